@@ -1,0 +1,1 @@
+"""Parameters to mesh to solution to outputs, for one case."""

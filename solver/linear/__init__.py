@@ -1,0 +1,1 @@
+"""Solvers for the symmetric positive definite systems of elasticity."""

@@ -1,0 +1,57 @@
+"""A tetrahedral mesh as plain data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..errors import unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Tet4 or tet10 elements in VTK's node order, with named parts. Lengths are in mm."""
+
+    points: np.ndarray
+    """(nodes, 3)"""
+    cells: np.ndarray
+    """(elements, 4 or 10) node numbers, int32"""
+    region: np.ndarray
+    """(elements,) position in `region_names`"""
+    region_names: tuple[str, ...]
+    faces: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Named surfaces, each (triangles, 3 or 6)"""
+    node_sets: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Named curves and points, each (nodes,)"""
+
+    @property
+    def quadratic(self) -> bool:
+        return self.cells.shape[1] == 10
+
+    def cells_in(self, *regions: str) -> np.ndarray:
+        """A mask of the elements in any of the regions."""
+        for name in set(regions) - set(self.region_names):
+            raise unknown("region", name, self.region_names)
+        return np.isin(self.region_names, regions)[self.region]
+
+    def nodes_on(self, name: str) -> np.ndarray:
+        """The nodes of a named surface or node set."""
+        parts = {**self.faces, **self.node_sets}
+        if name not in parts:
+            raise unknown("surface or node set", name, parts)
+        return np.unique(parts[name])
+
+    def renumbered(self, order: np.ndarray) -> "Mesh":
+        """The same mesh with old node `order[i]` as node i, and elements sorted to match."""
+        number = np.full(len(self.points), -1, np.int32)
+        number[order] = np.arange(len(order))
+        cells = number[self.cells]
+        by_node = np.argsort(cells[:, 0], kind="stable")
+        return replace(
+            self,
+            points=self.points[order],
+            cells=cells[by_node],
+            region=self.region[by_node],
+            faces={name: number[nodes] for name, nodes in self.faces.items()},
+            node_sets={name: number[nodes] for name, nodes in self.node_sets.items()},
+        )

@@ -1,0 +1,17 @@
+"""The built-in models. Each is one file here that defines `MODEL`; `all_on_4.py` is `all-on-4`."""
+
+import pkgutil
+from importlib import import_module
+
+from ...errors import unknown
+from ..model import Model
+
+
+def names() -> list[str]:
+    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__)]
+
+
+def get(name: str) -> Model:
+    if name.casefold() not in names():
+        raise unknown("model", name, names())
+    return import_module(f".{name.casefold().replace('-', '_')}", __name__).MODEL

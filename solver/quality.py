@@ -1,0 +1,82 @@
+"""Measuring element quality, and mending curved elements that Gmsh returns inverted."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+from scipy.special import factorial
+
+from ..errors import OsseoError
+from .continuum import mapping
+from .elements import EDGES
+from .mesh import Mesh
+
+SMALLEST_JACOBIAN = 0.02
+"""A curved element is straightened until its Jacobian stays above this share of the straight one's."""
+
+# The Jacobian determinant of a tet10 is a cubic, and no smaller than its least Bernstein coefficient.
+_POWERS = np.array([powers for powers in product(range(4), repeat=4) if sum(powers) == 3])
+_BERNSTEIN = 6 / factorial(_POWERS).prod(axis=1) * ((_POWERS[:, None] / 3) ** _POWERS).prod(axis=2)
+_TO_COEFFICIENTS = np.linalg.inv(_BERNSTEIN).T
+
+
+def shape_quality(mesh: Mesh) -> np.ndarray:
+    """Signed mean ratio of each element's corners: 1 is regular, 0 flat, negative inverted."""
+    corners = mesh.points[mesh.cells[:, :4]]
+    edges = corners[:, EDGES[:, 1]] - corners[:, EDGES[:, 0]]
+    volume = _straight_volume(mesh.points, mesh.cells)
+    return np.sign(volume) * 12 * np.cbrt(3 * volume) ** 2 / np.einsum("eij,eij->e", edges, edges)
+
+
+def jacobian_ratio(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """A lower bound of each tet10's Jacobian, as a share of the straight element's."""
+    volumes = mapping(points, cells, _POWERS / 3).volumes * len(_POWERS)
+    return (volumes @ _TO_COEFFICIENTS).min(axis=1) / _straight_volume(points, cells)
+
+
+def bulges(mesh: Mesh) -> np.ndarray:
+    """How far each node is from the middle of its edge, (nodes, 3). Zero for corners."""
+    ends = edge_ends(mesh)
+    return mesh.points - (mesh.points[ends[:, 0]] + mesh.points[ends[:, 1]]) / 2
+
+
+def edge_ends(mesh: Mesh) -> np.ndarray:
+    """The two corners that each node lies between, (nodes, 2). A corner has itself twice."""
+    ends = np.repeat(np.arange(len(mesh.points), dtype=np.int32), 2).reshape(-1, 2)
+    for node, edge in enumerate(EDGES[: mesh.cells.shape[1] - 4], start=4):
+        ends[mesh.cells[:, node]] = mesh.cells[:, edge]
+    return ends
+
+
+def mend(mesh: Mesh) -> tuple[Mesh, dict[str, float]]:
+    """A mesh with a positive Jacobian everywhere, and its quality record.
+
+    Only the mid-side nodes of offending elements move, a step at a time towards their edges' middles.
+    """
+    quality = shape_quality(mesh)
+    if not quality.min() > 0:
+        raise OsseoError(f"the mesh has {np.count_nonzero(~(quality > 0))} flat or inverted elements")
+    points, bulge = mesh.points.copy(), bulges(mesh)
+    curved = mesh.cells[(np.abs(bulge).max(axis=1) > 1e-12)[mesh.cells].any(axis=1)]
+    ratio, mended = np.ones(len(curved)), np.zeros(len(curved), bool)
+    moved, steps = np.ones(len(points), bool), np.zeros(len(points))
+    while (changed := moved[curved].any(axis=1)).any():
+        ratio[changed] = jacobian_ratio(points, curved[changed])
+        mended |= (poor := ratio < SMALLEST_JACOBIAN)
+        moved[:] = False
+        moved[curved[poor, 4:]] = True
+        moved &= steps < 4
+        steps += moved
+        points[moved] -= bulge[moved] / 4
+    if not ratio.min(initial=1) > 0:
+        raise OsseoError("the mesh has inverted curved elements that straightening does not mend")
+    return replace(mesh, points=points), {
+        "min_quality": float(quality.min()),
+        "mean_quality": float(quality.mean()),
+        "min_jacobian": float(ratio.min(initial=1)),
+        "mended_elements": int(mended.sum()),
+    }
+
+
+def _straight_volume(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    return mapping(points, cells[:, :4]).volumes[:, 0]

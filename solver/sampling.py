@@ -1,0 +1,115 @@
+"""Sampling stress and strain inside elements, and the statistics of such samples."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Protocol
+
+import numpy as np
+
+from . import elements
+from .compiled import kernel
+from .mesh import Mesh
+
+Array = np.ndarray
+
+
+class Shape(Protocol):
+    """A hashable thing in the mesh, such as an implant."""
+
+    def distance(self, points: Array) -> Array: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Weighted points in elements. They depend on the mesh alone, so cases that share it share them."""
+
+    cell: Array
+    """(points,) each point's element"""
+    place: Array
+    """(points,) its row of `blend`"""
+    blend: Array
+    """(rows, Gauss points) how values at the Gauss points combine at a point"""
+    weights: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Values at weighted points."""
+
+    values: Array
+    weights: Array
+
+    def __add__(self, other: "Samples") -> "Samples":
+        return Samples(np.concatenate([self.values, other.values]), np.concatenate([self.weights, other.weights]))
+
+    def mean(self) -> float:
+        return float(self.values @ self.weights / self.weights.sum())
+
+    def max(self) -> float:
+        return float(self.values.max())
+
+    def plain_percentile(self, percent: float) -> float:
+        """NumPy's default percentile, which disregards the weights."""
+        return float(np.percentile(self.values, percent))
+
+    def percentile(self, percent: float) -> float:
+        """Interpolates the sorted values at their cumulative weight less half their own."""
+        order = np.argsort(self.values)
+        weights = self.weights[order]
+        total = np.cumsum(weights)
+        return float(np.interp(percent / 100 * total[-1], total - weights / 2, self.values[order]))
+
+
+class Sampler:
+    """Finds and remembers the places of one mesh. `volumes` are those of the Gauss points."""
+
+    def __init__(self, mesh: Mesh, volumes: Array) -> None:
+        self.mesh, self.volumes = mesh, volumes
+        self.within, self.near = cache(self._within), cache(self._near)
+
+    def _within(self, region: str) -> Places:
+        """The Gauss points of a region."""
+        cells, count = np.flatnonzero(self.mesh.cells_in(region)), self.volumes.shape[1]
+        return Places(np.repeat(cells, count), np.tile(np.arange(count), len(cells)), np.eye(count),
+                      self.volumes[cells].ravel())
+
+    def _near(self, region: str, shape: Shape, reach: float) -> Places:
+        """Points of a region that are within `reach` of a shape, each by its own distance."""
+        mesh, nodes = self.mesh, self.mesh.cells.shape[1]
+        cells = np.flatnonzero(mesh.cells_in(region))
+        distance = shape.distance(mesh.points)[mesh.cells[cells]]
+        cells = cells[distance.min(axis=1) < 1.5 * reach]
+        places = FINE_PLACES if mesh.quadratic else elements.GAUSS_PLACES[nodes]
+        blend = places @ np.linalg.pinv(elements.GAUSS_PLACES[nodes])
+        cell, place = np.nonzero(shape.distance(elements.shapes(nodes, places) @ mesh.points[mesh.cells[cells]]) <= reach)
+        weights = self.volumes[cells] @ blend.T * blend.shape[1] / len(blend)
+        return Places(cells[cell], place, blend, np.maximum(weights[cell, place], 0))
+
+
+_CHILDREN = [(0, 4, 6, 7), (1, 4, 5, 8), (2, 5, 6, 9), (3, 7, 8, 9), (4, 9, 5, 6), (4, 9, 6, 7), (4, 9, 7, 8), (4, 9, 8, 5)]
+FINE_PLACES = (elements.GAUSS_PLACES[10] @ elements.NODE_PLACES[_CHILDREN]).reshape(-1, 4)
+"""The Gauss points of an element's eight equal children."""
+
+
+@kernel
+def invariants(cell: Array, place: Array, blend: Array, strain: Array, shear: Array) -> Array:
+    """Von Mises stress, largest principal strain and smallest principal strain at each point, (3, points).
+
+    `strain` is (elements, Gauss points, 6), and `shear` is each element's shear modulus.
+    """
+    result = np.empty((3, len(cell)))
+    for i in range(len(cell)):
+        xx = yy = zz = xy = yz = xz = 0.0
+        for q in range(blend.shape[1]):
+            w, e = blend[place[i], q], strain[cell[i], q]
+            xx, yy, zz, xy, yz, xz = xx + w * e[0], yy + w * e[1], zz + w * e[2], xy + w * e[3], yz + w * e[4], xz + w * e[5]
+        # The eigenvalues of a symmetric 3×3 matrix in closed form (Smith 1961).
+        mean = (xx + yy + zz) / 3
+        xx, yy, zz = xx - mean, yy - mean, zz - mean
+        radius = np.sqrt((xx * xx + yy * yy + zz * zz + 2 * (xy * xy + yz * yz + xz * xz)) / 6)
+        determinant = xx * (yy * zz - yz * yz) - xy * (xy * zz - yz * xz) + xz * (xy * yz - yy * xz)
+        cosine = np.cos(np.arccos(min(1.0, max(-1.0, determinant / (2 * radius**3)))) / 3) if radius > 1e-100 else 0.0
+        result[0, i] = 6 * shear[cell[i]] * radius
+        result[1, i] = mean + 2 * radius * cosine
+        result[2, i] = mean - radius * (cosine + np.sqrt(3 * (1 - cosine * cosine)))
+    return result

@@ -1,0 +1,87 @@
+"""A displacement field with its stresses: what a model measures, and what is checked and stored."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from . import continuum
+from .linear.cg import errors
+from .mesh import Mesh
+from .sampling import Places, Sampler, Samples, Shape, invariants
+
+RESIDUAL_LIMIT = 1e-8
+IMBALANCE_LIMIT = 1e-6
+"""Percent of the load."""
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """Scalar measures at the same weighted points. Stress is in MPa, strain in microstrain."""
+
+    von_mises: Samples
+    tensile_strain: Samples
+    """The largest principal strain"""
+    peak_strain: Samples
+    """The magnitude of the principal strain that has the largest"""
+
+
+class Solution:
+    def __init__(self, sampler: Sampler, geometry: continuum.Mapping, lame: np.ndarray, displacement: np.ndarray):
+        self.mesh: Mesh = sampler.mesh
+        self.displacement = displacement
+        self.strain, self.stress, self.internal_forces = continuum.recover(geometry, lame, displacement)
+        self._sampler, self._shear = sampler, np.ascontiguousarray(lame[:, 1])
+
+    def max_displacement(self) -> float:
+        return float(np.sqrt(np.einsum("ni,ni->n", self.displacement, self.displacement).max()))
+
+    def within(self, region: str) -> State:
+        """At the Gauss points of a region, weighted by volume."""
+        return self._state(self._sampler.within(region), self.strain)
+
+    def near(self, region: str, shape: Shape, reach: float) -> State:
+        """In the part of a region that is within `reach` mm of a shape, weighted by volume."""
+        return self._state(self._sampler.near(region, shape, reach), self.strain)
+
+    def by_element(self, *regions: str) -> State:
+        """Of each element's mean strain, weighted equally. With no region, in all elements."""
+        cells = np.flatnonzero(self.mesh.cells_in(*regions or self.mesh.region_names))
+        places = Places(cells, np.zeros_like(cells), np.ones((1, 1)), np.ones(len(cells)))
+        return self._state(places, self.mean_strain.reshape(-1, 1, 6))
+
+    @cached_property
+    def mean_strain(self) -> np.ndarray:
+        """(elements, 6)"""
+        return self._element_means(self.strain)
+
+    def cell_data(self) -> dict[str, np.ndarray]:
+        """Each element's mean stress and strain, and the von Mises value of that stress."""
+        von_mises = self.by_element().von_mises.values
+        return {"stress": self._element_means(self.stress), "strain": self.mean_strain, "von_mises": von_mises}
+
+    def checks(self, forces: np.ndarray, fixed: np.ndarray) -> dict[str, float]:
+        """Equilibrium, from the stresses and not from the matrix that was solved."""
+        excess = self.internal_forces - forces
+        reactions = np.where(fixed, excess, 0)
+        residual, _ = errors(excess - reactions, forces)
+        _, imbalance = errors(forces + reactions, forces)
+        return {"residual": residual, "imbalance_percent": 100 * imbalance}
+
+    def _element_means(self, tensors: np.ndarray) -> np.ndarray:
+        volumes = self._sampler.volumes
+        return ((volumes / volumes.sum(axis=1, keepdims=True))[:, None] @ tensors)[:, 0]
+
+    def _state(self, places: Places, strain: np.ndarray) -> State:
+        stress, largest, smallest = invariants(places.cell, places.place, places.blend, strain, self._shear)
+        values = stress, 1e6 * largest, 1e6 * np.maximum(largest, -smallest)
+        return State(*(Samples(value, places.weights) for value in values))
+
+
+def fault(checks: dict[str, float]) -> str:
+    """Why the checks fail, or nothing."""
+    if not checks["residual"] <= RESIDUAL_LIMIT:
+        return f"the relative residual is {checks['residual']:.1e}, above {RESIDUAL_LIMIT:g}"
+    if not checks["imbalance_percent"] <= IMBALANCE_LIMIT:
+        return f"the reactions miss the load by {checks['imbalance_percent']:.1e} %, above {IMBALANCE_LIMIT:g} %"
+    return ""

@@ -1,1 +1,54 @@
-"""Osseo."""
+"""Finite-element campaigns and validated surrogates for implant biomechanics.
+
+Each name is imported when it is first used, so that a quick command pays for no more than it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import InputError, OsseoError
+
+if TYPE_CHECKING:
+    from .campaign.export import export, open_store, results
+    from .campaign.predicting import load, predict, predict_table
+    from .campaign.single import solve
+    from .campaign.stages import run, train
+    from .campaign.status import status
+    from .campaign.sweep import converge
+    from .campaign.templates import init
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "InputError",
+    "OsseoError",
+    "converge",
+    "export",
+    "init",
+    "load",
+    "open_store",
+    "predict",
+    "predict_table",
+    "results",
+    "run",
+    "solve",
+    "status",
+    "train",
+]
+
+_MODULES = {
+    "export": ("export", "open_store", "results"),
+    "predicting": ("load", "predict", "predict_table"),
+    "single": ("solve",),
+    "stages": ("run", "train"),
+    "status": ("status",),
+    "sweep": ("converge",),
+    "templates": ("init",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f".campaign.{module}", __name__), name)
+    raise AttributeError(f"module 'osseo' has no attribute {name!r}")

@@ -35,7 +35,7 @@ def analyse(model: FiniteElementModel, cases: Sequence[Case], mesh: MeshSettings
     bench = _Bench(model, mesh, settings)
     for case in cases:
         try:
-            result = bench.restore(case) or bench.solve(case)
+            result = (case.reuse and bench.restore(case)) or bench.solve(case)
         except OSError:
             raise
         except Exception as error:

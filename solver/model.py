@@ -24,11 +24,16 @@ class Parameter:
     """What it changes. At most one parameter is the `scale`, which multiplies the whole load."""
     limits: tuple[float, float] = (-math.inf, math.inf)
     levels: tuple[str, ...] = ()
-    description: str = ""
+    magnitudes: tuple[float, ...] = ()
+    """For surrogates: a positive number that stands for each level, such as a material's modulus."""
+    log: bool = False
+    """For surrogates: whether outputs tend to follow a power of it, as they do of a length."""
 
     def canonical(self, value: object) -> Value:
         """The one spelling of a valid value: a level's own name, or a float."""
         if self.levels:
+            if value in self.levels:
+                return str(value)
             for level in self.levels:
                 if str(value).strip().casefold() == level.casefold():
                     return level
@@ -60,7 +65,9 @@ class Output:
 class Case:
     values: Values
     field_file: Path | None = None
-    """Where to write the full fields. If a whole file is there already, it replaces the solve."""
+    """Where to write the full fields."""
+    reuse: bool = True
+    """Whether a whole field file that is already there replaces the solve."""
 
 
 @dataclass
@@ -97,6 +104,9 @@ class Model(ABC):
     @abstractmethod
     def run(self, cases: Sequence[Case], mesh: MeshSettings, settings: RunSettings) -> Iterator[Result]:
         """Yield one result per case, in order. The cases have equal mesh-changing parameters."""
+
+    def prepare(self) -> None:  # noqa: B027
+        """Load what `run` needs. Raises if this machine lacks it."""
 
     @cached_property
     def scale(self) -> str | None:

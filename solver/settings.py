@@ -1,7 +1,7 @@
 """How a case is meshed, solved and written."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, get_args
 
 from ..errors import InputError, unknown
 
@@ -44,3 +44,10 @@ class RunSettings:
     """Bytes that the case may use."""
     vtu: bool = False
     """Whether to write a VTU file beside each field file."""
+
+
+def one_of(what: str, value: str, choices: Any) -> Any:
+    """The value, if the Literal type `choices` has it."""
+    if value.casefold() not in get_args(choices):
+        raise unknown(what, value, get_args(choices))
+    return value.casefold()

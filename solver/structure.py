@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -80,6 +81,9 @@ class FiniteElementModel(Model):
     @abstractmethod
     def measure(self, p: Parameters, solution: "Solution") -> dict[str, Any]:
         """Every declared output."""
+
+    def prepare(self) -> None:
+        import_module(".analysis", __package__)
 
     def run(self, cases: Sequence[Case], mesh: MeshSettings, settings: RunSettings) -> Iterator[Result]:
         from .analysis import analyse

@@ -23,6 +23,9 @@ BARS = {
 IMPLANT_ANGLES = (230.0, 260.0, 280.0, 310.0)
 BAR_START = 225.0
 PERI_IMPLANT_REACH = 2.0
+PAPER_SIZES = [1.08 * size for size in (2.0, 1.25, 0.6, 0.45, 0.5, 0.7)]  # the factor gives its node counts
+GRADED_RIM = 0.25
+BONE = ("CORTICAL", "TRABECULAR")
 REGIONS = {"cortical": "CORTICAL", "trabecular": "TRABECULAR", "implant": "IMPLANTS", "bar": "BAR"}
 
 _P95 = "Volume-weighted 95th percentile of"
@@ -35,15 +38,19 @@ def _output(name: str, description: str, **more: Any) -> Output:
     return Output(name, unit, 1, description, **more)
 
 
+def _choice(materials: dict[str, Material]) -> dict[str, Any]:
+    return {"levels": tuple(materials), "magnitudes": tuple(one.modulus for one in materials.values())}
+
+
 class AllOn4(FiniteElementModel):
     name = "all-on-4"
     parameters = (
-        Parameter("bone_quality", "D3", changes="material", levels=tuple(TRABECULAR)),
-        Parameter("bar_material", "Co-Cr", changes="material", levels=tuple(BARS)),
-        Parameter("implant_diameter", 4.0, "mm", limits=(3, 5.5)),
-        Parameter("implant_length", 11.5, "mm", limits=(6, 15)),
+        Parameter("bone_quality", "D3", changes="material", **_choice(TRABECULAR)),
+        Parameter("bar_material", "Co-Cr", changes="material", **_choice(BARS)),
+        Parameter("implant_diameter", 4.0, "mm", limits=(3, 5.5), log=True),
+        Parameter("implant_length", 11.5, "mm", limits=(6, 15), log=True),
         Parameter("distal_tilt", 15.0, "deg", limits=(0, 45)),
-        Parameter("cantilever_length", 15.0, "mm", limits=(3, 25)),
+        Parameter("cantilever_length", 15.0, "mm", limits=(3, 25), log=True),
         Parameter("load_angle", 15.0, "deg", "load", (0, 90)),
         Parameter("load_azimuth", 90.0, "deg", "load", (-360, 360)),
         Parameter("load", 150.0, "N", "scale", (0.001, 10_000)),
@@ -72,7 +79,7 @@ class AllOn4(FiniteElementModel):
     )
 
     def geometry(self, cad: Any, p: Parameters, mesh: MeshSettings) -> Groups:
-        rim = (0.49 if mesh.sizing == "paper" else G["neck"]) * mesh.size_factor
+        rim = (PAPER_SIZES[3] if mesh.sizing == "paper" else GRADED_RIM) * mesh.size_factor
         return arch.build(cad, _implants(p), (BAR_START, _tip(p)), rim)
 
     def sizes(self, p: Parameters, mesh: MeshSettings) -> Sizes:
@@ -104,22 +111,20 @@ class AllOn4(FiniteElementModel):
             outputs[f"{part}_stress_mean"] = state.von_mises.mean()
             outputs[f"{part}_stress_singular_max"] = state.von_mises.max()
 
-        cortical, trabecular = solution.by_element("CORTICAL"), solution.by_element("TRABECULAR")
-        for name, samples in _bone_measures(cortical, trabecular, "tensile_strain").items():
-            outputs[f"paper_{name}".replace("paper_strain", "paper_bone_strain")] = samples.plain_percentile(95)
+        cortical, trabecular = (solution.by_element(region) for region in BONE)
+        outputs["paper_cortical_stress"] = cortical.von_mises.plain_percentile(95)
+        outputs["paper_trabecular_stress"] = trabecular.von_mises.plain_percentile(95)
+        outputs["paper_bone_strain"] = (cortical.tensile_strain + trabecular.tensile_strain).plain_percentile(95)
 
-        zones = [
-            _bone_measures(*(solution.near(bone, implant, PERI_IMPLANT_REACH) for bone in ("CORTICAL", "TRABECULAR")), "peak_strain")
-            for implant in _implants(p)
-        ]
-        for name in zones[0]:
-            outputs[f"{name}_by_implant"] = [zone[name].percentile(95) for zone in zones]
+        zones = [[solution.near(region, one, PERI_IMPLANT_REACH) for region in BONE] for one in _implants(p)]
+        for name, by_implant in {
+            "cortical_stress": [cortical.von_mises for cortical, _ in zones],
+            "trabecular_stress": [trabecular.von_mises for _, trabecular in zones],
+            "strain": [cortical.peak_strain + trabecular.peak_strain for cortical, trabecular in zones],
+        }.items():
+            outputs[f"{name}_by_implant"] = [samples.percentile(95) for samples in by_implant]
             outputs[f"peri_implant_{name}"] = max(outputs[f"{name}_by_implant"])
         return {output.name: outputs[output.name] for output in self.outputs}
-
-
-def _bone_measures(cortical, trabecular, strain):
-    return {"cortical_stress": cortical.von_mises, "trabecular_stress": trabecular.von_mises, "strain": getattr(cortical, strain) + getattr(trabecular, strain)}
 
 
 def _implants(p: Parameters) -> list[arch.Implant]:
@@ -135,39 +140,39 @@ def _tip(p: Parameters) -> float:
 
 
 def _paper_sizes(p: Parameters) -> Sizes:
-    """The paper's six sizes. It does not give their zones; times 1.08, these give its node counts."""
-    far, cortical, near, critical, implant, bar = (1.08 * size for size in (2.0, 1.25, 0.6, 0.45, 0.5, 0.7))
+    """The paper gives its six sizes but not their zones."""
+    far, cortical, near, critical, implant, bar = PAPER_SIZES
     *_, distal = implants = _implants(p)
     zones = [Zone(Rod(one.pivot, one.apex, one.radius + PERI_IMPLANT_REACH), near) for one in implants]
     zones.append(Zone(Rod(distal.pivot, distal.pivot, distal.radius + 5), critical))
     return Sizes(far, {"CORTICAL": cortical, "IMPLANTS": implant, "BAR": bar}, zones)
 
 
-G = dict(far=4.0, cort=3.5, bar=2.4, neck=0.5, neck_g=0.6, core=0.7, core_g=0.6, apex=0.5, apex_g=0.6, rod=1.4, rod_g=0.4, top=0.45, top_g=0.7,
-         rod3=2.0, neck3=1.2, top3=1.2, apex3=1.2, core3=1.5, g3=0.8, rod1=2.2, cant=1.7, sup=2.8, circle=9, abut=1.4)
-
-
 def _graded_sizes(p: Parameters) -> Sizes:
-    *others, third, distal = _implants(p)
-    r = distal.radius
-    top = arch.ABUTMENT_HEIGHT * arch.UP
+    """Sizes for tet10, balanced by each one's measured effect on the primary outputs and on the cost.
+
+    Nearly all the error comes from the bonded corners around the distal implant, where stress is singular.
+    """
+    *mesial, third, distal = _implants(p)
+    up, radius, rim = arch.UP, distal.radius, arch.ABUTMENT_RADIUS
+    top, mid_bar = arch.ABUTMENT_HEIGHT * up, (sum(arch.BAR_HEIGHTS) / 2 - arch.CREST) * up
     zones = [
-        Zone(Ring(distal.pivot, arch.UP, max(r, arch.ABUTMENT_RADIUS)), G["neck"], G["neck_g"]),
-        Zone(Ring(distal.at_depth(2), arch.UP, r), G["core"], G["core_g"]),
-        Zone(Ring(distal.apex, distal.axis, r), G["apex"], G["apex_g"]),
-        Zone(Rod(distal.pivot, distal.apex, r), G["rod"], G["rod_g"]),
-        Zone(Ring(distal.pivot + top, arch.UP, arch.ABUTMENT_RADIUS), G["top"], G["top_g"]),
-        Zone(Rod(third.pivot, third.apex, r), G["rod3"], G["rod_g"]),
-        Zone(Ring(third.pivot, arch.UP, arch.ABUTMENT_RADIUS), G["neck3"], G["g3"]),
-        Zone(Ring(third.pivot + top, arch.UP, arch.ABUTMENT_RADIUS), G["top3"], G["g3"]),
-        Zone(Ring(third.apex, third.axis, r), G["apex3"], G["g3"]),
-        Zone(Ring(third.at_depth(2), arch.UP, r), G["core3"], G["g3"]),
-        Zone(Rod(distal.pivot, distal.pivot + top, 2.25), G["abut"], 1),
-        *(Zone(Rod(o.pivot + top, o.apex, r), G["rod1"], 1) for o in others),
-        Zone(Rod(distal.pivot + 7 * arch.UP, distal.pivot + 7 * arch.UP, 4), G["cant"], 0.15),
-        Zone(Rod(arch.polar(31, 335, 0), arch.polar(31, 335, 25), 7), G["sup"], 0.3),
+        Zone(Ring(distal.pivot + top, up, rim), 0.2, 0.72),
+        Zone(Ring(distal.pivot, up, rim), GRADED_RIM, 0.48),
+        Zone(Ring(distal.pivot, up, radius), 0.5, 0.48),
+        Zone(Ring(distal.at_depth(arch.CREST - arch.CORE_HEIGHTS[1]), up, radius), 0.6, 0.65),
+        Zone(Ring(distal.apex, distal.axis, radius), 0.45, 0.7),
+        Zone(Rod(distal.pivot, distal.apex, radius), 0.4 + 0.3 * radius, 0.23),
+        Zone(Rod(distal.pivot, distal.pivot + top, rim), 1.3, 1.0),
+        Zone(Rod(distal.pivot + mid_bar, distal.pivot + mid_bar, 4), 1.5, 0.15),
+        Zone(Rod(third.pivot + mid_bar, distal.pivot + mid_bar, 4), 1.7, 0.5),
+        Zone(Ring(third.pivot + top, up, rim), 1.1, 0.8),
+        Zone(Ring(third.pivot, up, rim), 1.2, 0.8),
+        Zone(Ring(third.apex, third.axis, radius), 1.0, 0.8),
+        Zone(Rod(third.pivot, third.apex, radius), 1.7, 0.23),
+        *(Zone(Rod(one.pivot + top, one.apex, radius), 2.0, 1.0) for one in mesial),
     ]
-    return Sizes(G["far"], {"CORTICAL": G["cort"], "BAR": G["bar"]}, zones, round(G["circle"]))
+    return Sizes(4.5, {"CORTICAL": 4.0, "BAR": 2.6}, zones, per_circle=9)
 
 
 MODEL = AllOn4()

@@ -1,0 +1,148 @@
+"""Reading and validating a campaign file."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from ..cluster.settings import ClusterSettings
+from ..errors import InputError, unknown
+from ..solver.settings import Element, MeshSettings, Method, Sizing, size_factor
+from ..surrogate.settings import SurrogateSettings
+from .text import read_text
+
+SizeFactor = Annotated[Any, AfterValidator(size_factor)]
+Settings = TypeVar("Settings", bound=BaseModel)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class ModelSection(Section):
+    name: str | None = None
+    python: str | None = None
+    depends: list[str] = []
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "ModelSection":
+        if (self.name is None) == (self.python is None):
+            raise ValueError("needs exactly one of name and python")
+        return self
+
+
+class DesignSection(Section):
+    method: Literal["sobol", "lhs", "grid", "table"] = "sobol"
+    cases: Any = None
+    seed: int = Field(42, ge=0, lt=2**32)
+    table: str | list[dict[str, Any]] | None = None
+    group_by: list[str] | None = Field(None, min_length=1)
+    parameters: dict[str, Any] = {}
+    scale: dict[str, Any] = {}
+
+
+class MeshSection(Section):
+    element: Element = "tet10"
+    sizing: Sizing = "graded"
+    density: SizeFactor = 1.0
+    check_cases: int = Field(3, ge=0)
+
+    @property
+    def settings(self) -> MeshSettings:
+        return MeshSettings(self.element, self.sizing, self.density)
+
+
+class SolverSection(Section):
+    method: Method = "auto"
+
+
+class FieldsSection(Section):
+    hdf5: bool = True
+    vtu: bool = False
+
+    @model_validator(mode="after")
+    def _vtu_beside_hdf5(self) -> "FieldsSection":
+        if self.vtu and not self.hdf5:
+            raise ValueError("vtu = true needs hdf5 = true")
+        return self
+
+
+class ConvergenceSection(Section):
+    cases: list[int | str] | None = Field(None, min_length=1)
+    densities: list[SizeFactor] | None = None
+    outputs: list[str] | None = None
+
+
+class Config(Section):
+    model: ModelSection
+    design: DesignSection
+    mesh: MeshSection = MeshSection()
+    solver: SolverSection = SolverSection()
+    fields: FieldsSection = FieldsSection()
+    convergence: ConvergenceSection = ConvergenceSection()
+    surrogate: SurrogateSettings = SurrogateSettings()
+    cluster: ClusterSettings = ClusterSettings()
+
+
+class _Site(Section):
+    cluster: ClusterSettings = ClusterSettings()
+
+
+def read_config(path: Path) -> Config:
+    """The campaign file, with the site's `[cluster]` settings wherever it has none of its own."""
+    content = _read_toml(path)
+    if isinstance(own := content.get("cluster", {}), dict):
+        content["cluster"] = site_settings().model_dump(exclude_unset=True) | own
+    return validate(Config, content, f"{path}: ")
+
+
+def site_settings() -> ClusterSettings:
+    default = Path(os.environ.get("XDG_CONFIG_HOME", "~/.config"), "osseo", "site.toml").expanduser()
+    path = Path(os.environ.get("OSSEO_SITE", default))
+    if path == default and not os.access(path, os.F_OK):
+        return ClusterSettings()
+    return validate(_Site, _read_toml(path), f"{path}: ").cluster
+
+
+def validate(kind: type[Settings], content: Any, where: str = "") -> Settings:
+    """Turn pydantic's report into one line about the first fault. An unknown key goes first: it explains others."""
+    try:
+        return kind.model_validate(content)
+    except InputError as error:
+        raise InputError(f"{where}{error}") from None
+    except ValidationError as report:
+        fault = min(report.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    *parents, last = [part for part in fault["loc"] if isinstance(part, str) and part not in ("int", "str") and "[" not in part] or [""]
+    key, given = ".".join([*parents, last]), fault["input"]
+    match fault["type"]:
+        case "extra_forbidden":
+            problem = str(unknown(f"key in [{'.'.join(parents)}]" if parents else "key", last, _keys(kind, parents)))
+        case "literal_error":
+            problem = str(unknown(key, given, re.findall(r"'([^']*)'", fault["ctx"]["expected"])))
+        case "missing":
+            problem = f"{key} is missing"
+        case "model_type" | "dict_type":
+            problem = f"{key} should be a table, [{key}], not {given!r}"
+        case _:
+            problem = f"{key} {re.sub(r'^(Value error,|Input|List|String) ', '', fault['msg'])}".strip()
+            problem += "" if isinstance(given, dict) else f", not {given!r}"
+    raise InputError(where + problem)
+
+
+def _keys(kind: Any, parents: list[str]) -> list[str]:
+    for parent in parents:
+        annotation = kind.model_fields[parent].annotation
+        kind = next(one for one in (annotation, *get_args(annotation)) if hasattr(one, "model_fields"))
+    return list(kind.model_fields)
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"{path} is a folder, not a campaign file" if path.is_dir() else f"no such file: {path}")
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None

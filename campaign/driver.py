@@ -1,0 +1,124 @@
+"""Being the one driver of a campaign folder: its lock, its signs of life, and its workers."""
+
+import fcntl
+import json
+import os
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import psutil
+
+from ..errors import InputError
+from ..files import replacing
+from .progress import Progress
+
+if TYPE_CHECKING:
+    from ..cluster.pool import Pool
+    from ..cluster.settings import ClusterSettings
+
+LOCK, HEARTBEAT = ".lock", ".driver.json"
+BEAT_SECONDS, SILENCE_SECONDS = 2.0, 90.0
+"""A driver on another node counts as dead after this much silence, which allows for NFS caches."""
+OUR_NAMES = ("results.zarr", "fields", "surrogate", "figures", "report.html")
+
+
+class Driver:
+    def __init__(self, folder: Path, progress: Progress, cluster: "ClusterSettings", client: Any, stack: ExitStack) -> None:
+        self.folder, self.progress = folder, progress
+        self._cluster, self._client, self._stack = cluster, client, stack
+        self._pool: Pool | None = None
+
+    def pool(self) -> "Pool":
+        """Workers start when they are first needed, so a run with nothing to do starts none."""
+        if self._pool is None:
+            from ..cluster.connect import open_pool
+
+            self._pool = self._stack.enter_context(open_pool(self._cluster, self.folder, self._client, self.progress.note))
+        return self._pool
+
+
+@contextmanager
+def driving(folder: Path, cluster: "ClusterSettings", client: Any = None, quiet: bool = False) -> Iterator[Driver]:
+    folder = folder.resolve()
+    claim(folder)
+    with ExitStack() as stack:
+        stack.enter_context(_locked(folder))
+        progress = stack.enter_context(Progress(quiet))
+        stack.enter_context(_beating(folder, progress))
+        yield Driver(folder, progress, cluster, client, stack)
+
+
+def claim(folder: Path) -> None:
+    """Make the folder, unless that would put a user's own files in the way of ours."""
+    ours = (LOCK, "results.zarr/case_id", "surrogate/surrogate.json")
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, not a folder")
+    if not any((folder / name).exists() for name in ours):
+        for name in filter(lambda name: (folder / name).exists(), OUR_NAMES):
+            raise InputError(f"{folder} already has a {name} that is not Osseo's: choose another folder with --out")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / LOCK).touch()
+
+
+def heartbeat(folder: Path) -> dict[str, Any] | None:
+    """What the running driver last said, if one is running."""
+    try:
+        beat = json.loads((folder / HEARTBEAT).read_text())
+        if beat["host"] != socket.gethostname():
+            return beat if time.time() - beat["time"] < SILENCE_SECONDS else None
+        process = psutil.Process(beat["pid"])
+        return beat if abs(process.create_time() - beat["born"]) < 2 and process.status() != psutil.STATUS_ZOMBIE else None
+    except (FileNotFoundError, psutil.NoSuchProcess):
+        return None
+
+
+def busy(folder: Path) -> InputError:
+    where = f" (process {beat['pid']} on {beat['host']})" if (beat := heartbeat(folder)) else ""
+    return InputError(f"another driver is running in {folder}{where}: wait for it, or stop it with osseo cancel")
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    with (folder / LOCK).open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # the system frees it when its holder dies
+        except BlockingIOError:
+            raise busy(folder) from None
+        except OSError:  # some mounts have no locks
+            if heartbeat(folder):
+                raise busy(folder) from None
+        # Some Lustre mounts keep locks per node, so listen for a driver on another.
+        if (beat := heartbeat(folder)) and beat["host"] != socket.gethostname():
+            time.sleep(3 * BEAT_SECONDS)
+            if heartbeat(folder) not in (beat, None):
+                raise busy(folder)
+        yield
+
+
+@contextmanager
+def _beating(folder: Path, progress: Progress) -> Iterator[None]:
+    stop = threading.Event()
+    me = {"host": socket.gethostname(), "pid": os.getpid(), "born": psutil.Process().create_time()}
+
+    def beat() -> None:
+        with suppress(OSError), replacing(folder / HEARTBEAT) as file:  # a full disk is reported by the store
+            file.write_text(json.dumps(me | {"time": time.time()} | progress.state()))
+
+    def keep_beating() -> None:
+        while not stop.wait(BEAT_SECONDS):
+            beat()
+
+    beat()
+    thread = threading.Thread(target=keep_beating, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+        (folder / HEARTBEAT).unlink(missing_ok=True)

@@ -1,0 +1,96 @@
+"""Results as a table, and one case as a field file or an input deck."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, unknown
+from . import spreadsheets
+from .rows import DONE, LOADS, Rows
+from .store import Store
+from .tasks import field_files
+
+if TYPE_CHECKING:
+    import xarray
+
+CASE_SUFFIXES = (".vtu", ".inp")
+_EXPORTED = ("identity", "parameter", "setting", "output", "check", "mesh")
+
+
+def open_store(folder: str | Path, group: str | None = None) -> "xarray.Dataset":
+    """The store as xarray sees it: one row per case, whatever its status."""
+    import xarray
+
+    return xarray.open_zarr(Store(Path(folder)).path, group=group, chunks=None)
+
+
+def results(folder: str | Path) -> pd.DataFrame:
+    """The solved cases, one row for each load level."""
+    store = Store(Path(folder))
+    cases, loads = store.read(), store.read(LOADS)
+    done = cases["status"] == DONE
+    names = [name for kind in _EXPORTED for name in cases.named(kind)]
+    if len(loads):
+        wanted, scale = loads.take(done[loads["case"]]), store.attrs["scale"]
+        rows = cases.take(wanted["case"], names)
+        rows.rescale(scale, wanted[scale])
+    else:
+        rows = cases.take(done, names)
+    return pd.DataFrame(rows.flat(), copy=False)
+
+
+def export(folder: str | Path, file: str | Path, case: str | None = None) -> int:
+    """Write the results or one case, in the format that the extension names. Returns the number of rows."""
+    folder, file = Path(folder), Path(file)
+    if (suffix := file.suffix.lower()) not in (*spreadsheets.SUFFIXES, *CASE_SUFFIXES):
+        raise unknown("export format", file.suffix, (*spreadsheets.SUFFIXES, *CASE_SUFFIXES))
+    if suffix in CASE_SUFFIXES:
+        if case is None:
+            raise InputError(f"a {suffix} file holds one case: choose it with --case ID, or by its number from 1")
+        _export_case(folder, file, case)
+        return 1
+    table = results(folder)
+    if case is not None:
+        table = table[table["case_id"] == _solved(Store(folder), case)["case_id"][0]]
+    spreadsheets.write_table(table, file)
+    return len(table)
+
+
+def find_case(cases: Rows, wanted: str | int) -> int:
+    """The row of a case, from its number counted from 1, its id, or the start of its id."""
+    text = str(wanted).strip().lower()
+    if text.isdecimal() and 1 <= int(text) <= len(cases):
+        return int(text) - 1
+    found = [row for row, case_id in enumerate(cases["case_id"]) if case_id.startswith(text)]
+    if len(found) != 1:
+        raise InputError(f"{len(found) or 'no'} cases match {wanted!r}: give an id such as {cases['case_id'][0]}, "
+                         f"or a number from 1 to {len(cases)}")
+    return found[0]
+
+
+def _solved(store: Store, case: str) -> Rows:
+    cases = store.read()
+    row = cases.take(np.array([find_case(cases, case)]))
+    if row["status"][0] != DONE:
+        raise InputError(f"case {row['case_id'][0]} is {row['status'][0]} {row['error_cause'][0]}".strip())
+    return row
+
+
+def _export_case(folder: Path, file: Path, case: str) -> None:
+    from ..solver import abaqus, fields, loads, models
+    from ..solver.structure import FiniteElementModel
+
+    store = Store(folder)
+    row = _solved(store, case)
+    stored = fields.read_if_whole(field_files(folder, row["case_id"][0])[0])
+    values = {name: row[name].tolist()[0] for name in row.named("parameter")}
+    if not stored or stored.about["parameters"] != values:
+        raise InputError(f"case {row['case_id'][0]} has no stored fields: run a finite-element campaign with fields.hdf5 = true")
+    if file.suffix.lower() == ".vtu":
+        return fields.write(file, stored)
+    model, mesh = models.get(store.attrs["model"]), stored.mesh
+    assert isinstance(model, FiniteElementModel)
+    return abaqus.write_deck(file, mesh, model.materials(values), loads.held(mesh, model.supports(values)),
+                             loads.forces(mesh, model.loads(values)))

@@ -1,0 +1,164 @@
+"""From a campaign file to the cases that it asks for, each with its id, group and role."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, unknown
+from ..solver import models
+from ..solver.function import FunctionModel
+from ..solver.model import Model
+from ..solver.settings import DENSITIES, MeshSettings
+from ..surrogate.splits import hold_out
+from . import design as designs
+from .config import Config
+from .rows import CASES, DEVELOPMENT, HELD_OUT, LOADS, MESH_CHECKS, Rows, check_name
+
+MOST_ROWS = 20_000_000
+"""Cases times load levels."""
+FEWEST_GEOMETRIES = 10
+"""A design space with fewer geometries than this is split by case."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    config: Config
+    model: Model
+    groups: dict[str, Rows]
+    """The store's groups as they should be, without results"""
+    grouping: str
+    """How cases are grouped for splits, in words"""
+
+
+def make_plan(config: Config, folder: Path) -> Plan:
+    """Paths in the config are relative to `folder`."""
+    model, design = _model_and_design(config, folder)
+    levels = designs.load_levels(model, config.design)
+    names, grouping = _grouping(model, design, config.design.group_by)
+    _check_outputs(model, [*(config.surrogate.outputs or ()), *(config.convergence.outputs or ())])
+    mesh, columns = config.mesh.settings, design.columns
+    cases = describe_cases(model, columns, mesh)
+    number, _ = pd.factorize(cases["case_id"])
+    cases = cases.take(np.unique(number, return_index=True)[1])
+    cases.add("group_id", _hashes("g", [model.name], cases.columns, names), "identity")
+    cases.add("role", np.where(hold_out(cases["group_id"], config.design.seed), HELD_OUT, DEVELOPMENT).astype(object), "identity")
+    groups = {CASES: cases}
+    if model.scale and (levels is not None or len(cases) < len(number)):
+        groups[LOADS] = _loads(model, number, columns[model.scale], levels)
+    for name, axis in (design.axes | ({str(model.scale): levels} if levels is not None else {})).items():
+        cases.labels[name] |= _space(model, name, axis)
+    if model.meshed and config.mesh.check_cases:
+        chosen = np.flatnonzero(cases["role"] == DEVELOPMENT)[: config.mesh.check_cases]
+        groups[MESH_CHECKS] = variants(model, cases.take(chosen), [replace(mesh, size_factor=round(mesh.size_factor * DENSITIES["fine"], 12))])
+    return Plan(config, model, groups, grouping)
+
+
+def describe_cases(model: Model, columns: Mapping[str, np.ndarray], mesh: MeshSettings) -> Rows:
+    rows, count = Rows(), len(next(iter(columns.values())))
+    ids = _hashes("c", _context(model, mesh), columns, model.changing("mesh", "material", "load"))
+    rows.add("case_id", ids, "identity")
+    shared = _hashes("m", _context(model, mesh), columns, model.changing("mesh")) if model.meshed else ids
+    rows.add("mesh_id", shared, "identity")
+    for parameter in model.parameters:
+        check_name(parameter.name, "parameter")
+        rows.add(parameter.name, columns[parameter.name], "parameter", units=parameter.unit, changes=parameter.changes)
+    for name, value in asdict(mesh).items() if model.meshed else ():
+        rows.add(name, np.full(count, value, object if isinstance(value, str) else float), "setting")
+    return rows
+
+
+def variants(model: Model, cases: Rows, meshes: Sequence[MeshSettings]) -> Rows:
+    """The cases again on each of the meshes. `variant_of` is the id of the original."""
+    parts = [describe_cases(model, cases.columns, mesh) for mesh in meshes]
+    rows = Rows({name: np.stack([part[name] for part in parts], axis=1).ravel() for name in parts[0].columns}, parts[0].labels)
+    rows.add("variant_of", cases["case_id"].repeat(len(meshes)), "identity")
+    return rows
+
+
+def _model_and_design(config: Config, folder: Path) -> tuple[Model, designs.Design]:
+    model: Model
+    if config.model.name:
+        model = models.get(config.model.name)
+        table = designs.design_table(config.design, folder, [parameter.name for parameter in model.parameters])
+    else:
+        file, _, function = str(config.model.python).rpartition(":")
+        if not file:
+            raise InputError(f'model.python should be "FILE.py:FUNCTION", not {config.model.python!r}')
+        path, depends = folder / Path(file).expanduser(), [folder / one for one in config.model.depends]
+        examples = {name: given if isinstance(given, list) else [0.0 if isinstance(given, dict) else given]
+                    for name, given in config.design.parameters.items()}
+        names = [parameter.name for parameter in FunctionModel(path, function, [], examples).parameters]
+        if table := designs.design_table(config.design, folder, names):
+            own = {table.name(name): name for name in names if table.has(name)}
+            examples |= {own.get(name, name): list(dict.fromkeys(table.values(name).tolist())) for name in table.names}
+        model = FunctionModel(path, function, depends, examples)
+        if not model.parameters:
+            raise InputError(f"{model.name} takes no parameters")
+    return model, designs.draw(model, config.design, table)
+
+
+def _check_outputs(model: Model, names: Iterable[str]) -> None:
+    known = [output.name for output in model.outputs if not output.dimension]
+    for name in set(names) - set(known) if model.outputs else ():
+        raise unknown("output", name, known)
+
+
+def _grouping(model: Model, design: designs.Design, group_by: Sequence[str] | None) -> tuple[list[str], str]:
+    """Decided by the space and not by the sample, so that it stays the same as a campaign grows."""
+    if group_by:
+        names = [model.parameter(name).name for name in group_by]
+        if model.scale in names:
+            raise InputError(f"design.group_by cannot hold {model.scale}: a case's load levels always stay together")
+        return names, f"cases equal in {', '.join(names)}"
+    shape = model.changing("mesh")
+    if design.tabled and shape:
+        geometries: float = len(set(zip(*(design.columns[name].tolist() for name in shape), strict=True)))
+    else:
+        geometries = math.prod(len(axis) if isinstance(axis := design.axes[name], np.ndarray) else math.inf for name in shape)
+    if model.meshed and geometries >= FEWEST_GEOMETRIES:
+        return shape, "parent geometries"
+    reason = f", as there are only {geometries:g} geometries" if model.meshed else ""
+    return model.changing("mesh", "material", "load"), "distinct cases" + reason
+
+
+def _loads(model: Model, case: np.ndarray, loads: np.ndarray, levels: np.ndarray | None) -> Rows:
+    """Every load that a case is wanted at: the scale's levels, or those of design rows that differ in load alone."""
+    if levels is None:
+        case, loads = pd.DataFrame({"case": case, "load": loads}).drop_duplicates().to_numpy().T
+    elif (count := int(case.max()) + 1) * len(levels) > MOST_ROWS:
+        raise InputError(f"{count:,} cases at {len(levels):,} load levels exceed the limit of {MOST_ROWS:,} rows")
+    else:
+        case, loads = np.arange(count).repeat(len(levels)), np.tile(levels, count)
+    rows = Rows()
+    rows.add("case", case.astype(np.int32), "identity", long_name="Position of the case in the root group")
+    rows.add(str(model.scale), loads, "parameter", units=model.parameter(str(model.scale)).unit)
+    return rows
+
+
+def _space(model: Model, name: str, axis: designs.Axis) -> dict[str, Any]:
+    """What a surrogate needs to know of a parameter, so that it can be trained from the store alone."""
+    parameter = model.parameter(name)
+    if isinstance(axis, designs.Range):
+        return {"limits": [axis.min, axis.max], "log": parameter.log or axis.log, "default": parameter.default}
+    space: dict[str, Any] = {"default": axis.tolist()[0] if len(axis) == 1 else parameter.default}
+    if parameter.levels:
+        return space | {"levels": list(parameter.levels), "magnitudes": list(parameter.magnitudes)}
+    choices = {"choices": sorted(axis.tolist())} if 1 < len(axis) <= 20 else {}
+    return space | choices | {"limits": [float(axis.min()), float(axis.max())], "log": parameter.log}
+
+
+def _context(model: Model, mesh: MeshSettings) -> list[object]:
+    return [model.name, model.version, *(asdict(mesh).values() if model.meshed else ())]
+
+
+def _hashes(letter: str, context: Sequence[object], columns: Mapping[str, np.ndarray], names: Sequence[str]) -> np.ndarray:
+    """An id for each row. The letter keeps spreadsheets from reading it as a number."""
+    prefix, count = repr([*context, *sorted(names)]), len(next(iter(columns.values())))
+    rows = zip(*(columns[name].tolist() for name in sorted(names)), strict=True) if names else [()] * count
+    return np.array([letter + hashlib.sha256(f"{prefix}{row!r}".encode()).hexdigest()[:16] for row in rows], object)

@@ -1,0 +1,110 @@
+"""Results as text for standard output."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..solver.model import Output, Result
+    from ..surrogate.surrogate import Surrogate
+    from .stages import Outcome
+    from .status import Status
+    from .sweep import Sweep
+
+SHOWN_CAUSES = 8
+
+
+def cell(value: Any, digits: int = 4) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "-"
+    if isinstance(value, list):
+        return "  ".join(map(cell, value))
+    if isinstance(value, float):
+        return f"{value:.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
+    return str(value)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    lines = [list(header), *([cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def with_limits(scores: Mapping[str, Any], name: str, digits: int = 3) -> str:
+    value, low, high = (cell(scores[key], digits) for key in (name, f"{name}_low", f"{name}_high"))
+    return value if low == "-" else f"{value} ({low} to {high})"
+
+
+def result(solved: "Result", outputs: Sequence["Output"]) -> str:
+    stages = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in solved.seconds.items())
+    return "\n".join([
+        table(["output", "value", "unit"], ([one.name, solved.outputs[one.name], one.unit] for one in outputs)),
+        "",
+        f"mesh     {solved.mesh['nodes']:,} nodes, {solved.mesh['elements']:,} elements, least quality {solved.mesh['min_quality']:.2g}",
+        f"solver   {solved.solver['method']}, {solved.solver['iterations']} iterations",
+        f"checks   residual {solved.checks['residual']:.1e}, reactions within {solved.checks['imbalance_percent']:.1e} % of the load",
+        f"seconds  {stages}",
+    ])
+
+
+def status(state: "Status") -> str:
+    lines = [f"{state.total:,} cases: {state.done:,} done, {state.failed:,} failed, {state.pending:,} pending"]
+    if checks := state.mesh_checks:
+        lines[0] += f"; {checks['done']} of {checks['total']} mesh checks done"
+    for failure in state.failures[:SHOWN_CAUSES]:
+        cases = failure["cases"]
+        lines.append(f"  {len(cases):,} failed: {failure['cause']} [{', '.join(cases[:3])}{', ...' * (len(cases) > 3)}]")
+    if len(state.failures) > SHOWN_CAUSES:
+        lines.append(f"  and {len(state.failures) - SHOWN_CAUSES:,} more causes, which osseo status --json lists")
+    if state.failures:
+        lines.append("  Run again with --retry-failed to give them another try.")
+    if state.running:
+        pace = f", {cell(60 * state.rate, 3)} a minute, {timedelta(seconds=round(state.seconds_left or 0))} left" if state.rate else ""
+        lines.append(f"running: {state.stage}{pace}")
+    elif state.pending and not state.jobs:
+        lines.append("not running: run it again to resume")
+    if state.jobs:
+        lines += ["", table(["SLURM job", "role", "state"], (list(job.values()) for job in state.jobs))]
+    return "\n".join(lines)
+
+
+def outcome(done: "Outcome") -> str:
+    parts = [status(done.status)] if done.status else []
+    if metrics := done.metrics:
+        meshed = any(one["mesh_error"] for one in metrics["outputs"].values())
+        header = ["output", "model", "CV MAPE %", "test MAPE %", "test R²", "test RMSE", "unit", "mesh error %"][: 7 + meshed]
+        rows = [
+            [name, one["model"], cell(one["cv"]["mape"], 3), with_limits(one["holdout"], "mape"), with_limits(one["holdout"], "r2", 4),
+             cell(one["holdout"]["rmse"], 3), one["unit"], cell((one["mesh_error"] or {}).get("worst_percent"), 2)][: len(header)]
+            for name, one in metrics["outputs"].items()
+        ]
+        parts.append(f"Trained on {metrics['development_groups']:,} and tested on {metrics['held_out_groups']:,} "
+                     f"{metrics['grouping']}. In brackets, 95% bootstrap intervals.\n\n{table(header, rows)}")
+    return "\n\n".join([*parts, f"Results are in {done.folder}"])
+
+
+def sweep(done: "Sweep") -> str:
+    parts = [status(done.status)]
+    for case, values in done.values.groupby("case", sort=False):
+        meshes = values.drop_duplicates("size_factor")
+        sizes = [f"×{size:g}" for size in meshes["size_factor"]]
+        header = ["output", *sizes, *(f"% to {size}" for size in sizes[1:]), "order", "extrapolated", "GCI %", "verdict"]
+        rows = []
+        for found in done.estimates[done.estimates["case"] == case].itertuples():
+            own = values[values["output"] == found.output]
+            rows.append([found.output, *own["value"], *(f"{change:+.2f}" for change in own["change_percent"][1:]),
+                         cell(found.order, 2), found.extrapolated, cell(found.gci_percent, 2), found.verdict])
+        parts.append(f"Case {case}: {' / '.join(f'{nodes:,}' for nodes in meshes['nodes'])} nodes\n{table(header, rows)}")
+    return "\n\n".join([*parts, f"Results are in {done.folder}"])
+
+
+def prediction(answer: Mapping[str, Any], surrogate: "Surrogate") -> str:
+    rows = [[one.name, answer["outputs"][one.name], " to ".join(map(cell, answer["intervals"][one.name])), one.unit]
+            for one in surrogate.targets]
+    parts = [" ".join(f"{name}={cell(value, 6)}" for name, value in answer["inputs"].items()),
+             table(["output", "value", f"{100 * answer['confidence']:g}% interval", "unit"], rows)]
+    if answer["outside"]:
+        parts.append(f"OUTSIDE the trained space in {', '.join(answer['outside'])}: neither values nor intervals can be trusted.")
+    return "\n\n".join(parts)

@@ -1,0 +1,91 @@
+"""A table of cases in memory: one group of the store."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+
+CASES, LOADS, MESH_CHECKS, SUPERSEDED = "", "loads", "mesh_checks", "superseded_"
+"""The groups of a store. Superseded ones are numbered."""
+DEVELOPMENT, HELD_OUT = "development", "held-out"
+PENDING, DONE, FAILED = "pending", "done", "failed"
+
+PLANNED = ("identity", "parameter", "setting")
+"""The kinds of column that the campaign file decides. Workers fill the others."""
+
+_RESERVED = {"case", "case_id", "mesh_id", "group_id", "role", "status", "error_cause", "run_number", "post_version",
+             "seconds_solve", "zarr.json", LOADS, MESH_CHECKS}
+
+
+def check_name(name: str, kind: str) -> None:
+    """Refuse a user's name that cannot be a variable of the store."""
+    if name in _RESERVED or name.startswith(SUPERSEDED):
+        raise InputError(f"the store keeps the name {name!r} for itself: rename this {kind}")
+    if not re.fullmatch(r"(?!__)\w[^/\\\0]{0,199}", name):
+        raise InputError(f"the {kind} name {name!r} must start with a letter or digit, and hold no slash")
+
+
+@dataclass(eq=False)
+class Rows:
+    """Columns of floats or strings, each (cases,) or (cases, size of its `dimension`)."""
+
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    labels: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Each column's `kind`, and where they apply its `units`, `long_name`, `load_power` and `dimension`"""
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.columns[name]
+
+    def add(self, name: str, values: np.ndarray, kind: str, **labels: Any) -> None:
+        self.columns[name] = values
+        self.labels[name] = {"kind": kind} | {key: value for key, value in labels.items() if value not in (None, "")}
+
+    def add_blank(self, name: str, example: Any, **labels: Any) -> None:
+        """A column for values like the example, empty in every row."""
+        text = isinstance(example, str)
+        self.add(name, np.full((len(self), *np.shape(example)), "" if text else np.nan, object if text else float), **labels)
+
+    def named(self, *kinds: str) -> list[str]:
+        return [name for name, labels in self.labels.items() if labels["kind"] in kinds]
+
+    def results(self) -> list[str]:
+        return [name for name, labels in self.labels.items() if labels["kind"] not in PLANNED]
+
+    def take(self, index: np.ndarray, names: Iterable[str] | None = None) -> "Rows":
+        names = list(self.columns if names is None else names)
+        return Rows({name: self[name][index] for name in names}, {name: dict(self.labels[name]) for name in names})
+
+    def with_status(self, status: str) -> "Rows":
+        return self.take(self["status"] == status)
+
+    def rescale(self, scale: str, loads: np.ndarray) -> None:
+        """Carry the outputs exactly to other loads."""
+        factor, self.columns[scale] = loads / self[scale], loads
+        for name in self.named("output"):
+            if power := self.labels[name].get("load_power"):
+                self.columns[name] = (self[name].T * factor**power).T
+
+    def flat(self) -> dict[str, np.ndarray]:
+        """One-dimensional columns: an output with a dimension becomes `name_1`, `name_2` and so on."""
+        return {
+            f"{name}_{position}" if values.ndim > 1 else name: column
+            for name, values in self.columns.items()
+            for position, column in enumerate(values.T if values.ndim > 1 else [values], start=1)
+        }
+
+    def same_plan(self, other: "Rows") -> bool:
+        names = [*self.named(*PLANNED), *({"status"} & self.columns.keys())]
+        return other.named(*PLANNED) == self.named(*PLANNED) and all(
+            self.labels[name] == other.labels[name] and np.array_equal(self[name], other[name]) for name in names
+        )
+
+
+Groups = Mapping[str, Rows]
+"""A whole store. Its root is `CASES`."""

@@ -1,0 +1,57 @@
+"""Writing tables as CSV, xlsx or Parquet, so that text stays text when a spreadsheet opens them."""
+
+import re
+from pathlib import Path
+from typing import IO
+
+import pandas as pd
+
+from ..errors import InputError, unknown
+from ..files import replacing
+
+SUFFIXES = (".csv", ".parquet", ".xlsx")
+XLSX_ROWS = 1_048_575
+_FORMULA = r"^(?=[=+@\t\r-])"
+
+
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise unknown("table format", path.suffix, SUFFIXES)
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    check_suffix(path)
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        match path.suffix.lower():
+            case ".csv":
+                write_csv(table, file)
+            case ".parquet":
+                table.to_parquet(file, index=False)
+            case ".xlsx":
+                _write_xlsx(table, file)
+
+
+def write_csv(table: pd.DataFrame, file: IO[bytes]) -> None:
+    """Text that would be read as a formula gets a leading apostrophe."""
+    import pyarrow
+    import pyarrow.csv
+
+    texts = table.select_dtypes(exclude=["number", "bool"]).astype("string")
+    safe = table.assign(**{name: column.str.replace(r"^([=+@\t\r-])", r"'\1", regex=True) for name, column in texts.items()})
+    safe = safe.rename(columns=lambda name: re.sub(_FORMULA, "'", str(name)))
+    pyarrow.csv.write_csv(pyarrow.Table.from_pandas(safe, preserve_index=False), file)
+
+
+def _write_xlsx(table: pd.DataFrame, file: IO[bytes]) -> None:
+    import xlsxwriter
+
+    if len(table) > XLSX_ROWS:
+        raise InputError(f"{len(table):,} rows do not fit in a worksheet, which holds {XLSX_ROWS:,}: use .csv or .parquet")
+    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with xlsxwriter.Workbook(file, options) as book:
+        sheet = book.add_worksheet()
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # or {=...} becomes a formula
+        sheet.freeze_panes(1, 0)
+        sheet.write_row(0, 0, table.columns)
+        for number, row in enumerate(table.astype(object).where(table.notna(), None).itertuples(index=False), start=1):
+            sheet.write_row(number, 0, row)

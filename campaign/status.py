@@ -1,0 +1,56 @@
+"""How far a campaign has come. It only reads, so it works from another shell during a run."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from . import store as stores
+from .driver import heartbeat
+from .rows import CASES, DONE, FAILED, MESH_CHECKS, PENDING
+from .store import Store
+
+
+@dataclass(frozen=True)
+class Status:
+    total: int = 0
+    done: int = 0
+    failed: int = 0
+    pending: int = 0
+    mesh_checks: dict[str, int] = field(default_factory=dict)
+    """The same counts for the extra solves on a finer mesh"""
+    failures: list[dict[str, Any]] = field(default_factory=list)
+    """Each `cause` with its `cases`, the most frequent first"""
+    running: bool = False
+    stage: str | None = None
+    rate: float | None = None
+    """Of the stage, in cases or fits per second"""
+    seconds_left: float | None = None
+    jobs: list[dict[str, str]] = field(default_factory=list)
+    """The `id`, `role` and `state` of each SLURM job"""
+
+    @property
+    def ok(self) -> bool:
+        return not self.failures
+
+
+def status(folder: str | Path) -> Status:
+    """Counts, failures with their causes, and what is running."""
+    folder = Path(folder)
+    live: dict[str, Any] = {}
+    if folder.is_dir() and (beat := heartbeat(folder)):
+        live |= {"running": True} | {key: beat[key] for key in ("stage", "rate", "seconds_left")}
+    if live and not stores.exists(folder):
+        return Status(**live)
+    store = Store(folder)
+    counts: dict[str, dict[str, int]] = {MESH_CHECKS: {}}
+    causes: dict[str, list[str]] = {}
+    for group in sorted({CASES, MESH_CHECKS} & set(store.attrs["groups"])):
+        seen = Counter(store.read(group, ["status"])["status"].tolist())
+        counts[group] = {"total": seen.total()} | {state: seen[state] for state in (DONE, FAILED, PENDING)}
+        if seen[FAILED]:
+            failed = store.read(group, ["status", "case_id", "error_cause"]).with_status(FAILED)
+            for case_id, cause in zip(failed["case_id"], failed["error_cause"], strict=True):
+                causes.setdefault(f"mesh check: {cause}" if group else cause, []).append(case_id)
+    failures = [{"cause": cause, "cases": causes[cause]} for cause in sorted(causes, key=lambda cause: -len(causes[cause]))]
+    return Status(**counts[CASES], mesh_checks=counts[MESH_CHECKS], failures=failures, **live)  # type: ignore[arg-type]

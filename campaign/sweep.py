@@ -1,0 +1,103 @@
+"""Convergence sweeps: chosen cases on a sequence of meshes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..solver import models
+from ..solver.convergence import estimate
+from ..solver.settings import DENSITIES
+from .config import Config, read_config, site_settings, validate
+from .datasets import default_outputs
+from .driver import driving
+from .export import find_case
+from .figures import save
+from .figures.convergence import convergence_figure
+from .plan import Plan, make_plan, variants
+from .rows import CASES, DONE, Rows
+from .simulate import simulate
+from .spreadsheets import write_table
+from .stages import output_folder, with_workers
+from .status import Status, status
+
+DEFAULT_CASES = 3
+
+
+@dataclass(frozen=True)
+class Sweep:
+    folder: Path
+    status: Status
+    values: pd.DataFrame
+    """One row per case, output and mesh, with the change from the mesh before"""
+    estimates: pd.DataFrame
+    """One row per case and output: the verdict, observed order, Richardson estimate and GCI"""
+
+
+def converge(source: str | Path, parameters: Mapping[str, object] | None = None, out: str | Path | None = None, *,
+             densities: Sequence[str | float] | None = None, cases: Sequence[int | str] | None = None,
+             element: str | None = None, sizing: str | None = None, workers: int | None = None,
+             retry_failed: bool = False, client: Any = None, quiet: bool = False) -> Sweep:
+    """Sweep chosen cases of a campaign file, or the one case of a model that `parameters` gives."""
+    content = _content(Path(source), parameters or {})
+    for table, key, value in [("mesh", "element", element), ("mesh", "sizing", sizing),
+                              ("convergence", "densities", densities), ("convergence", "cases", cases)]:
+        content.setdefault(table, {}).update({key: value} if value else {})
+    config, folder = validate(Config, content), output_folder(source, out, "-convergence")
+    plan, numbers = _plan(make_plan(config, Path(source).parent))
+    with driving(folder, with_workers(config.cluster, workers), client, quiet) as driver:
+        solved = simulate(plan, driver, retry_failed).read().with_status(DONE)
+        values = _values(solved, numbers, config.convergence.outputs or config.surrogate.outputs or default_outputs(solved))
+        estimates = _estimates(values, config.mesh.element)
+        if len(values):
+            write_table(values, folder / "convergence.csv")
+            write_table(estimates, folder / "convergence_estimates.csv")
+            save(convergence_figure(values, estimates), folder / "figures" / "convergence")
+    return Sweep(folder, status(folder), values, estimates)
+
+
+def _content(source: Path, parameters: Mapping[str, object]) -> dict[str, Any]:
+    if source.is_file() or source.suffix:
+        if parameters:
+            raise InputError("name=value goes with a model; choose a campaign file's cases with --cases")
+        return read_config(source).model_dump(exclude_unset=True)
+    design = {"method": "grid", "parameters": models.get(str(source)).complete(parameters)}
+    return {"model": {"name": str(source)}, "design": design, "cluster": site_settings().model_dump()}
+
+
+def _plan(campaign: Plan) -> tuple[Plan, dict[str, int]]:
+    """The sweep's plan, and each chosen case's number in the campaign by its id."""
+    settings, cases = campaign.config.convergence, campaign.groups[CASES]
+    if not campaign.model.meshed:
+        raise InputError(f"{campaign.model.name} has no mesh to refine")
+    sizes = sorted(set(settings.densities or DENSITIES.values()), reverse=True)
+    if len(sizes) < 2:
+        raise InputError("a sweep needs at least two different densities")
+    rows = list(dict.fromkeys(find_case(cases, case) for case in settings.cases or range(1, min(DEFAULT_CASES, len(cases)) + 1)))
+    meshes = [replace(campaign.config.mesh.settings, size_factor=size) for size in sizes]
+    swept = variants(campaign.model, cases.take(np.array(rows)), meshes)
+    return replace(campaign, groups={CASES: swept}), {cases["case_id"][row]: row + 1 for row in rows}
+
+
+def _values(solved: Rows, numbers: Mapping[str, int], outputs: Sequence[str]) -> pd.DataFrame:
+    """As in the paper's Table 1, changes are relative to the production mesh, or to the one nearest it."""
+    records = []
+    for case_id, number in numbers.items() if len(solved) else ():
+        rows = solved.take(solved["variant_of"] == case_id)
+        for name in outputs if len(rows) else ():
+            production = rows[name][np.abs(np.log(rows["size_factor"])).argmin()]
+            changes = 100 * np.diff(rows[name], prepend=np.nan) / production
+            records += [(number, name, rows.labels[name].get("units", ""), *row) for row in zip(
+                rows["size_factor"], rows["nodes"].astype(int), rows["elements"].astype(int), rows[name], changes, strict=True)]
+    return pd.DataFrame(records, columns=["case", "output", "unit", "size_factor", "nodes", "elements", "value", "change_percent"])
+
+
+def _estimates(values: pd.DataFrame, element: str) -> pd.DataFrame:
+    return pd.DataFrame([
+        {"case": case, "output": output} | asdict(estimate(rows["size_factor"].tolist(), rows["value"].tolist(), element))
+        for (case, output), rows in values.groupby(["case", "output"], sort=False)
+    ])

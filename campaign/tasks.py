@@ -1,0 +1,49 @@
+"""What a worker's child process does for a campaign. It imports little, since every worker loads it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from ..errors import OsseoError
+from ..solver.model import Case, Model, Values
+from ..solver.settings import MeshSettings, RunSettings
+
+Item = tuple[Values, MeshSettings, str]
+"""A case's parameters and mesh, and its id if its fields are kept"""
+
+Record = dict[str, Any]
+"""A case's results by column of the store, with its outputs in a dict of their own under `outputs`"""
+
+
+def field_files(folder: Path, case_id: str, vtu: bool = False) -> list[Path]:
+    return [folder / "fields" / f"{case_id}{suffix}" for suffix in (".vtkhdf", ".vtu")[: 1 + vtu]]
+
+
+@dataclass(frozen=True)
+class Solve:
+    model: Model
+    settings: RunSettings
+    folder: Path
+
+    def __call__(self, bundle: Sequence[Item]) -> Iterator[Record]:
+        cases = [Case(values, field_files(self.folder, case_id)[0] if case_id else None) for values, _, case_id in bundle]
+        for case, result in zip(cases, self.model.run(cases, bundle[0][1], self.settings), strict=True):
+            record = {"outputs": result.outputs, "error_cause": result.error, **result.checks, **result.mesh, **result.solver}
+            for stage, seconds in result.seconds.items():
+                record[f"seconds_{stage}"] = seconds
+            if case.field_file and not result.error:
+                record["field_bytes"] = case.field_file.stat().st_size
+                if self.settings.vtu:
+                    record["vtu_bytes"] = case.field_file.with_suffix(".vtu").stat().st_size
+            yield record
+
+
+def probe(model: Model, folder: Path, version: str) -> None:
+    """Raise, with the reason, if this worker could not do the campaign's work."""
+    if version != __version__:
+        raise OsseoError(f"a worker has Osseo {__version__}, and the driver has {version}")
+    if model.meshed and not folder.is_dir():
+        raise OsseoError(f"a worker cannot see {folder}: put the campaign on a file system that all nodes share")
+    model.prepare()

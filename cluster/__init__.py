@@ -1,0 +1,1 @@
+"""Running functions on local or SLURM workers through Dask, and surviving their loss."""

@@ -1,0 +1,50 @@
+"""The process that does the work, and may crash or hang doing it. `supervisor` starts it."""
+
+import ctypes
+import faulthandler
+import pickle
+import signal
+import sys
+import time
+import traceback
+from multiprocessing.connection import Connection
+
+from ..errors import OsseoError, describe
+
+BATCH_SECONDS = 5.0
+"""No new bundle starts after this long, so a batch that turns out slow still gets stored soon."""
+
+_SET_PARENT_DEATH_SIGNAL = 1
+
+
+def serve(parent: Connection) -> None:
+    """For each request, send the results one by one, then None, or the error that ended it."""
+    while True:
+        request, start = parent.recv_bytes(), time.monotonic()
+        try:
+            function, bundles = pickle.loads(request)
+            for bundle in bundles:
+                for result in function(bundle):
+                    parent.send_bytes(pickle.dumps((result,)))
+                if time.monotonic() - start > BATCH_SECONDS:
+                    break
+        except OsseoError as error:
+            parent.send(error)
+        except Exception as error:
+            if not isinstance(error, OSError):
+                traceback.print_exc()
+            parent.send(OsseoError(describe(error)))
+        else:
+            parent.send(None)
+
+
+if __name__ == "__main__":
+    faulthandler.enable()
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    # SLURM signals every process of a job. Dying before the supervisor would blame the case.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    try:
+        serve(Connection(int(sys.argv[1])))
+    except (EOFError, ConnectionError):
+        sys.exit()

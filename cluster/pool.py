@@ -1,0 +1,120 @@
+"""Feeding work to Dask workers in batches, and taking it back when a worker is lost."""
+
+import queue
+import secrets
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import cloudpickle
+from distributed import Client, Future, KilledWorker
+
+from ..errors import OsseoError, describe
+from .supervisor import Failure, Limits, Packed, Work, call_each, supervise_timed
+
+TASK_SECONDS = 0.3
+"""Cheap bundles travel in batches of about this much work."""
+LOSSES = 8
+"""A bundle fails once this many workers have died holding it. Each is blamed, started or not."""
+_LOST = f"{LOSSES} workers died while they held it: is the walltime or the memory too small?"
+
+Answers = list[tuple[int, list[Any]]]
+"""Finished bundles: each one's position, and its items' results"""
+
+
+class Pool(Executor):
+    """Runs work in the supervised children of a Dask client's workers.
+
+    `limits(tasks)` is what one item may use when there are that many tasks. `tend(tasks)` is called
+    twice a second or so with the number of tasks left, and returns the number of slots that there are.
+    """
+
+    def __init__(self, client: Client, limits: Callable[[int], Limits], tend: Callable[[int], int]) -> None:
+        self.client, self.limits, self.tend = client, limits, tend
+
+    def probe(self, check: Callable[[], None], tasks: int) -> None:
+        """Run a check on one worker, while workers for that many tasks start."""
+        for answers in self.stream(partial(call_each, check), [[()]], self.limits(tasks), coming=tasks):
+            if answers and isinstance(failure := answers[0][1][0], Failure):
+                raise OsseoError(f"a worker failed its first check: {failure.cause}")
+
+    def stream(self, work: Work, bundles: Sequence[Sequence[Any]], limits: Limits, coming: int = 0) -> Iterator[Answers]:
+        """Yield bundles as they finish. While none does, yield an empty list now and then."""
+        waiting = deque(range(len(bundles)))
+        running: dict[Future, list[int]] = {}
+        finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
+        losses: Counter[int] = Counter()
+        size, work = 1, Packed(cloudpickle.dumps(work))
+        try:
+            while waiting or running:
+                slots = self.tend(max(coming, -(-len(waiting) // size) + len(running)))
+                while waiting and len(running) < 2 * slots:
+                    count = 1 if waiting[0] in losses else min(size, -(-len(waiting) // (2 * slots)))
+                    batch = [waiting.popleft() for _ in range(count)]
+                    future = self._submit(work, [bundles[at] for at in batch], limits)
+                    running[future] = batch
+                    future.add_done_callback(finished.put)
+                answers: Answers = []
+                for future in _drain(finished):
+                    batch = running[future]
+                    try:
+                        results, seconds = future.result(timeout=5)
+                    except TimeoutError:  # its worker died with the result, and Dask is running it again
+                        future.add_done_callback(finished.put)
+                        continue
+                    except KilledWorker:
+                        losses.update(batch)
+                        if losses[batch[0]] >= LOSSES and len(batch) == 1:
+                            answers.append((batch[0], [Failure(_LOST)] * len(bundles[batch[0]])))
+                        else:
+                            waiting.extendleft(reversed(batch))
+                    except OsseoError:
+                        raise
+                    except Exception as error:
+                        raise OsseoError(f"a worker could not run its task: {describe(error)}") from None
+                    else:
+                        done = _regroup(results, batch, bundles)
+                        answers += done
+                        waiting.extendleft(reversed(batch[len(done) :]))
+                        size = max(1, min(8 * size, int(TASK_SECONDS * len(done) / seconds)))
+                    del running[future]
+                    future.release()
+                yield answers
+        finally:
+            for future in running:
+                future.release()
+
+    def map(self, function: Callable[..., Any], *arguments: Iterable[Any], **_: Any) -> Iterator[Any]:  # type: ignore[override]
+        """As `Executor.map`, with no time limit."""
+        bundles = [[one] for one in zip(*arguments, strict=True)]
+        ready: dict[int, Any] = {}
+        turn = 0
+        for answers in self.stream(partial(call_each, function), bundles, replace(self.limits(len(bundles)), seconds=float("inf"), threads=1)):
+            ready.update((at, results[0]) for at, results in answers)
+            while turn in ready:
+                if isinstance(result := ready.pop(turn), Failure):
+                    raise OsseoError(f"a task failed: {result.cause}")
+                yield result
+                turn += 1
+
+    def _submit(self, work: Work, bundles: list[Sequence[Any]], limits: Limits) -> Future:
+        # As a partial with no arguments, the bundles are opaque to Dask, which would search them for futures.
+        return self.client.submit(partial(supervise_timed, work, bundles, limits), key=f"osseo-{secrets.token_hex(8)}")
+
+
+def _drain(finished: "queue.SimpleQueue[Future]") -> list[Future]:
+    try:
+        return [finished.get(timeout=0.5), *(finished.get() for _ in range(finished.qsize()))]
+    except queue.Empty:
+        return []
+
+
+def _regroup(results: list[Any], batch: list[int], bundles: Sequence[Sequence[Any]]) -> Answers:
+    answers, start = [], 0
+    for at in batch:
+        if start < len(results):
+            answers.append((at, results[start : (start := start + len(bundles[at]))]))
+    return answers

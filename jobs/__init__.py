@@ -1,0 +1,1 @@
+"""Ready campaign files, for `osseo init`."""

@@ -1,0 +1,107 @@
+"""The table that surrogates learn from."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..errors import unknown
+
+Columns = Mapping[str, np.ndarray]
+"""Equally long arrays by name: floats, or level names as objects."""
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    unit: str = ""
+    levels: tuple[str, ...] = ()
+    """Empty for a number."""
+    magnitudes: tuple[float, ...] = ()
+    """A positive number that stands for each level, such as a material's modulus."""
+    limits: tuple[float, float] = (0.0, 0.0)
+    """The span of a number that the cases were drawn from."""
+    log: bool = False
+    """Whether outputs tend to follow a power of it, as they do of a length."""
+    default: float | str | None = None
+    untrained: tuple[str, ...] = ()
+    """Levels that only held-out rows have."""
+
+    @property
+    def varies(self) -> bool:
+        return len(self.levels) > 1 or self.limits[0] < self.limits[1]
+
+    def positions(self, values: np.ndarray) -> np.ndarray:
+        """Each value's position in `levels`, whatever its letter case."""
+        found = np.full(len(values), -1)
+        for position, level in enumerate(self.levels):
+            found[values == level] = position
+        if (found < 0).any():
+            spellings = {level.casefold(): position for position, level in enumerate(self.levels)}
+            for value in dict.fromkeys(values[found < 0]):
+                if (spelling := str(value).strip().casefold()) not in spellings:
+                    raise unknown(self.name, value, self.levels)
+                found[values == value] = spellings[spelling]
+        return found
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    unit: str = ""
+    load_power: int | None = None
+    """The power of the load that it is proportional to, if any."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """One row per solved case. With `loads`, each case stands for several exactly scaled rows."""
+
+    inputs: tuple[Input, ...]
+    targets: tuple[Target, ...]
+    columns: Columns
+    groups: np.ndarray
+    """(rows,) the name of each row's group, which stays on one side of every split"""
+    held_out: np.ndarray
+    """(rows,) mask"""
+    scale: str | None = None
+    """The input that multiplies the load."""
+    loads: tuple[np.ndarray, np.ndarray] | None = None
+    """The row and the load of each scaled row."""
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def __getitem__(self, mask: np.ndarray) -> "Dataset":
+        loads = self.loads
+        if loads:
+            kept = mask[loads[0]]
+            loads = (np.cumsum(mask) - 1)[loads[0][kept]], loads[1][kept]
+        columns = {name: values[mask] for name, values in self.columns.items()}
+        return replace(self, columns=columns, groups=self.groups[mask], held_out=self.held_out[mask], loads=loads)
+
+    def development(self) -> "Dataset":
+        return self[~self.held_out]
+
+    def expand(self, values: np.ndarray, load_power: int | None = None) -> np.ndarray:
+        """Values per case, carried to every load level."""
+        if not self.loads:
+            return values
+        rows, loads = self.loads
+        return values[rows] * (loads / self.columns[str(self.scale)][rows]) ** load_power if load_power else values[rows]
+
+    def expanded(self) -> "Dataset":
+        """One row per case and load level."""
+        if not self.loads:
+            return self
+        powers = {target.name: target.load_power for target in self.targets}
+        columns = {name: self.expand(values, powers.get(name)) for name, values in self.columns.items()}
+        columns[str(self.scale)] = self.loads[1]
+        return replace(self, columns=columns, groups=self.expand(self.groups), held_out=self.expand(self.held_out), loads=None)
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(repr((self.inputs, self.targets, self.scale)).encode())
+        for values in (*self.columns.values(), self.groups, self.held_out, *(self.loads or ())):
+            digest.update("\0".join(values).encode() if values.dtype == object else values.tobytes())
+        return digest.hexdigest()

@@ -1,0 +1,82 @@
+"""Fitted regressors as plain arrays. They predict with NumPy alone, and load without running code."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+Array = np.ndarray
+
+BLOCK_VALUES = 2**16
+"""Rows are predicted in blocks whose work arrays have about this many values, and stay in the cache."""
+
+
+def _blocks(x: Array, width: int) -> list[Array]:
+    rows = max(8, BLOCK_VALUES // max(width, 1))
+    return [x[start : start + rows] for start in range(0, len(x), rows)]
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """A sum of regression trees, with the nodes of all in one list. A leaf is its own child."""
+
+    roots: Array
+    feature: Array
+    threshold: Array
+    """float32. A row goes to the first child if its feature, as a float32, is no larger."""
+    children: Array
+    """(nodes, 2)"""
+    value: Array
+    cover: Array
+    """How much of the training data reached each node"""
+
+    def __call__(self, x: Array) -> Array:
+        return np.concatenate([self._descend(block) for block in _blocks(x.astype(np.float32), len(self.roots))])
+
+    def _descend(self, x: Array) -> Array:
+        nodes, starts = np.tile(self.roots, (len(x), 1)), np.arange(0, x.size, x.shape[1])[:, None]
+        while True:
+            right = x.take(starts + self.feature.take(nodes)) > self.threshold.take(nodes)
+            nodes, before = self.children.take(2 * nodes + right), nodes
+            if np.array_equal(nodes, before):
+                return self.value.take(nodes).sum(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A plane plus a weighted sum of radial functions."""
+
+    centres: Array
+    """(centres, features), already multiplied by `stretch`"""
+    stretch: Array
+    weights: Array
+    slopes: Array
+    offset: Array
+    shape: Array
+    """`gaussian` or `matern`"""
+
+    def __call__(self, x: Array) -> Array:
+        radial = gaussian if self.shape == "gaussian" else matern
+        blocks = _blocks(x * self.stretch, len(self.centres))
+        bumps = np.concatenate([radial(squared_distances(block, self.centres)) @ self.weights for block in blocks])
+        return bumps + x @ self.slopes + self.offset
+
+
+def squared_distances(a: Array, b: Array) -> Array:
+    result = a @ (-2 * b.T)
+    result += np.einsum("ij,ij->i", a, a)[:, None]
+    result += np.einsum("ij,ij->i", b, b)
+    return np.abs(result, out=result)
+
+
+def gaussian(squared: Array) -> Array:
+    return np.exp(-squared)
+
+
+def matern(squared: Array) -> Array:
+    """The Matérn function of order 5/2, of a distance that includes its factor √5."""
+    distance = np.sqrt(squared)
+    return (1 + distance + squared / 3) * np.exp(-distance)
+
+
+Predictor = Trees | Kernel
+KINDS = {kind.__name__: kind for kind in (Trees, Kernel)}

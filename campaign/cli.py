@@ -42,8 +42,15 @@ def init(template: str, file: Path | None = None, /) -> None:
 
 
 @app.command(sort_key=2)
-def run(file: Path, /, *, out: Path | None = None, workers: int | None = None, until: str | None = None,
-        retry_failed: bool = False) -> int:
+def run(
+    file: Path,
+    /,
+    *,
+    out: Path | None = None,
+    workers: int | None = None,
+    until: str | None = None,
+    retry_failed: bool = False,
+) -> int:
     """Run a campaign, doing only what is still missing.
 
     Args:
@@ -72,8 +79,18 @@ def status(folder: Path, /, *, json: bool = False) -> int:
 
 
 @app.command(sort_key=6)
-def solve(model: str, /, *values: Assignment, element: str = "tet10", sizing: str = "graded", density: str = "production",
-          solver: str = "auto", fields: Path | None = None, threads: int | None = None, json: bool = False) -> None:
+def solve(
+    model: str,
+    /,
+    *values: Assignment,
+    element: str = "tet10",
+    sizing: str = "graded",
+    density: str = "production",
+    solver: str = "auto",
+    fields: Path | None = None,
+    threads: int | None = None,
+    json: bool = False,
+) -> None:
     """Solve one case.
 
     Args:
@@ -89,16 +106,34 @@ def solve(model: str, /, *values: Assignment, element: str = "tet10", sizing: st
     """
     from ..solver import models
 
-    result = osseo.solve(model, _assignments(values), element=element, sizing=sizing, density=density, solver=solver,
-                         fields=fields, threads=threads)
+    result = osseo.solve(
+        model,
+        _assignments(values),
+        element=element,
+        sizing=sizing,
+        density=density,
+        solver=solver,
+        fields=fields,
+        threads=threads,
+    )
     content = {key: value for key, value in asdict(result).items() if key != "error"}
     print(_json(content) if json else printing.result(result, models.get(model).outputs))
 
 
 @app.command(sort_key=7)
-def converge(source: str, /, *values: Assignment, densities: str = "", cases: str = "", element: str | None = None,
-             sizing: str | None = None, out: Path | None = None, workers: int | None = None, retry_failed: bool = False,
-             json: bool = False) -> int:
+def converge(
+    source: str,
+    /,
+    *values: Assignment,
+    densities: str = "",
+    cases: str = "",
+    element: str | None = None,
+    sizing: str | None = None,
+    out: Path | None = None,
+    workers: int | None = None,
+    retry_failed: bool = False,
+    json: bool = False,
+) -> int:
     """Solve cases on a sequence of meshes, and estimate the mesh error.
 
     Args:
@@ -113,16 +148,35 @@ def converge(source: str, /, *values: Assignment, densities: str = "", cases: st
         retry_failed: Try failed cases again.
         json: Print JSON.
     """
-    sweep = osseo.converge(source, _assignments(values), out, densities=_list(densities), cases=_list(cases),
-                           element=element, sizing=sizing, workers=workers, retry_failed=retry_failed)
+    sweep = osseo.converge(
+        source,
+        _assignments(values),
+        out,
+        densities=_list(densities),
+        cases=_list(cases),
+        element=element,
+        sizing=sizing,
+        workers=workers,
+        retry_failed=retry_failed,
+    )
     tables = {name: jsons.loads(getattr(sweep, name).to_json(orient="records")) for name in ("values", "estimates")}
     print(_json(tables | {"status": asdict(sweep.status)}) if json else printing.sweep(sweep))
     return int(not sweep.status.ok)
 
 
 @app.command(sort_key=8)
-def train(source: Path, /, *, inputs: str = "", outputs: str = "", group: str | None = None, out: Path | None = None,
-          method: str | None = None, models: str = "", workers: int | None = None) -> int:
+def train(
+    source: Path,
+    /,
+    *,
+    inputs: str = "",
+    outputs: str = "",
+    group: str | None = None,
+    out: Path | None = None,
+    method: str | None = None,
+    models: str = "",
+    workers: int | None = None,
+) -> int:
     """Train and validate surrogates on a campaign, or on a table of results.
 
     Args:
@@ -135,14 +189,20 @@ def train(source: Path, /, *, inputs: str = "", outputs: str = "", group: str | 
         models: The candidates, as random-forest,xgboost,svr,gaussian-process.
         workers: Local workers, or SLURM worker jobs.
     """
-    settings: dict[str, Any] = {key: value for key, value in {"method": method, "models": _list(models)}.items() if value}
-    outcome = osseo.train(source, out, inputs=_list(inputs), outputs=_list(outputs), group=group, workers=workers, **settings)
+    settings: dict[str, Any] = {
+        key: value for key, value in {"method": method, "models": _list(models)}.items() if value
+    }
+    outcome = osseo.train(
+        source, out, inputs=_list(inputs), outputs=_list(outputs), group=group, workers=workers, **settings
+    )
     print(printing.outcome(outcome))
     return int(outcome.status is not None and not outcome.status.ok)
 
 
 @app.command(sort_key=9)
-def predict(folder: Path, /, *values: Assignment, table: Path | None = None, out: Path | None = None, json: bool = False) -> None:
+def predict(
+    folder: Path, /, *values: Assignment, table: Path | None = None, out: Path | None = None, json: bool = False
+) -> None:
     """Predict one design, or a table of designs, with intervals.
 
     Args:
@@ -169,7 +229,10 @@ def predict(folder: Path, /, *values: Assignment, table: Path | None = None, out
     else:
         spreadsheets.write_csv(answers, sys.stdout.buffer)
     if outside := (answers["outside"] != "").sum():
-        print(f"{outside:,} of {len(answers):,} designs are outside the trained space: see the column 'outside'.", file=sys.stderr)
+        print(
+            f"{outside:,} of {len(answers):,} designs are outside the trained space: see the column 'outside'.",
+            file=sys.stderr,
+        )
 
 
 @app.command(sort_key=12)
@@ -200,7 +263,13 @@ def main(arguments: list[str] | None = None) -> int:
         return 1
     except OSError as error:
         print(f"osseo: {error.strerror or error}{f': {error.filename}' if error.filename else ''}", file=sys.stderr)
-        return 2 if isinstance(error, PermissionError | FileNotFoundError | NotADirectoryError | IsADirectoryError | FileExistsError) else 1
+        return (
+            2
+            if isinstance(
+                error, PermissionError | FileNotFoundError | NotADirectoryError | IsADirectoryError | FileExistsError
+            )
+            else 1
+        )
     except KeyboardInterrupt:
         print("osseo: interrupted. What was finished is stored; the same command resumes.", file=sys.stderr)
         return 130

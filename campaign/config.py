@@ -115,7 +115,9 @@ def validate(kind: type[Settings], content: Any, where: str = "") -> Settings:
         raise InputError(f"{where}{error}") from None
     except ValidationError as report:
         fault = min(report.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-    *parents, last = [part for part in fault["loc"] if isinstance(part, str) and part not in ("int", "str") and "[" not in part] or [""]
+    *parents, last = [
+        part for part in fault["loc"] if isinstance(part, str) and part not in ("int", "str") and "[" not in part
+    ] or [""]
     key, given = ".".join([*parents, last]), fault["input"]
     match fault["type"]:
         case "extra_forbidden":

@@ -38,7 +38,9 @@ def from_store(store: Store, outputs: Sequence[str] | None) -> Dataset:
         if missing := np.isnan(cases[name][done]).sum():
             raise InputError(f"{missing} solved cases returned no output {name}: list the others in surrogate.outputs")
     inputs = tuple(_stored_input(cases, name, done) for name in cases.named("parameter"))
-    targets = tuple(Target(name, cases.labels[name].get("units", ""), cases.labels[name].get("load_power")) for name in outputs)
+    targets = tuple(
+        Target(name, cases.labels[name].get("units", ""), cases.labels[name].get("load_power")) for name in outputs
+    )
     columns = {one.name: cases[one.name] for one in (*inputs, *targets)}  # type: ignore[attr-defined]
     levels = (loads["case"], loads[scale]) if len(loads) else None
     return Dataset(inputs, targets, columns, cases["group_id"], cases["role"] == HELD_OUT, scale, levels)[done]
@@ -47,11 +49,15 @@ def from_store(store: Store, outputs: Sequence[str] | None) -> Dataset:
 def _stored_input(cases: Rows, name: str, done: np.ndarray) -> Input:
     labels, present = cases.labels[name], set(cases[name][done].tolist())
     if "levels" not in labels:
-        return Input(name, labels.get("units", ""), limits=tuple(labels["limits"]), log=labels["log"], default=labels["default"])
+        return Input(
+            name, labels.get("units", ""), limits=tuple(labels["limits"]), log=labels["log"], default=labels["default"]
+        )
     return Input(
         name,
         levels=tuple(level for level in labels["levels"] if level in present),
-        magnitudes=tuple(size for level, size in zip(labels["levels"], labels["magnitudes"], strict=False) if level in present),
+        magnitudes=tuple(
+            size for level, size in zip(labels["levels"], labels["magnitudes"], strict=False) if level in present
+        ),
         default=labels["default"] if labels["default"] in present else None,
     )
 
@@ -60,8 +66,10 @@ def from_table(path: Path, inputs: Sequence[str], outputs: Sequence[str], group:
     """Rows with equal inputs are one group, and so are rows with equal `group` cells."""
     table = read_table(path, [*inputs, *outputs, *filter(None, [group])])
     if not (inputs and outputs):
-        raise InputError(f"name the inputs and outputs of {path}, as in --inputs A,B --outputs C,D; "
-                         f"its columns are: {', '.join(table.names)}")
+        raise InputError(
+            f"name the inputs and outputs of {path}, as in --inputs A,B --outputs C,D; "
+            f"its columns are: {', '.join(table.names)}"
+        )
     names = [table.name(name) for name in (*inputs, *outputs)]
     for name in (name for name in names if names.count(name) > 1):
         raise InputError(f"the column {name!r} is named twice among the inputs and outputs")
@@ -83,7 +91,11 @@ def from_table(path: Path, inputs: Sequence[str], outputs: Sequence[str], group:
 def _one_spelling(values: np.ndarray) -> np.ndarray:
     """Text that differs only in letter case takes its first spelling."""
     first: dict[str, str] = {}
-    return np.array([first.setdefault(text.casefold(), text) for text in values], object) if values.dtype == object else values
+    return (
+        np.array([first.setdefault(text.casefold(), text) for text in values], object)
+        if values.dtype == object
+        else values
+    )
 
 
 def _table_input(name: str, values: np.ndarray) -> Input:
@@ -94,7 +106,9 @@ def _table_input(name: str, values: np.ndarray) -> Input:
         log = bool(distinct[0] > 0 and distinct[-1] > 100 * distinct[0] and np.median(distinct) < 0.2 * distinct[-1])
         return Input(name, limits=(distinct[0], distinct[-1]), log=log, default=default)
     if len(distinct) > MOST_LEVELS:
-        raise InputError(f"the input {name!r} is text with {len(distinct)} different values, and the limit is {MOST_LEVELS}")
+        raise InputError(
+            f"the input {name!r} is text with {len(distinct)} different values, and the limit is {MOST_LEVELS}"
+        )
     return Input(name, levels=tuple(distinct), default=default)
 
 

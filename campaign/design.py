@@ -112,8 +112,10 @@ def draw(model: Model, section: DesignSection, table: UserTable | None) -> Desig
 def load_levels(model: Model, section: DesignSection) -> np.ndarray | None:
     for name, given in _by_parameter(model, section.scale, "design.scale").items():
         if name != model.scale:
-            raise InputError(f"design.scale: results are not exact multiples in {name}"
-                             + (f", only in {model.scale}" if model.scale else ""))
+            raise InputError(
+                f"design.scale: results are not exact multiples in {name}"
+                + (f", only in {model.scale}" if model.scale else "")
+            )
         if isinstance(levels := axis(model.parameter(name), given, "design.scale"), Range):
             raise InputError(f"design.scale.{name} needs a step or a count")
         return levels
@@ -157,8 +159,12 @@ def _sample(axes: Mapping[str, Axis], section: DesignSection) -> dict[str, np.nd
         with warnings.catch_warnings(action="ignore"):  # that the count is no power of two
             shares = qmc.Sobol(len(varied), rng=section.seed).random(sum(batches))
     else:
-        shares = np.vstack([qmc.LatinHypercube(len(varied), rng=np.random.default_rng([section.seed, batch])).random(count)
-                            for batch, count in enumerate(batches)])
+        shares = np.vstack(
+            [
+                qmc.LatinHypercube(len(varied), rng=np.random.default_rng([section.seed, batch])).random(count)
+                for batch, count in enumerate(batches)
+            ]
+        )
     by_name = dict(zip(varied, shares.T, strict=True))
     return {name: values_at(one, by_name.get(name, np.zeros(len(shares)))) for name, one in axes.items()}
 

@@ -28,7 +28,9 @@ OUR_NAMES = ("results.zarr", "fields", "surrogate", "figures", "report.html")
 
 
 class Driver:
-    def __init__(self, folder: Path, progress: Progress, cluster: "ClusterSettings", client: Any, stack: ExitStack) -> None:
+    def __init__(
+        self, folder: Path, progress: Progress, cluster: "ClusterSettings", client: Any, stack: ExitStack
+    ) -> None:
         self.folder, self.progress = folder, progress
         self._cluster, self._client, self._stack = cluster, client, stack
         self._pool: Pool | None = None
@@ -38,7 +40,9 @@ class Driver:
         if self._pool is None:
             from ..cluster.connect import open_pool
 
-            self._pool = self._stack.enter_context(open_pool(self._cluster, self.folder, self._client, self.progress.note))
+            self._pool = self._stack.enter_context(
+                open_pool(self._cluster, self.folder, self._client, self.progress.note)
+            )
         return self._pool
 
 
@@ -72,7 +76,9 @@ def heartbeat(folder: Path) -> dict[str, Any] | None:
         if beat["host"] != socket.gethostname():
             return beat if time.time() - beat["time"] < SILENCE_SECONDS else None
         process = psutil.Process(beat["pid"])
-        return beat if abs(process.create_time() - beat["born"]) < 2 and process.status() != psutil.STATUS_ZOMBIE else None
+        return (
+            beat if abs(process.create_time() - beat["born"]) < 2 and process.status() != psutil.STATUS_ZOMBIE else None
+        )
     except (FileNotFoundError, psutil.NoSuchProcess):
         return None
 

@@ -65,8 +65,10 @@ def find_case(cases: Rows, wanted: str | int) -> int:
         return int(text) - 1
     found = [row for row, case_id in enumerate(cases["case_id"]) if case_id.startswith(text)]
     if len(found) != 1:
-        raise InputError(f"{len(found) or 'no'} cases match {wanted!r}: give an id such as {cases['case_id'][0]}, "
-                         f"or a number from 1 to {len(cases)}")
+        raise InputError(
+            f"{len(found) or 'no'} cases match {wanted!r}: give an id such as {cases['case_id'][0]}, "
+            f"or a number from 1 to {len(cases)}"
+        )
     return found[0]
 
 
@@ -87,10 +89,17 @@ def _export_case(folder: Path, file: Path, case: str) -> None:
     stored = fields.read_if_whole(field_files(folder, row["case_id"][0])[0])
     values = {name: row[name].tolist()[0] for name in row.named("parameter")}
     if not stored or stored.about["parameters"] != values:
-        raise InputError(f"case {row['case_id'][0]} has no stored fields: run a finite-element campaign with fields.hdf5 = true")
+        raise InputError(
+            f"case {row['case_id'][0]} has no stored fields: run a finite-element campaign with fields.hdf5 = true"
+        )
     if file.suffix.lower() == ".vtu":
         return fields.write(file, stored)
     model, mesh = models.get(store.attrs["model"]), stored.mesh
     assert isinstance(model, FiniteElementModel)
-    return abaqus.write_deck(file, mesh, model.materials(values), loads.held(mesh, model.supports(values)),
-                             loads.forces(mesh, model.loads(values)))
+    return abaqus.write_deck(
+        file,
+        mesh,
+        model.materials(values),
+        loads.held(mesh, model.supports(values)),
+        loads.forces(mesh, model.loads(values)),
+    )

@@ -20,7 +20,9 @@ from .spreadsheets import write_table
 FOLDER, METRICS, STAGES = "surrogate", "metrics.json", ".stages"
 
 
-def learn(data: Dataset, settings: SurrogateSettings, driver: Driver, grouping: str, mesh_errors: pd.DataFrame | None = None) -> dict[str, Any]:
+def learn(
+    data: Dataset, settings: SurrogateSettings, driver: Driver, grouping: str, mesh_errors: pd.DataFrame | None = None
+) -> dict[str, Any]:
     """Returns the metrics. Nothing is redone for the same data and settings, nor any stage that had finished."""
     mesh = {} if mesh_errors is None else {row.pop("output"): row for row in _records(mesh_errors)}
     stages = _Stages(driver, __version__, data.fingerprint(), settings.model_dump_json())
@@ -28,7 +30,10 @@ def learn(data: Dataset, settings: SurrogateSettings, driver: Driver, grouping: 
         return metrics
     training = train(data, settings, stages, stages.table)
     summary, holdout = training.tables["cv_summary"], training.tables["holdout"]
-    scores = {row.pop("output"): row for row in _records(summary[summary["selected"]].drop(columns=["model", "selected", "loss"]))}
+    scores = {
+        row.pop("output"): row
+        for row in _records(summary[summary["selected"]].drop(columns=["model", "selected", "loss"]))
+    }
     metrics = {
         "fingerprint": stages.run(mesh),
         "settings": settings.model_dump(mode="json"),
@@ -37,8 +42,13 @@ def learn(data: Dataset, settings: SurrogateSettings, driver: Driver, grouping: 
         "development_groups": len(set(data.groups[~data.held_out])),
         "held_out_groups": len(set(data.groups[data.held_out])),
         "outputs": {
-            (name := row.pop("output")): {"model": row.pop("model"), "unit": row.pop("unit"), "cv": scores[name],
-                                          "holdout": row, "mesh_error": mesh.get(name)}
+            (name := row.pop("output")): {
+                "model": row.pop("model"),
+                "unit": row.pop("unit"),
+                "cv": scores[name],
+                "holdout": row,
+                "mesh_error": mesh.get(name),
+            }
             for row in _records(holdout)
         },
     }

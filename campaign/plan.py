@@ -47,7 +47,11 @@ def make_plan(config: Config, folder: Path) -> Plan:
     number, _ = pd.factorize(cases["case_id"])
     cases = cases.take(np.unique(number, return_index=True)[1])
     cases.add("group_id", _hashes("g", [model.name], cases.columns, names), "identity")
-    cases.add("role", np.where(hold_out(cases["group_id"], config.design.seed), HELD_OUT, DEVELOPMENT).astype(object), "identity")
+    cases.add(
+        "role",
+        np.where(hold_out(cases["group_id"], config.design.seed), HELD_OUT, DEVELOPMENT).astype(object),
+        "identity",
+    )
     groups = {CASES: cases}
     if model.scale and (levels is not None or len(cases) < len(number)):
         groups[LOADS] = _loads(model, number, columns[model.scale], levels)
@@ -55,7 +59,9 @@ def make_plan(config: Config, folder: Path) -> Plan:
         cases.labels[name] |= _space(model, name, axis)
     if model.meshed and config.mesh.check_cases:
         chosen = np.flatnonzero(cases["role"] == DEVELOPMENT)[: config.mesh.check_cases]
-        groups[MESH_CHECKS] = variants(model, cases.take(chosen), [replace(mesh, size_factor=round(mesh.size_factor * DENSITIES["fine"], 12))])
+        groups[MESH_CHECKS] = variants(
+            model, cases.take(chosen), [replace(mesh, size_factor=round(mesh.size_factor * DENSITIES["fine"], 12))]
+        )
     return Plan(config, model, groups, grouping)
 
 
@@ -76,7 +82,9 @@ def describe_cases(model: Model, columns: Mapping[str, np.ndarray], mesh: MeshSe
 def variants(model: Model, cases: Rows, meshes: Sequence[MeshSettings]) -> Rows:
     """The cases again on each of the meshes. `variant_of` is the id of the original."""
     parts = [describe_cases(model, cases.columns, mesh) for mesh in meshes]
-    rows = Rows({name: np.stack([part[name] for part in parts], axis=1).ravel() for name in parts[0].columns}, parts[0].labels)
+    rows = Rows(
+        {name: np.stack([part[name] for part in parts], axis=1).ravel() for name in parts[0].columns}, parts[0].labels
+    )
     rows.add("variant_of", cases["case_id"].repeat(len(meshes)), "identity")
     return rows
 
@@ -91,8 +99,10 @@ def _model_and_design(config: Config, folder: Path) -> tuple[Model, designs.Desi
         if not file:
             raise InputError(f'model.python should be "FILE.py:FUNCTION", not {config.model.python!r}')
         path, depends = folder / Path(file).expanduser(), [folder / one for one in config.model.depends]
-        examples = {name: given if isinstance(given, list) else [0.0 if isinstance(given, dict) else given]
-                    for name, given in config.design.parameters.items()}
+        examples = {
+            name: given if isinstance(given, list) else [0.0 if isinstance(given, dict) else given]
+            for name, given in config.design.parameters.items()
+        }
         names = [parameter.name for parameter in FunctionModel(path, function, [], examples).parameters]
         if table := designs.design_table(config.design, folder, names):
             own = {table.name(name): name for name in names if table.has(name)}
@@ -120,7 +130,9 @@ def _grouping(model: Model, design: designs.Design, group_by: Sequence[str] | No
     if design.tabled and shape:
         geometries: float = len(set(zip(*(design.columns[name].tolist() for name in shape), strict=True)))
     else:
-        geometries = math.prod(len(axis) if isinstance(axis := design.axes[name], np.ndarray) else math.inf for name in shape)
+        geometries = math.prod(
+            len(axis) if isinstance(axis := design.axes[name], np.ndarray) else math.inf for name in shape
+        )
     if model.meshed and geometries >= FEWEST_GEOMETRIES:
         return shape, "parent geometries"
     reason = f", as there are only {geometries:g} geometries" if model.meshed else ""
@@ -157,7 +169,9 @@ def _context(model: Model, mesh: MeshSettings) -> list[object]:
     return [model.name, model.version, *(asdict(mesh).values() if model.meshed else ())]
 
 
-def _hashes(letter: str, context: Sequence[object], columns: Mapping[str, np.ndarray], names: Sequence[str]) -> np.ndarray:
+def _hashes(
+    letter: str, context: Sequence[object], columns: Mapping[str, np.ndarray], names: Sequence[str]
+) -> np.ndarray:
     """An id for each row. The letter keeps spreadsheets from reading it as a number."""
     prefix, count = repr([*context, *sorted(names)]), len(next(iter(columns.values())))
     rows = zip(*(columns[name].tolist() for name in sorted(names)), strict=True) if names else [()] * count

@@ -20,7 +20,9 @@ def load(folder: str | Path) -> Surrogate:
     for place in (current(folder / "surrogate"), folder):
         if (place / DESCRIPTION).is_file():
             return Surrogate.load(place)
-    raise InputError(f"{folder} holds no surrogate: make one with osseo train" if folder.is_dir() else f"no such folder: {folder}")
+    raise InputError(
+        f"{folder} holds no surrogate: make one with osseo train" if folder.is_dir() else f"no such folder: {folder}"
+    )
 
 
 def predict(surrogate: str | Path | Surrogate, design: Mapping[str, object] | None = None) -> dict[str, Any]:
@@ -36,7 +38,9 @@ def predict(surrogate: str | Path | Surrogate, design: Mapping[str, object] | No
     }
 
 
-def predict_table(surrogate: str | Path | Surrogate, table: str | Path, fixed: Mapping[str, object] | None = None) -> "pd.DataFrame":
+def predict_table(
+    surrogate: str | Path | Surrogate, table: str | Path, fixed: Mapping[str, object] | None = None
+) -> "pd.DataFrame":
     """The table's own columns, then each output with its interval. `fixed` gives inputs that it lacks.
 
     A column that has an output's name stays as `NAME_given`.
@@ -59,7 +63,10 @@ def predict_table(surrogate: str | Path | Surrogate, table: str | Path, fixed: M
         elif source.has(one.name):
             designs[one.name] = source.numbers(one.name)
         elif one.name not in designs and one.varies:  # a misspelt column must not turn into a default
-            raise InputError(f"{table} has no column {one.name!r}: add it, or give {one.name}=VALUE; its columns are: {', '.join(source.names)}")
+            raise InputError(
+                f"{table} has no column {one.name!r}: add it, or give {one.name}=VALUE; "
+                f"its columns are: {', '.join(source.names)}"
+            )
     result, count = surrogate.predict(designs), len(source.cells)
     columns: dict[str, Any] = dict(result.inputs)
     for name, values in result.outputs.items():
@@ -72,4 +79,6 @@ def predict_table(surrogate: str | Path | Surrogate, table: str | Path, fixed: M
     inputs = set(map(spelling, result.inputs))
     others = source.cells.loc[:, [spelling(name) not in inputs for name in source.names]].reset_index(drop=True)
     others = others.rename(columns=lambda name: f"{name}_given" if name in columns else name)
-    return pd.concat([others, pd.DataFrame({name: np.broadcast_to(values, count) for name, values in columns.items()})], axis=1)
+    return pd.concat(
+        [others, pd.DataFrame({name: np.broadcast_to(values, count) for name, values in columns.items()})], axis=1
+    )

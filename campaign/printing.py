@@ -39,14 +39,18 @@ def with_limits(scores: Mapping[str, Any], name: str, digits: int = 3) -> str:
 
 def result(solved: "Result", outputs: Sequence["Output"]) -> str:
     stages = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in solved.seconds.items())
-    return "\n".join([
-        table(["output", "value", "unit"], ([one.name, solved.outputs[one.name], one.unit] for one in outputs)),
-        "",
-        f"mesh     {solved.mesh['nodes']:,} nodes, {solved.mesh['elements']:,} elements, least quality {solved.mesh['min_quality']:.2g}",
-        f"solver   {solved.solver['method']}, {solved.solver['iterations']} iterations",
-        f"checks   residual {solved.checks['residual']:.1e}, reactions within {solved.checks['imbalance_percent']:.1e} % of the load",
-        f"seconds  {stages}",
-    ])
+    return "\n".join(
+        [
+            table(["output", "value", "unit"], ([one.name, solved.outputs[one.name], one.unit] for one in outputs)),
+            "",
+            f"mesh     {solved.mesh['nodes']:,} nodes, {solved.mesh['elements']:,} elements, "
+            f"least quality {solved.mesh['min_quality']:.2g}",
+            f"solver   {solved.solver['method']}, {solved.solver['iterations']} iterations",
+            f"checks   residual {solved.checks['residual']:.1e}, "
+            f"reactions within {solved.checks['imbalance_percent']:.1e} % of the load",
+            f"seconds  {stages}",
+        ]
+    )
 
 
 def status(state: "Status") -> str:
@@ -55,13 +59,19 @@ def status(state: "Status") -> str:
         lines[0] += f"; {checks['done']} of {checks['total']} mesh checks done"
     for failure in state.failures[:SHOWN_CAUSES]:
         cases = failure["cases"]
-        lines.append(f"  {len(cases):,} failed: {failure['cause']} [{', '.join(cases[:3])}{', ...' * (len(cases) > 3)}]")
+        lines.append(
+            f"  {len(cases):,} failed: {failure['cause']} [{', '.join(cases[:3])}{', ...' * (len(cases) > 3)}]"
+        )
     if len(state.failures) > SHOWN_CAUSES:
         lines.append(f"  and {len(state.failures) - SHOWN_CAUSES:,} more causes, which osseo status --json lists")
     if state.failures:
         lines.append("  Run again with --retry-failed to give them another try.")
     if state.running:
-        pace = f", {cell(60 * state.rate, 3)} a minute, {timedelta(seconds=round(state.seconds_left or 0))} left" if state.rate else ""
+        pace = (
+            f", {cell(60 * state.rate, 3)} a minute, {timedelta(seconds=round(state.seconds_left or 0))} left"
+            if state.rate
+            else ""
+        )
         lines.append(f"running: {state.stage}{pace}")
     elif state.pending and not state.jobs:
         lines.append("not running: run it again to resume")
@@ -74,14 +84,26 @@ def outcome(done: "Outcome") -> str:
     parts = [status(done.status)] if done.status else []
     if metrics := done.metrics:
         meshed = any(one["mesh_error"] for one in metrics["outputs"].values())
-        header = ["output", "model", "CV MAPE %", "test MAPE %", "test R²", "test RMSE", "unit", "mesh error %"][: 7 + meshed]
+        header = ["output", "model", "CV MAPE %", "test MAPE %", "test R²", "test RMSE", "unit", "mesh error %"][
+            : 7 + meshed
+        ]
         rows = [
-            [name, one["model"], cell(one["cv"]["mape"], 3), with_limits(one["holdout"], "mape"), with_limits(one["holdout"], "r2", 4),
-             cell(one["holdout"]["rmse"], 3), one["unit"], cell((one["mesh_error"] or {}).get("worst_percent"), 2)][: len(header)]
+            [
+                name,
+                one["model"],
+                cell(one["cv"]["mape"], 3),
+                with_limits(one["holdout"], "mape"),
+                with_limits(one["holdout"], "r2", 4),
+                cell(one["holdout"]["rmse"], 3),
+                one["unit"],
+                cell((one["mesh_error"] or {}).get("worst_percent"), 2),
+            ][: len(header)]
             for name, one in metrics["outputs"].items()
         ]
-        parts.append(f"Trained on {metrics['development_groups']:,} and tested on {metrics['held_out_groups']:,} "
-                     f"{metrics['grouping']}. In brackets, 95% bootstrap intervals.\n\n{table(header, rows)}")
+        parts.append(
+            f"Trained on {metrics['development_groups']:,} and tested on {metrics['held_out_groups']:,} "
+            f"{metrics['grouping']}. In brackets, 95% bootstrap intervals.\n\n{table(header, rows)}"
+        )
     return "\n\n".join([*parts, f"Results are in {done.folder}"])
 
 
@@ -90,21 +112,46 @@ def sweep(done: "Sweep") -> str:
     for case, values in done.values.groupby("case", sort=False):
         meshes = values.drop_duplicates("size_factor")
         sizes = [f"×{size:g}" for size in meshes["size_factor"]]
-        header = ["output", *sizes, *(f"% to {size}" for size in sizes[1:]), "order", "extrapolated", "GCI %", "verdict"]
+        header = [
+            "output",
+            *sizes,
+            *(f"% to {size}" for size in sizes[1:]),
+            "order",
+            "extrapolated",
+            "GCI %",
+            "verdict",
+        ]
         rows = []
         for found in done.estimates[done.estimates["case"] == case].itertuples():
             own = values[values["output"] == found.output]
-            rows.append([found.output, *own["value"], *(f"{change:+.2f}" for change in own["change_percent"][1:]),
-                         cell(found.order, 2), found.extrapolated, cell(found.gci_percent, 2), found.verdict])
-        parts.append(f"Case {case}: {' / '.join(f'{nodes:,}' for nodes in meshes['nodes'])} nodes\n{table(header, rows)}")
+            rows.append(
+                [
+                    found.output,
+                    *own["value"],
+                    *(f"{change:+.2f}" for change in own["change_percent"][1:]),
+                    cell(found.order, 2),
+                    found.extrapolated,
+                    cell(found.gci_percent, 2),
+                    found.verdict,
+                ]
+            )
+        parts.append(
+            f"Case {case}: {' / '.join(f'{nodes:,}' for nodes in meshes['nodes'])} nodes\n{table(header, rows)}"
+        )
     return "\n\n".join([*parts, f"Results are in {done.folder}"])
 
 
 def prediction(answer: Mapping[str, Any], surrogate: "Surrogate") -> str:
-    rows = [[one.name, answer["outputs"][one.name], " to ".join(map(cell, answer["intervals"][one.name])), one.unit]
-            for one in surrogate.targets]
-    parts = [" ".join(f"{name}={cell(value, 6)}" for name, value in answer["inputs"].items()),
-             table(["output", "value", f"{100 * answer['confidence']:g}% interval", "unit"], rows)]
+    rows = [
+        [one.name, answer["outputs"][one.name], " to ".join(map(cell, answer["intervals"][one.name])), one.unit]
+        for one in surrogate.targets
+    ]
+    parts = [
+        " ".join(f"{name}={cell(value, 6)}" for name, value in answer["inputs"].items()),
+        table(["output", "value", f"{100 * answer['confidence']:g}% interval", "unit"], rows),
+    ]
     if answer["outside"]:
-        parts.append(f"OUTSIDE the trained space in {', '.join(answer['outside'])}: neither values nor intervals can be trusted.")
+        parts.append(
+            f"OUTSIDE the trained space in {', '.join(answer['outside'])}: neither values nor intervals can be trusted."
+        )
     return "\n\n".join(parts)

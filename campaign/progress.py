@@ -13,9 +13,15 @@ class Progress:
     def __init__(self, quiet: bool = False) -> None:
         self.console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True)
         self.bar = bars.Progress(
-            bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.MofNCompleteColumn(),
-            bars.TimeElapsedColumn(), bars.TimeRemainingColumn(),
-            console=self.console, disable=not self.console.is_terminal, redirect_stdout=False, speed_estimate_period=300,
+            bars.TextColumn("{task.description}", markup=False),
+            bars.BarColumn(),
+            bars.MofNCompleteColumn(),
+            bars.TimeElapsedColumn(),
+            bars.TimeRemainingColumn(),
+            console=self.console,
+            disable=not self.console.is_terminal,
+            redirect_stdout=False,
+            speed_estimate_period=300,
         )
         self.name, self.total, self.done, self.failed = "starting", 0, 0, 0
         self._first, self._logged = (0.0, 0), 0.0

@@ -73,5 +73,8 @@ def _fields_are_whole(rows: Rows, folder: Path, vtu: bool) -> np.ndarray:
     columns = ("field_bytes", "vtu_bytes")[: 1 + vtu]
     if not rows.columns.keys() >= set(columns):
         return np.zeros(len(rows), bool)
-    sizes = [[path.stat().st_size if path.exists() else -1 for path in field_files(folder, case_id, vtu)] for case_id in rows["case_id"]]
+    sizes = [
+        [path.stat().st_size if path.exists() else -1 for path in field_files(folder, case_id, vtu)]
+        for case_id in rows["case_id"]
+    ]
     return (np.array(sizes) == np.stack([rows[name] for name in columns], axis=1)).all(axis=1)

@@ -15,8 +15,15 @@ from .tasks import Record
 SAVE_SECONDS = (1.0, 10.0)
 """Saves come as often as keeps them to a twentieth of the time, within these limits."""
 
-_KINDS = {"residual": "check", "imbalance_percent": "check", "method": "solver", "iterations": "solver",
-          "field_bytes": "record", "vtu_bytes": "record", "run_number": "record"}
+_KINDS = {
+    "residual": "check",
+    "imbalance_percent": "check",
+    "method": "solver",
+    "iterations": "solver",
+    "field_bytes": "record",
+    "vtu_bytes": "record",
+    "run_number": "record",
+}
 
 
 class Recorder:
@@ -44,7 +51,9 @@ class Recorder:
         for name, value in (record | outputs | {"run_number": self.run_number}).items():
             if name not in columns:
                 timing = name.startswith("seconds_")
-                rows.add_blank(name, value, kind="timing" if timing else _KINDS.get(name, "mesh"), units="s" if timing else "")
+                rows.add_blank(
+                    name, value, kind="timing" if timing else _KINDS.get(name, "mesh"), units="s" if timing else ""
+                )
             columns[name][row] = value
         columns["status"][row] = FAILED if record["error_cause"] else DONE
         self.changed[group].add(row)
@@ -70,6 +79,11 @@ class Recorder:
             raise InputError(f"the output {name!r} has the name of a parameter: rename it")
         labels = {}
         if output := self.declared.get(name):
-            labels = {"units": output.unit, "long_name": output.description, "load_power": output.load_power,
-                      "dimension": output.dimension, "primary": output.primary}
+            labels = {
+                "units": output.unit,
+                "long_name": output.description,
+                "load_power": output.load_power,
+                "dimension": output.dimension,
+                "primary": output.primary,
+            }
         rows.add_blank(name, value, kind="output", **labels)

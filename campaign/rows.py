@@ -17,8 +17,21 @@ PENDING, DONE, FAILED = "pending", "done", "failed"
 PLANNED = ("identity", "parameter", "setting")
 """The kinds of column that the campaign file decides. Workers fill the others."""
 
-_RESERVED = {"case", "case_id", "mesh_id", "group_id", "role", "status", "error_cause", "run_number", "post_version",
-             "seconds_solve", "zarr.json", LOADS, MESH_CHECKS}
+_RESERVED = {
+    "case",
+    "case_id",
+    "mesh_id",
+    "group_id",
+    "role",
+    "status",
+    "error_cause",
+    "run_number",
+    "post_version",
+    "seconds_solve",
+    "zarr.json",
+    LOADS,
+    MESH_CHECKS,
+}
 
 
 def check_name(name: str, kind: str) -> None:
@@ -50,7 +63,9 @@ class Rows:
     def add_blank(self, name: str, example: Any, **labels: Any) -> None:
         """A column for values like the example, empty in every row."""
         text = isinstance(example, str)
-        self.add(name, np.full((len(self), *np.shape(example)), "" if text else np.nan, object if text else float), **labels)
+        self.add(
+            name, np.full((len(self), *np.shape(example)), "" if text else np.nan, object if text else float), **labels
+        )
 
     def named(self, *kinds: str) -> list[str]:
         return [name for name, labels in self.labels.items() if labels["kind"] in kinds]

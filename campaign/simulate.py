@@ -28,8 +28,21 @@ from .tasks import Item, Solve, probe
 
 BUNDLE_CASES = 256
 """More cases than this on one mesh are split, so that they are stored as they go and spread over workers."""
-LIBRARIES = ("numpy", "scipy", "numba", "gmsh", "pyamg", "pypardiso", "scikit-learn", "xgboost", "xgboost-cpu",
-             "shap", "distributed", "zarr", "h5py")
+LIBRARIES = (
+    "numpy",
+    "scipy",
+    "numba",
+    "gmsh",
+    "pyamg",
+    "pypardiso",
+    "scikit-learn",
+    "xgboost",
+    "xgboost-cpu",
+    "shap",
+    "distributed",
+    "zarr",
+    "h5py",
+)
 
 Place = tuple[str, int]
 """A group of the store, and a row in it"""
@@ -47,7 +60,11 @@ def simulate(plan: Plan, driver: Driver, retry_failed: bool = False) -> Store:
     settings = RunSettings(plan.config.solver.method, limits.threads, limits.memory, plan.config.fields.vtu)
     with closing(Recorder(store, groups, plan.model)) as recorder:
         for answers in pool.stream(Solve(plan.model, settings, driver.folder), bundles, limits):
-            done = [recorder.record(*place, record) for at, records in answers for place, record in zip(places[at], records, strict=True)]
+            done = [
+                recorder.record(*place, record)
+                for at, records in answers
+                for place, record in zip(places[at], records, strict=True)
+            ]
             recorder.save_if_due()
             progress.advance(len(done), done.count(False))
     return store
@@ -75,7 +92,9 @@ def bundle(plan: Plan, groups: Groups) -> tuple[list[list[Place]], list[list[Ite
 
 def parameter_values(rows: Rows) -> list[dict[str, Any]]:
     names = rows.named("parameter")
-    return [dict(zip(names, values, strict=True)) for values in zip(*(rows[name].tolist() for name in names), strict=True)]
+    return [
+        dict(zip(names, values, strict=True)) for values in zip(*(rows[name].tolist() for name in names), strict=True)
+    ]
 
 
 def mesh_settings(rows: Rows) -> list[MeshSettings]:
@@ -89,7 +108,9 @@ def open_existing(folder: Path, sweep: bool) -> Store | None:
         return None
     store = Store(folder)
     if store.attrs["sweep"] != sweep:
-        raise InputError(f"{folder} holds a {'campaign' if sweep else 'convergence sweep'}: choose another folder with --out")
+        raise InputError(
+            f"{folder} holds a {'campaign' if sweep else 'convergence sweep'}: choose another folder with --out"
+        )
     return store
 
 
@@ -129,5 +150,9 @@ def _provenance() -> Mapping[str, Any]:
     for library in LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
             versions[library] = metadata.version(library)
-    return {"started": datetime.now(UTC).isoformat(timespec="seconds"), "host": socket.gethostname(),
-            "platform": platform.platform(), "versions": versions}
+    return {
+        "started": datetime.now(UTC).isoformat(timespec="seconds"),
+        "host": socket.gethostname(),
+        "platform": platform.platform(),
+        "versions": versions,
+    }

@@ -37,7 +37,9 @@ def write_csv(table: pd.DataFrame, file: IO[bytes]) -> None:
     import pyarrow.csv
 
     texts = table.select_dtypes(exclude=["number", "bool"]).astype("string")
-    safe = table.assign(**{name: column.str.replace(r"^([=+@\t\r-])", r"'\1", regex=True) for name, column in texts.items()})
+    safe = table.assign(
+        **{name: column.str.replace(r"^([=+@\t\r-])", r"'\1", regex=True) for name, column in texts.items()}
+    )
     safe = safe.rename(columns=lambda name: re.sub(_FORMULA, "'", str(name)))
     pyarrow.csv.write_csv(pyarrow.Table.from_pandas(safe, preserve_index=False), file)
 
@@ -46,7 +48,9 @@ def _write_xlsx(table: pd.DataFrame, file: IO[bytes]) -> None:
     import xlsxwriter
 
     if len(table) > XLSX_ROWS:
-        raise InputError(f"{len(table):,} rows do not fit in a worksheet, which holds {XLSX_ROWS:,}: use .csv or .parquet")
+        raise InputError(
+            f"{len(table):,} rows do not fit in a worksheet, which holds {XLSX_ROWS:,}: use .csv or .parquet"
+        )
     options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     with xlsxwriter.Workbook(file, options) as book:
         sheet = book.add_worksheet()

@@ -32,8 +32,16 @@ class Outcome:
     """The content of `surrogate/metrics.json`, if a surrogate was trained"""
 
 
-def run(file: str | Path, out: str | Path | None = None, *, workers: int | None = None, until: str | None = None,
-        retry_failed: bool = False, client: Any = None, quiet: bool = False) -> Outcome:
+def run(
+    file: str | Path,
+    out: str | Path | None = None,
+    *,
+    workers: int | None = None,
+    until: str | None = None,
+    retry_failed: bool = False,
+    client: Any = None,
+    quiet: bool = False,
+) -> Outcome:
     """Do whatever of the campaign is still missing. `client` is a Dask client to use instead of `[cluster]`."""
     file, folder = Path(file), output_folder(file, out)
     if until not in (None, *STAGES):
@@ -52,9 +60,18 @@ def run(file: str | Path, out: str | Path | None = None, *, workers: int | None 
     return Outcome(folder, status(folder), metrics)
 
 
-def train(source: str | Path, out: str | Path | None = None, *, inputs: Sequence[str] = (), outputs: Sequence[str] = (),
-          group: str | None = None, workers: int | None = None, client: Any = None, quiet: bool = False,
-          **settings: Any) -> Outcome:
+def train(
+    source: str | Path,
+    out: str | Path | None = None,
+    *,
+    inputs: Sequence[str] = (),
+    outputs: Sequence[str] = (),
+    group: str | None = None,
+    workers: int | None = None,
+    client: Any = None,
+    quiet: bool = False,
+    **settings: Any,
+) -> Outcome:
     """Train on a campaign folder, or on a table of results. `settings` are keys of `[surrogate]`."""
     source = Path(source)
     if source.is_dir():

@@ -52,5 +52,7 @@ def status(folder: str | Path) -> Status:
             failed = store.read(group, ["status", "case_id", "error_cause"]).with_status(FAILED)
             for case_id, cause in zip(failed["case_id"], failed["error_cause"], strict=True):
                 causes.setdefault(f"mesh check: {cause}" if group else cause, []).append(case_id)
-    failures = [{"cause": cause, "cases": causes[cause]} for cause in sorted(causes, key=lambda cause: -len(causes[cause]))]
+    failures = [
+        {"cause": cause, "cases": causes[cause]} for cause in sorted(causes, key=lambda cause: -len(causes[cause]))
+    ]
     return Status(**counts[CASES], mesh_checks=counts[MESH_CHECKS], failures=failures, **live)  # type: ignore[arg-type]

@@ -39,23 +39,33 @@ def exists(folder: Path) -> bool:
 class Store:
     def __init__(self, folder: Path, writable: bool = False) -> None:
         if not exists(folder):
-            raise InputError(f"{folder} holds no campaign: there is no {NAME} in it" if folder.is_dir() else f"no such folder: {folder}")
+            raise InputError(
+                f"{folder} holds no campaign: there is no {NAME} in it"
+                if folder.is_dir()
+                else f"no such folder: {folder}"
+            )
         self.path = current(folder / NAME)
         try:
-            self.root = zarr.open_group(_Durable(self.path, read_only=not writable), mode="r+" if writable else "r", use_consolidated=False)
+            self.root = zarr.open_group(
+                _Durable(self.path, read_only=not writable), mode="r+" if writable else "r", use_consolidated=False
+            )
             self.attrs: dict[str, Any] = dict(self.root.attrs)
             version = self.attrs["osseo_format"]
         except (ValueError, KeyError, FileNotFoundError) as error:
             raise InputError(f"{self.path} is not a store of Osseo's ({describe(error)})") from None
         if version > FORMAT:
-            raise InputError(f"{self.path} has format {version}, from a newer Osseo; this one reads up to {FORMAT}: upgrade it")
+            raise InputError(
+                f"{self.path} has format {version}, from a newer Osseo; this one reads up to {FORMAT}: upgrade it"
+            )
         self._arrays: dict[str, zarr.Array] = {}
 
     @classmethod
     def create(cls, folder: Path, groups: Groups, attrs: Mapping[str, Any]) -> "Store":
         """Write a whole store, which takes the place of any that is there."""
         with replacing_folder(folder / NAME) as new:
-            root = zarr.create_group(_Durable(new), attributes={"osseo_format": FORMAT, **attrs, "groups": list(groups)})
+            root = zarr.create_group(
+                _Durable(new), attributes={"osseo_format": FORMAT, **attrs, "groups": list(groups)}
+            )
             for path, rows in groups.items():
                 group = root.create_group(path) if path else root
                 for name in rows.columns:
@@ -80,8 +90,10 @@ class Store:
                     rows.columns[name] = values.astype(object) if values.dtype.kind == "T" else values
                     rows.labels[name] = {key: value for key, value in labels.items() if key != "position"}
         except (ValueError, KeyError, RuntimeError) as error:
-            raise InputError(f"{self.path} is damaged ({describe(error)}): delete it and run again; "
-                             "cases with stored fields are not solved again") from None
+            raise InputError(
+                f"{self.path} is damaged ({describe(error)}): delete it and run again; "
+                "cases with stored fields are not solved again"
+            ) from None
         return rows
 
     def update(self, group: str, rows: Rows, changed: Collection[int]) -> None:

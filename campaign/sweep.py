@@ -38,20 +38,36 @@ class Sweep:
     """One row per case and output: the verdict, observed order, Richardson estimate and GCI"""
 
 
-def converge(source: str | Path, parameters: Mapping[str, object] | None = None, out: str | Path | None = None, *,
-             densities: Sequence[str | float] | None = None, cases: Sequence[int | str] | None = None,
-             element: str | None = None, sizing: str | None = None, workers: int | None = None,
-             retry_failed: bool = False, client: Any = None, quiet: bool = False) -> Sweep:
+def converge(
+    source: str | Path,
+    parameters: Mapping[str, object] | None = None,
+    out: str | Path | None = None,
+    *,
+    densities: Sequence[str | float] | None = None,
+    cases: Sequence[int | str] | None = None,
+    element: str | None = None,
+    sizing: str | None = None,
+    workers: int | None = None,
+    retry_failed: bool = False,
+    client: Any = None,
+    quiet: bool = False,
+) -> Sweep:
     """Sweep chosen cases of a campaign file, or the one case of a model that `parameters` gives."""
     content = _content(Path(source), parameters or {})
-    for table, key, value in [("mesh", "element", element), ("mesh", "sizing", sizing),
-                              ("convergence", "densities", densities), ("convergence", "cases", cases)]:
+    for table, key, value in [
+        ("mesh", "element", element),
+        ("mesh", "sizing", sizing),
+        ("convergence", "densities", densities),
+        ("convergence", "cases", cases),
+    ]:
         content.setdefault(table, {}).update({key: value} if value else {})
     config, folder = validate(Config, content), output_folder(source, out, "-convergence")
     plan, numbers = _plan(make_plan(config, Path(source).parent))
     with driving(folder, with_workers(config.cluster, workers), client, quiet) as driver:
         solved = simulate(plan, driver, retry_failed).read().with_status(DONE)
-        values = _values(solved, numbers, config.convergence.outputs or config.surrogate.outputs or default_outputs(solved))
+        values = _values(
+            solved, numbers, config.convergence.outputs or config.surrogate.outputs or default_outputs(solved)
+        )
         estimates = _estimates(values, config.mesh.element)
         if len(values):
             write_table(values, folder / "convergence.csv")
@@ -77,7 +93,9 @@ def _plan(campaign: Plan) -> tuple[Plan, dict[str, int]]:
     sizes = sorted(set(settings.densities or DENSITIES.values()), reverse=True)
     if len(sizes) < 2:
         raise InputError("a sweep needs at least two different densities")
-    rows = list(dict.fromkeys(find_case(cases, case) for case in settings.cases or range(1, min(DEFAULT_CASES, len(cases)) + 1)))
+    rows = list(
+        dict.fromkeys(find_case(cases, case) for case in settings.cases or range(1, min(DEFAULT_CASES, len(cases)) + 1))
+    )
     meshes = [replace(campaign.config.mesh.settings, size_factor=size) for size in sizes]
     swept = variants(campaign.model, cases.take(np.array(rows)), meshes)
     return replace(campaign, groups={CASES: swept}), {cases["case_id"][row]: row + 1 for row in rows}
@@ -91,13 +109,27 @@ def _values(solved: Rows, numbers: Mapping[str, int], outputs: Sequence[str]) ->
         for name in outputs if len(rows) else ():
             production = rows[name][np.abs(np.log(rows["size_factor"])).argmin()]
             changes = 100 * np.diff(rows[name], prepend=np.nan) / production
-            records += [(number, name, rows.labels[name].get("units", ""), *row) for row in zip(
-                rows["size_factor"], rows["nodes"].astype(int), rows["elements"].astype(int), rows[name], changes, strict=True)]
-    return pd.DataFrame(records, columns=["case", "output", "unit", "size_factor", "nodes", "elements", "value", "change_percent"])
+            records += [
+                (number, name, rows.labels[name].get("units", ""), *row)
+                for row in zip(
+                    rows["size_factor"],
+                    rows["nodes"].astype(int),
+                    rows["elements"].astype(int),
+                    rows[name],
+                    changes,
+                    strict=True,
+                )
+            ]
+    return pd.DataFrame(
+        records, columns=["case", "output", "unit", "size_factor", "nodes", "elements", "value", "change_percent"]
+    )
 
 
 def _estimates(values: pd.DataFrame, element: str) -> pd.DataFrame:
-    return pd.DataFrame([
-        {"case": case, "output": output} | asdict(estimate(rows["size_factor"].tolist(), rows["value"].tolist(), element))
-        for (case, output), rows in values.groupby(["case", "output"], sort=False)
-    ])
+    return pd.DataFrame(
+        [
+            {"case": case, "output": output}
+            | asdict(estimate(rows["size_factor"].tolist(), rows["value"].tolist(), element))
+            for (case, output), rows in values.groupby(["case", "output"], sort=False)
+        ]
+    )

@@ -50,7 +50,9 @@ class UserTable:
 
     def name(self, name: str) -> str:
         """The file's own spelling of a column's name."""
-        found = [own for own in self.names if own == name] or [own for own in self.names if spelling(own) == spelling(name)]
+        found = [own for own in self.names if own == name] or [
+            own for own in self.names if spelling(own) == spelling(name)
+        ]
         if not found:
             raise unknown(f"column of {self.path}", name, self.names)
         if len(found) > 1:
@@ -97,15 +99,23 @@ class UserTable:
         readings = [_readings(text) for text in texts]
         settled = next(iter(self._decimal_marks)) if len(self._decimal_marks) == 1 else None
         doubtful = np.array([len(set(reading.values())) > 1 and not settled for reading in readings])
-        self.refuse(str(column.name), doubtful[position], "may have a decimal mark or a thousands separator: "
-                    "save the numbers without thousands separators, or with another number of decimals")
-        return np.array([reading.get(settled or ".", next(iter(reading.values()), np.nan)) for reading in readings])[position]
+        self.refuse(
+            str(column.name),
+            doubtful[position],
+            "may have a decimal mark or a thousands separator: "
+            "save the numbers without thousands separators, or with another number of decimals",
+        )
+        return np.array([reading.get(settled or ".", next(iter(reading.values()), np.nan)) for reading in readings])[
+            position
+        ]
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
         """The marks that some cell shows to be decimal. In a table without commas, a point is."""
         texts = [column for _, column in self.cells.items() if not pd.api.types.is_numeric_dtype(column)]
-        if not any(_readings(cell) for column in texts for cell in column[column.str.contains(",", regex=False)].head(1000)):
+        if not any(
+            _readings(cell) for column in texts for cell in column[column.str.contains(",", regex=False)].head(1000)
+        ):
             return {"."}
         readings = (_readings(cell) for column in texts for cell in column.unique()[:10_000])
         return {mark for reading in readings if len(reading) == 1 for mark in reading}
@@ -131,7 +141,9 @@ def read_table(path: Path, expected: Iterable[str] = ()) -> UserTable:
         raise InputError(f"{path} is larger than the limit of {LARGEST_FILE / 1e9:g} GB")
     names = set(map(spelling, expected))
     try:
-        cells = {".parquet": _parquet, ".xlsx": _workbook, ".xlsm": _workbook}.get(path.suffix.lower(), _delimited)(path, names)
+        cells = {".parquet": _parquet, ".xlsx": _workbook, ".xlsm": _workbook}.get(path.suffix.lower(), _delimited)(
+            path, names
+        )
     except (ValueError, KeyError, csv.Error, zipfile.BadZipFile) as error:
         raise InputError(f"cannot read {path} as a table: {describe(error)}") from None
     if cells.empty:
@@ -151,7 +163,11 @@ def _workbook(path: Path, names: set[str]) -> pd.DataFrame:
     with warnings.catch_warnings(action="ignore"):  # about styles and extensions
         sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl")
     headers = {title: _header(sheet.head(HEADER_WITHIN).to_numpy().tolist(), names) for title, sheet in sheets.items()}
-    best = [title for title, (fit, _) in headers.items() if fit[0] == max(headers.values())[0][0] and not sheets[title].empty]
+    best = [
+        title
+        for title, (fit, _) in headers.items()
+        if fit[0] == max(headers.values())[0][0] and not sheets[title].empty
+    ]
     if len(best) > 1 and names and headers[best[0]][0][0]:
         raise InputError(f"{path}: the sheets {best[0]!r} and {best[1]!r} both have these columns; save one by itself")
     return _below_header(path, sheets[best[0]], headers[best[0]][1]) if best else pd.DataFrame()
@@ -159,7 +175,9 @@ def _workbook(path: Path, names: set[str]) -> pd.DataFrame:
 
 def _delimited(path: Path, names: set[str]) -> pd.DataFrame:
     *top, rest = (read_text(path) + "\n").split("\n", HEADER_WITHIN)
-    tops = {mark: [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in top] for mark in _SEPARATORS}
+    tops = {
+        mark: [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in top] for mark in _SEPARATORS
+    }
     mark = max(tops, key=lambda mark: _header(tops[mark], names)[0])
     header = _header(tops[mark], names)[1]
     if not any(line.strip() for line in top):
@@ -168,10 +186,20 @@ def _delimited(path: Path, names: set[str]) -> pd.DataFrame:
     body = re.sub(r"(?m)^#(?!N/A|[A-Z/0]+[!?]).*", "", "\n".join([*top[header + 1 :], rest]))
     width = max(map(len, tops[mark][header:])) + 1
     try:
-        rows = pd.read_csv(io.StringIO(body), sep=mark, names=range(width), dtype=str, na_filter=False,
-                           skip_blank_lines=False, skipinitialspace=True, index_col=False)
+        rows = pd.read_csv(
+            io.StringIO(body),
+            sep=mark,
+            names=range(width),
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            index_col=False,
+        )
     except pd.errors.ParserError as error:
-        cause = re.sub(r"(line|row) (\d+)", lambda at: f"row {int(at[2]) + header + 1}", str(error).split(":")[-1].strip())
+        cause = re.sub(
+            r"(line|row) (\d+)", lambda at: f"row {int(at[2]) + header + 1}", str(error).split(":")[-1].strip()
+        )
         raise InputError(f"{path}: {cause}") from None
     head = pd.DataFrame([tops[mark][header]], index=[header], dtype=str)
     return _below_header(path, pd.concat([head, rows.set_axis(rows.index + header + 1)]).fillna(""), header)
@@ -181,9 +209,13 @@ def _header(rows: Sequence[Sequence[str]], names: set[str]) -> tuple[tuple[int, 
     """How well the best row serves as the header, and its position."""
     widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = max(filter(None, widths), key=lambda width: (widths.count(width), width), default=0)
-    fits = [(len(names & set(map(spelling, row))), widths.count(usual) * (width >= usual > 1))
-            for row, width in zip(rows, widths, strict=True)]
-    return max(zip(fits, range(len(fits)), strict=True), key=lambda pair: (pair[0], widths[pair[1]] > 0), default=((0, 0), 0))
+    fits = [
+        (len(names & set(map(spelling, row))), widths.count(usual) * (width >= usual > 1))
+        for row, width in zip(rows, widths, strict=True)
+    ]
+    return max(
+        zip(fits, range(len(fits)), strict=True), key=lambda pair: (pair[0], widths[pair[1]] > 0), default=((0, 0), 0)
+    )
 
 
 def _below_header(path: Path, grid: pd.DataFrame, header: int) -> pd.DataFrame:

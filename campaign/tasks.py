@@ -28,9 +28,17 @@ class Solve:
     folder: Path
 
     def __call__(self, bundle: Sequence[Item]) -> Iterator[Record]:
-        cases = [Case(values, field_files(self.folder, case_id)[0] if case_id else None) for values, _, case_id in bundle]
+        cases = [
+            Case(values, field_files(self.folder, case_id)[0] if case_id else None) for values, _, case_id in bundle
+        ]
         for case, result in zip(cases, self.model.run(cases, bundle[0][1], self.settings), strict=True):
-            record = {"outputs": result.outputs, "error_cause": result.error, **result.checks, **result.mesh, **result.solver}
+            record = {
+                "outputs": result.outputs,
+                "error_cause": result.error,
+                **result.checks,
+                **result.mesh,
+                **result.solver,
+            }
             for stage, seconds in result.seconds.items():
                 record[f"seconds_{stage}"] = seconds
             if case.field_file and not result.error:

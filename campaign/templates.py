@@ -7,7 +7,9 @@ from ..errors import InputError, unknown
 
 
 def templates() -> list[str]:
-    return sorted(entry.name.removesuffix(".toml") for entry in files("osseo.jobs").iterdir() if entry.name.endswith(".toml"))
+    return sorted(
+        entry.name.removesuffix(".toml") for entry in files("osseo.jobs").iterdir() if entry.name.endswith(".toml")
+    )
 
 
 def init(template: str, file: str | Path | None = None) -> list[Path]:
@@ -17,8 +19,11 @@ def init(template: str, file: str | Path | None = None) -> list[Path]:
         raise unknown("template", template, templates())
     jobs, target = files("osseo.jobs"), Path(file or f"{name}.toml")
     text = jobs.joinpath(f"{name}.toml").read_bytes()
-    contents = {target: text} | {target.with_name(entry.name): entry.read_bytes() for entry in jobs.iterdir()
-                                 if entry.name.endswith((".py", ".csv")) and f'"{entry.name}'.encode() in text}
+    contents = {target: text} | {
+        target.with_name(entry.name): entry.read_bytes()
+        for entry in jobs.iterdir()
+        if entry.name.endswith((".py", ".csv")) and f'"{entry.name}'.encode() in text
+    }
     for path, content in contents.items():
         if path.exists() and (path.is_dir() or path.read_bytes() != content):
             raise InputError(f"{path} exists already: give another file name, or move it")

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from ..errors import InputError
 
 
 def read_text(path: Path) -> str:
     """The text, with every line ending in a plain newline."""
-    decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if decoded is None or "\0" in str(decoded):
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    if "\0" in text:
         raise InputError(f"{path} is not a text file")
-    return str(decoded).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -29,7 +29,9 @@ _DRIVER = {
 
 
 @contextmanager
-def open_pool(settings: ClusterSettings, folder: Path, client: Client | None = None, note: Callable[[str], None] = print) -> Iterator[Pool]:
+def open_pool(
+    settings: ClusterSettings, folder: Path, client: Client | None = None, note: Callable[[str], None] = print
+) -> Iterator[Pool]:
     """Keys and logs go under `folder`. `note` takes messages for the user."""
     timeout = seconds(settings.case_timeout)
     memory = size_in_bytes(settings.case_memory) if settings.case_memory else None
@@ -43,8 +45,12 @@ def open_pool(settings: ClusterSettings, folder: Path, client: Client | None = N
         security = stack.enter_context(temporary_keys(keys))
         options = {"protocol": "tls", "security": security, "port": 0} | _listening(settings)
         cluster = stack.enter_context(
-            SpecCluster(scheduler={"cls": Scheduler, "options": options}, security=security,
-                        silence_logs=logging.CRITICAL, shutdown_on_close=False)
+            SpecCluster(
+                scheduler={"cls": Scheduler, "options": options},
+                security=security,
+                silence_logs=logging.CRITICAL,
+                shutdown_on_close=False,
+            )
         )
         client = stack.enter_context(Client(cluster, security=security, set_as_default=False))
         if settings.dashboard:
@@ -78,8 +84,10 @@ def _listening(settings: ClusterSettings) -> dict[str, object]:
         return options | {"host": "127.0.0.1"}
     if interface := settings.scheduler_interface or settings.interface:
         if interface not in psutil.net_if_addrs():
-            raise InputError(f"this node has no interface {interface!r}, only {', '.join(psutil.net_if_addrs())}: "
-                             "set cluster.scheduler_interface")
+            raise InputError(
+                f"this node has no interface {interface!r}, only {', '.join(psutil.net_if_addrs())}: "
+                "set cluster.scheduler_interface"
+            )
         return options | {"interface": interface}
     return options
 
@@ -102,7 +110,7 @@ class _Tender:
         self.joined: set[str] = set()
 
     def __call__(self, tasks: int) -> int:
-        busy = {worker.name: bool(worker.processing) for worker in list(self.scheduler.workers.values())}
+        busy = {str(worker.name): bool(worker.processing) for worker in list(self.scheduler.workers.values())}
         self.joined.update(busy)
         if time.monotonic() >= self.due:
             self.fleet.maintain(tasks, busy, self.joined)

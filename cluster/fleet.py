@@ -48,8 +48,11 @@ class Fleet(ABC):
         """
         before, self.jobs, now = self.jobs, self.states(), time.monotonic()
         silent = [
-            name for name, state in self.jobs.items()
-            if state == "running" and name not in busy and now - self._running_since.setdefault(name, now) > self.patience
+            name
+            for name, state in self.jobs.items()
+            if state == "running"
+            and name not in busy
+            and now - self._running_since.setdefault(name, now) > self.patience
         ]
         self._running_since = {name: since for name, since in self._running_since.items() if name not in busy}
         self._release(silent)

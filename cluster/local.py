@@ -12,8 +12,15 @@ WORKER_MODULE = f"{__package__}.worker"
 
 
 class LocalFleet(Fleet):
-    def __init__(self, arguments: Sequence[str], size: int, logs: Path, patience: float, slots: int = 1,
-                 launcher: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        size: int,
+        logs: Path,
+        patience: float,
+        slots: int = 1,
+        launcher: Sequence[str] = (),
+    ) -> None:
         """`arguments` are the worker's; `launcher` is a command, such as srun, to run it through."""
         super().__init__(size, slots, logs, patience)
         self.command = [*launcher, sys.executable, "-P", "-m", WORKER_MODULE, *arguments, f"--nthreads={slots}"]
@@ -23,8 +30,12 @@ class LocalFleet(Fleet):
         with self.log(name).open("wb") as log:
             # In a session of its own, Ctrl-C reaches the driver alone, which then stops it in good order.
             self.processes[name] = subprocess.Popen(
-                [*self.command, f"--name={name}"], stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}, start_new_session=True,
+                [*self.command, f"--name={name}"],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                start_new_session=True,
             )
 
     def stop(self, names: Collection[str]) -> None:

@@ -41,7 +41,9 @@ class Pool(Executor):
             if answers and isinstance(failure := answers[0][1][0], Failure):
                 raise OsseoError(f"a worker failed its first check: {failure.cause}")
 
-    def stream(self, work: Work, bundles: Sequence[Sequence[Any]], limits: Limits, coming: int = 0) -> Iterator[Answers]:
+    def stream(
+        self, work: Work, bundles: Sequence[Sequence[Any]], limits: Limits, coming: int = 0
+    ) -> Iterator[Answers]:
         """Yield bundles as they finish. While none does, yield an empty list now and then."""
         waiting = deque(range(len(bundles)))
         running: dict[Future, list[int]] = {}
@@ -92,7 +94,9 @@ class Pool(Executor):
         bundles = [[one] for one in zip(*arguments, strict=True)]
         ready: dict[int, Any] = {}
         turn = 0
-        for answers in self.stream(partial(call_each, function), bundles, replace(self.limits(len(bundles)), seconds=float("inf"), threads=1)):
+        for answers in self.stream(
+            partial(call_each, function), bundles, replace(self.limits(len(bundles)), seconds=float("inf"), threads=1)
+        ):
             ready.update((at, results[0]) for at, results in answers)
             while turn in ready:
                 if isinstance(result := ready.pop(turn), Failure):

@@ -37,6 +37,9 @@ def temporary_keys(folder: Path) -> Iterator[Security]:
 
 
 def load_keys(folder: Path) -> Security:
-    files = {f"tls_{role}_{part}": str(folder / f"{part}.pem")
-             for role in ("client", "scheduler", "worker") for part in ("cert", "key")}
+    files = {
+        f"tls_{role}_{part}": str(folder / f"{part}.pem")
+        for role in ("client", "scheduler", "worker")
+        for part in ("cert", "key")
+    }
     return Security(require_encryption=True, tls_ca_file=str(folder / "cert.pem"), **files)

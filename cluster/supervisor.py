@@ -74,7 +74,11 @@ class _Child:
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.child", str(theirs.fileno())],
-                env=environment, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, stdout=2, start_new_session=True,
+                env=environment,
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=2,
+                start_new_session=True,
             )
         self.stop = weakref.finalize(self, _stop, self.process, self.pipe)
 
@@ -116,7 +120,9 @@ class _Child:
         code = self.process.returncode
         if code == -signal.SIGKILL:
             return _Death("its process was killed, most likely for lack of memory", from_outside=True)
-        return _Death(f"its process crashed ({signal.strsignal(-code)})" if code < 0 else f"its process exited with code {code}")
+        return _Death(
+            f"its process crashed ({signal.strsignal(-code)})" if code < 0 else f"its process exited with code {code}"
+        )
 
 
 def _stop(process: subprocess.Popen[bytes], pipe: Any) -> None:

@@ -12,7 +12,9 @@ from .structure import Material
 _NUMBER = "%.13e"  # CalculiX reads 20 characters of a number
 
 
-def write_deck(path: Path, mesh: Mesh, materials: Mapping[str, Material], fixed: np.ndarray, forces: np.ndarray) -> None:
+def write_deck(
+    path: Path, mesh: Mesh, materials: Mapping[str, Material], fixed: np.ndarray, forces: np.ndarray
+) -> None:
     """`fixed` and `forces` are (nodes, 3). Node and element numbers are those of the field file, plus one."""
     with replacing(path) as temporary, temporary.open("w") as deck:
 
@@ -25,11 +27,13 @@ def write_deck(path: Path, mesh: Mesh, materials: Mapping[str, Material], fixed:
         for name in mesh.region_names:
             cells = np.flatnonzero(mesh.cells_in(name))
             block(f"*ELEMENT, TYPE=C3D{nodes}, ELSET={name}", "%d" + ",%d" * nodes, cells + 1, mesh.cells[cells] + 1)
-        deck.write("*ELSET, ELSET=EALL, GENERATE\n" f"1,{len(mesh.cells)},1\n")
+        deck.write(f"*ELSET, ELSET=EALL, GENERATE\n1,{len(mesh.cells)},1\n")
         for name in (*mesh.faces, *mesh.node_sets):
             block(f"*NSET, NSET={name}", "%d", mesh.nodes_on(name) + 1)
         for name in mesh.region_names:
-            deck.write(f"*MATERIAL, NAME={name}\n*ELASTIC\n{float(materials[name].modulus)},{float(materials[name].poisson)}\n")
+            deck.write(
+                f"*MATERIAL, NAME={name}\n*ELASTIC\n{float(materials[name].modulus)},{float(materials[name].poisson)}\n"
+            )
             deck.write(f"*SOLID SECTION, ELSET={name}, MATERIAL={name}\n")
         node, axis = np.nonzero(fixed)
         block("*BOUNDARY", "%d,%d,%d", node + 1, axis + 1, axis + 1)

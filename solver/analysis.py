@@ -26,7 +26,9 @@ TRIAL_BELOW = 0.5
 """A smaller size factor is first tried at 1, to refuse a mesh that could never be solved before making it."""
 
 
-def analyse(model: FiniteElementModel, cases: Sequence[Case], mesh: MeshSettings, settings: RunSettings) -> Iterator[Result]:
+def analyse(
+    model: FiniteElementModel, cases: Sequence[Case], mesh: MeshSettings, settings: RunSettings
+) -> Iterator[Result]:
     """Yield a result for each case. All share one mesh, and neighbours with equal materials one system.
 
     Shared work is timed under the case that first needed it. An OSError, such as a full disk, is not
@@ -47,9 +49,8 @@ def analyse(model: FiniteElementModel, cases: Sequence[Case], mesh: MeshSettings
 def build_mesh(model: FiniteElementModel, p: Parameters, mesh: MeshSettings) -> tuple[Mesh, dict[str, float]]:
     """A valid mesh, and its record of size and quality."""
     sizes, quadratic = model.sizes(p, mesh), mesh.element == "tet10"
-    made, record = quality.mend(
-        meshing.generate(lambda cad: model.geometry(cad, p, mesh), sizes, mesh.size_factor, quadratic)
-    )
+    raw = meshing.generate(lambda cad: model.geometry(cad, p, mesh), sizes, mesh.size_factor, quadratic)
+    made, record = quality.mend(raw, sizes.singular)
     return made, {"nodes": len(made.points), "elements": len(made.cells), **record}
 
 
@@ -66,7 +67,9 @@ class _Bench:
         grid = self.grid = self.grid or self._discretise(case.values)
         with self._timing("assemble"):
             lame, fixed, forces = self._conditions(grid.mesh, case.values)
-            if not (self.system and np.array_equal(lame, self.system.lame) and np.array_equal(fixed, self.system.fixed)):
+            if not (
+                self.system and np.array_equal(lame, self.system.lame) and np.array_equal(fixed, self.system.fixed)
+            ):
                 self.system = None  # frees it first
                 self.system = System(grid, lame, fixed, self._method(len(grid.mesh.points)))
         with self._timing("solve"):
@@ -115,8 +118,13 @@ class _Bench:
         if not result.error:
             result.accept(self.model.measure(case.values, solution))
         if case.field_file and not result.error:
-            about = {"model": self.model.name, "parameters": dict(case.values), "settings": asdict(self.mesh_settings),
-                     "mesh": result.mesh, "solver": result.solver}
+            about = {
+                "model": self.model.name,
+                "parameters": dict(case.values),
+                "settings": asdict(self.mesh_settings),
+                "mesh": result.mesh,
+                "solver": result.solver,
+            }
             content = fields.Fields(solution.mesh, solution.displacement, solution.cell_data(), about)
             fields.write(case.field_file, content)
             if self.settings.vtu:

@@ -110,16 +110,21 @@ def build(cad: Any, implants: Sequence[Implant], bar: tuple[float, float], rim_s
     for implant in close:
         _pair_outline_nodes(cad, implant, rim_size)
     metal = {piece for body in pieces for piece in body if piece[0] == 3}
+    edges = set(cad.getBoundary(cad.getBoundary(sorted(metal), False, False), False, False))
     faces = cad.getEntities(2)
-    corners = [np.array([cad.getValue(*point, []) for point in cad.getBoundary([face], False, recursive=True)])
-               for face in faces]
+    corners = [
+        np.array([cad.getValue(*point, []) for point in cad.getBoundary([face], False, recursive=True)])
+        for face in faces
+    ]
     return {
         "CORTICAL": sorted(set(bone) - set(core) - metal),
         "TRABECULAR": sorted(set(core) - metal),
         "IMPLANTS": sorted(metal),
         "BAR": bar_pieces,
+        "IMPLANT_RIMS": sorted(curve for curve in edges if cad.getType(*curve) != "Line"),
         "POSTERIOR_SUPPORTS": [
-            face for face, points in zip(faces, corners, strict=True)
+            face
+            for face, points in zip(faces, corners, strict=True)
             if points[:, 2].max() < BAR_HEIGHTS[0] and any(_all_at(angle_of(points), end) for end in BONE_ANGLES)
         ],
         "BAR_TOP": [face for face, points in zip(faces, corners, strict=True) if _all_at(points[:, 2], BAR_HEIGHTS[1])],

@@ -12,13 +12,13 @@ from filelock import FileLock
 
 Span = tuple[int, int]
 
+# Full fast-math made the block kernels slower, so only fused multiply-adds are allowed.
+_OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
+
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile with numba, and cache on disk where some folder is writable.
-
-    Full fast-math made the block kernels slower, so only fused multiply-adds are allowed.
-    """
-    compiled = numba.njit(nogil=True, fastmath={"contract"}, error_model="numpy")(function)
+    """Compile with numba, and cache on disk where some folder is writable."""
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):
         compiled.enable_caching()
         # Numba's cache has no lock of its own, and simultaneous first compiles corrupt it.
@@ -26,7 +26,8 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
-inline = numba.njit(inline="always")
+inline: Any = numba.njit(forceinline=True, _nrt=False, **_OPTIONS)  # type: ignore[call-overload]
+"""For a kernel's helpers, which allocate nothing."""
 
 
 def spread(function: Callable[..., None], spans: Sequence[Span], *arguments: Any) -> None:

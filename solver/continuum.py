@@ -10,7 +10,7 @@ import numpy as np
 
 from . import elements
 from .compiled import inline, kernel, split, spread
-from .linear.blocks import BlockMatrix
+from .linear.blocks import BlockMatrix, get, plus, put
 
 Array = np.ndarray
 
@@ -87,11 +87,21 @@ def _map(start: int, stop: int, points: Array, cells: Array, slopes: Array, inve
 
 
 @kernel
-def _assemble(start: int, stop: int, cells: Array, slopes: Array, inverses: Array, volumes: Array, lame: Array,
-              starts: Array, columns: Array, blocks: Array) -> None:
+def _assemble(
+    start: int,
+    stop: int,
+    cells: Array,
+    slopes: Array,
+    inverses: Array,
+    volumes: Array,
+    lame: Array,
+    starts: Array,
+    columns: Array,
+    blocks: Array,
+) -> None:
     """Fill the rows from `start` to `stop` only, so that threads never write to the same block."""
     places, count = slopes.shape[:2]
-    gradients = np.empty((count, places, 3))
+    gradients = np.empty(3 * count * places)
     order = np.empty(count, np.int64)
     for cell in range(len(cells)):
         nodes = cells[cell]
@@ -107,39 +117,45 @@ def _assemble(start: int, stop: int, cells: Array, slopes: Array, inverses: Arra
             for rank in range(count):
                 a = order[rank]
                 x, y, z = _to_space(slopes[q, a, 0], slopes[q, a, 1], slopes[q, a, 2], inverses[cell, q])
-                gradients[rank, q, 0], gradients[rank, q, 1], gradients[rank, q, 2] = root * x, root * y, root * z
+                put(gradients, rank * places + q, (root * x, root * y, root * z))
         lam, mu = lame[cell, 0], lame[cell, 1]
         for a in range(count):
             row = nodes[order[a]]
             if not start <= row < stop:
                 continue
-            at = np.uint64(starts[row])
+            at = starts[row]
             for b in range(a + 1):
-                while columns[at] != nodes[order[b]]:
-                    at += np.uint64(1)
+                column = nodes[order[b]]
+                while columns[np.uint32(at)] != column:
+                    at += 1
                 xx = xy = xz = yx = yy = yz = zx = zy = zz = 0.0
                 for q in range(places):
-                    ax, ay, az = gradients[a, q, 0], gradients[a, q, 1], gradients[a, q, 2]
-                    bx, by, bz = gradients[b, q, 0], gradients[b, q, 1], gradients[b, q, 2]
+                    (ax, ay, az), (bx, by, bz) = get(gradients, a * places + q), get(gradients, b * places + q)
                     xx, xy, xz = xx + ax * bx, xy + ax * by, xz + ax * bz
                     yx, yy, yz = yx + ay * bx, yy + ay * by, yz + ay * bz
                     zx, zy, zz = zx + az * bx, zy + az * by, zz + az * bz
                 # K_ab = ∫ λ ∇a ∇bᵀ + μ ∇b ∇aᵀ + μ (∇a·∇b) I
-                shear, block = mu * (xx + yy + zz), blocks[at]
-                block[0, 0] += (lam + mu) * xx + shear
-                block[0, 1] += lam * xy + mu * yx
-                block[0, 2] += lam * xz + mu * zx
-                block[1, 0] += lam * yx + mu * xy
-                block[1, 1] += (lam + mu) * yy + shear
-                block[1, 2] += lam * yz + mu * zy
-                block[2, 0] += lam * zx + mu * xz
-                block[2, 1] += lam * zy + mu * yz
-                block[2, 2] += (lam + mu) * zz + shear
+                shear, both = mu * (xx + yy + zz), lam + mu
+                first = both * xx + shear, lam * xy + mu * yx, lam * xz + mu * zx
+                second = lam * yx + mu * xy, both * yy + shear, lam * yz + mu * zy
+                third = lam * zx + mu * xz, lam * zy + mu * yz, both * zz + shear
+                put(blocks, 3 * at, plus(get(blocks, 3 * at), first))
+                put(blocks, 3 * at + 1, plus(get(blocks, 3 * at + 1), second))
+                put(blocks, 3 * at + 2, plus(get(blocks, 3 * at + 2), third))
 
 
 @kernel
-def _recover(cells: Array, slopes: Array, inverses: Array, volumes: Array, lame: Array, displacement: Array,
-             strain: Array, stress: Array, forces: Array) -> None:
+def _recover(
+    cells: Array,
+    slopes: Array,
+    inverses: Array,
+    volumes: Array,
+    lame: Array,
+    displacement: Array,
+    strain: Array,
+    stress: Array,
+    forces: Array,
+) -> None:
     for cell in range(len(cells)):
         lam, mu = lame[cell, 0], lame[cell, 1]
         for q in range(len(slopes)):

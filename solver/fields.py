@@ -94,17 +94,28 @@ def _write_hdf(file: Any, fields: Fields) -> None:
 
 
 def _write_vtu(file: Any, fields: Fields) -> None:
-    root = ElementTree.Element("VTKFile", type="UnstructuredGrid", version="1.0", byte_order="LittleEndian",
-                               header_type="UInt64")
-    piece = ElementTree.SubElement(ElementTree.SubElement(root, "UnstructuredGrid"), "Piece",
-                                   NumberOfPoints=str(len(fields.mesh.points)), NumberOfCells=str(len(fields.mesh.cells)))
+    root = ElementTree.Element(
+        "VTKFile", type="UnstructuredGrid", version="1.0", byte_order="LittleEndian", header_type="UInt64"
+    )
+    piece = ElementTree.SubElement(
+        ElementTree.SubElement(root, "UnstructuredGrid"),
+        "Piece",
+        NumberOfPoints=str(len(fields.mesh.points)),
+        NumberOfCells=str(len(fields.mesh.cells)),
+    )
     sections = _sections(fields)
     sections["Cells"]["Offsets"] = sections["Cells"]["Offsets"][1:]  # VTU lists only the ends
     for section, arrays in sections.items():
         parent = ElementTree.SubElement(piece, section)
         for name, values in arrays.items():
             kind = values.dtype.name.capitalize().replace("Uint", "UInt")
-            array = ElementTree.SubElement(parent, "DataArray", Name=name.lower(), type=kind, format="binary",
-                                           NumberOfComponents=str(values[0].size))
+            array = ElementTree.SubElement(
+                parent,
+                "DataArray",
+                Name=name.lower(),
+                type=kind,
+                format="binary",
+                NumberOfComponents=str(values[0].size),
+            )
             array.text = base64.b64encode(values.nbytes.to_bytes(8, "little") + values.tobytes()).decode()
     ElementTree.ElementTree(root).write(file)

@@ -24,7 +24,9 @@ _BOOLEANS = {"True": True, "False": False}
 
 
 class FunctionModel(Model):
-    def __init__(self, file: Path, function: str, depends: Sequence[Path], examples: Mapping[str, Sequence[Any]]) -> None:
+    def __init__(
+        self, file: Path, function: str, depends: Sequence[Path], examples: Mapping[str, Sequence[Any]]
+    ) -> None:
         """`examples` has values that the design gives each parameter, which tell levels from numbers."""
         self.file, self.function, self.depends = file.resolve(), function, [path.resolve() for path in depends]
         self.name, self.version = f"{file.name}:{function}", digest(self.file, self.depends)
@@ -32,14 +34,19 @@ class FunctionModel(Model):
         declared = [*arguments.args, *arguments.kwonlyargs]
         defaults = [None] * (len(arguments.args) - len(arguments.defaults)) + arguments.defaults + arguments.kw_defaults
         known = {one.arg: _literal(default) for one, default in zip(declared, defaults, strict=True)}
-        given = {next((own for own in known if name not in known and own.casefold() == name.casefold()), name): values
-                 for name, values in examples.items()}
+        given = {
+            next((own for own in known if name not in known and own.casefold() == name.casefold()), name): values
+            for name, values in examples.items()
+        }
         if arguments.kwarg:
             known |= dict.fromkeys(sorted(given.keys() - known.keys()))
         optional = {one.arg for one, default in zip(declared, defaults, strict=True) if default}
         # A default that is no plain value is left to the function itself.
-        self.parameters = [_parameter(name, default, given.get(name, ())) for name, default in known.items()
-                           if name in given or default is not None or name not in optional]
+        self.parameters = [
+            _parameter(name, default, given.get(name, ()))
+            for name, default in known.items()
+            if name in given or default is not None or name not in optional
+        ]
         self.floats = {one.arg for one in declared if one.annotation and ast.unparse(one.annotation) == "float"}
         self.floats |= {name for name, default in known.items() if isinstance(default, float)}
 
@@ -51,7 +58,9 @@ class FunctionModel(Model):
         for case in cases:
             result, start = Result(), time.perf_counter()
             try:
-                result.accept(_numbers(function(**{name: self._argument(name, value) for name, value in case.values.items()})))
+                result.accept(
+                    _numbers(function(**{name: self._argument(name, value) for name, value in case.values.items()}))
+                )
             except Exception as error:
                 result.error = describe(error) + _place(error, self.file.parent)
             result.seconds["solve"] = time.perf_counter() - start
@@ -70,7 +79,11 @@ def digest(file: Path, depends: Sequence[Path]) -> str:
     for path in depends:
         if not path.exists():
             raise InputError(f"no such file: {path}")
-        files += sorted(one for one in path.rglob("*") if one.is_file() and one.suffix != ".pyc") if path.is_dir() else [path]
+        files += (
+            sorted(one for one in path.rglob("*") if one.is_file() and one.suffix != ".pyc")
+            if path.is_dir()
+            else [path]
+        )
     total = hashlib.sha256()
     for path in files:
         with path.open("rb") as content:

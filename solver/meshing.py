@@ -3,11 +3,13 @@
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import comb
 from typing import Any
 
 import numpy as np
 
 from ..errors import OsseoError
+from .elements import EDGES
 from .mesh import Mesh
 from .sizing import Sizes
 from .structure import Groups
@@ -20,19 +22,32 @@ except OSError as error:
         "libxcursor1 libxft2 libxinerama1 libxrender1. Without root, use the conda environment.yml."
     ) from None
 
-_VTK_ORDER = [0, 1, 2, 3, 4, 5, 6, 7, 9, 8]
+_TRIANGLE, _QUADRATIC_TRIANGLE = 2, 9
+_SURFACE_MESHERS = (6, 1)  # Frontal-Delaunay, and if that fails the slower MeshAdapt
 
 
 def generate(build: Callable[[Any], Groups], sizes: Sizes, size_factor: float, quadratic: bool) -> Mesh:
     """Mesh the geometry that `build(gmsh.model)` makes, with every size multiplied by `size_factor`."""
-    with _session():
-        groups = build(gmsh.model)
-        gmsh.model.occ.synchronize()
-        _set_sizes(sizes, size_factor, groups)
-        gmsh.model.mesh.generate(3)
-        if quadratic:
-            gmsh.model.mesh.setOrder(2)
-        return _read(groups, quadratic)
+    for surface_mesher in _SURFACE_MESHERS:
+        try:
+            with _session():
+                groups = build(gmsh.model)
+                gmsh.model.occ.synchronize()
+                _set_sizes(sizes, size_factor, groups)
+                gmsh.option.setNumber("Mesh.Algorithm", surface_mesher)
+                gmsh.model.mesh.generate(3)
+                _check_sizes(sizes.largest * size_factor)
+                return _read(groups, quadratic)
+        except OsseoError as error:
+            failure = error
+    raise failure
+
+
+def _check_sizes(largest: float) -> None:
+    """On a long thin face, Gmsh can leave a triangle that spans its whole length, and say nothing."""
+    triangles, _ = gmsh.model.mesh.getElementsByType(_TRIANGLE)
+    if (longest := gmsh.model.mesh.getElementQualities(triangles, "maxEdge").max()) > 3 * largest:
+        raise OsseoError(f"Gmsh left an edge {longest:.3g} mm long, where {largest:.3g} mm was asked for")
 
 
 @contextmanager
@@ -72,30 +87,59 @@ def _set_sizes(sizes: Sizes, factor: float, groups: Groups) -> None:
         "MeshSizeFromCurvature": sizes.per_circle,
         "MeshSizeFromPoints": 0,
         "MeshSizeExtendFromBoundary": 0,
-        "LcIntegrationPrecision": 1e-4,
+        "LcIntegrationPrecision": 1e-3,
+        "Renumber": 0,
+        "Smoothing": 0,  # a tenth of the time, for no gain in accuracy
     }
     for name, value in options.items():
         gmsh.option.setNumber(f"Mesh.{name}", value)
 
 
 def _read(groups: Groups, quadratic: bool) -> Mesh:
+    points = _points()
+    simplices = {name: np.vstack([_elements(name, *one) for one in entities]) for name, entities in groups.items()}
+    parts = [[name for name, entities in groups.items() if entities[0][0] == dimension] for dimension in range(4)]
+    if quadratic:
+        points, simplices = _with_mid_nodes(points, simplices)
+    cells = np.vstack([simplices[name] for name in parts[3]])
+    mesh = Mesh(
+        points,
+        cells,
+        np.repeat(np.arange(len(parts[3]), dtype=np.int32), [len(simplices[name]) for name in parts[3]]),
+        tuple(parts[3]),
+        {name: simplices[name] for name in parts[2]},
+        {name: np.unique(simplices[name]) for name in parts[1] + parts[0]},
+    )
+    return mesh.renumbered(np.flatnonzero(np.bincount(cells.ravel())))
+
+
+def _points() -> np.ndarray:
+    """Coordinates by node tag."""
     tags, coordinates, _ = gmsh.model.mesh.getNodes(returnParametricCoord=False)
     points = np.zeros((int(tags.max()) + 1, 3))
     points[tags] = coordinates.reshape(-1, 3)
-    parts: dict[int, dict[str, np.ndarray]] = {dimension: {} for dimension in range(4)}
-    for name, entities in groups.items():
-        parts[entities[0][0]][name] = np.vstack([_elements(name, *entity) for entity in entities])
-    volumes = list(parts[3].values())
-    cells = np.vstack(volumes)
-    mesh = Mesh(
-        points,
-        cells[:, _VTK_ORDER] if quadratic else cells,
-        np.repeat(np.arange(len(volumes), dtype=np.int32), [len(volume) for volume in volumes]),
-        tuple(parts[3]),
-        parts[2],
-        {name: np.unique(nodes) for name, nodes in (parts[1] | parts[0]).items()},
-    )
-    return mesh.renumbered(np.flatnonzero(np.bincount(cells.ravel())))
+    return points
+
+
+def _with_mid_nodes(points: np.ndarray, simplices: dict[str, np.ndarray]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Gmsh places those on surfaces. Leaving the straight inner edges to it too would take five times as long."""
+
+    def keys(corners: np.ndarray) -> np.ndarray:
+        a, b = (corners[:, end].astype(np.int64) for end in EDGES[: comb(corners.shape[1], 2)].T)
+        return np.minimum(a, b) * len(points) + np.maximum(a, b)
+
+    gmsh.model.mesh.clear(gmsh.model.getEntities(3))
+    gmsh.model.mesh.setOrder(2)
+    triangles = gmsh.model.mesh.getElementsByType(_QUADRATIC_TRIANGLE)[1].reshape(-1, 6)
+    listed = [keys(corners) for corners in (*simplices.values(), triangles[:, :3])]
+    edges, number = np.unique(np.concatenate(listed, axis=None), return_inverse=True)
+    numbers = np.split(number, np.cumsum([part.size for part in listed]))
+    middles = (points[edges // len(points)] + points[edges % len(points)]) / 2
+    middles[numbers[len(simplices)]] = _points()[triangles[:, 3:].ravel()]
+    return np.vstack([points, middles]), {
+        name: np.hstack([corners, len(points) + own.reshape(len(corners), -1)], dtype=np.int32)
+        for (name, corners), own in zip(simplices.items(), numbers, strict=False)
+    }
 
 
 def _elements(group: str, dimension: int, tag: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Measuring element quality, and mending curved elements that Gmsh returns inverted."""
+"""Element quality, and the placing of mid-side nodes: Gmsh returns inverted curved elements without a word."""
 
 from dataclasses import replace
 from itertools import product
@@ -13,6 +13,11 @@ from .mesh import Mesh
 
 SMALLEST_JACOBIAN = 0.02
 """A curved element is straightened until its Jacobian stays above this share of the straight one's."""
+
+CROWDED_POSITION = 0.3
+"""Where a mid-side node sits on an edge that leaves a singular curve. At 1/4 the element would hold the
+square-root singularity of a crack (Barsoum 1976), but its Jacobian would vanish there."""
+SMALLEST_CROWDED_JACOBIAN = 1e-4
 
 # The Jacobian determinant of a tet10 is a cubic, and no smaller than its least Bernstein coefficient.
 _POWERS = np.array([powers for powers in product(range(4), repeat=4) if sum(powers) == 3])
@@ -48,34 +53,52 @@ def edge_ends(mesh: Mesh) -> np.ndarray:
     return ends
 
 
-def mend(mesh: Mesh) -> tuple[Mesh, dict[str, float]]:
+def mend(mesh: Mesh, singular: str | None = None) -> tuple[Mesh, dict[str, float]]:
     """A mesh with a positive Jacobian everywhere, and its quality record.
 
     Only the mid-side nodes of offending elements move, a step at a time towards their edges' middles.
+    Then those next to the curves named `singular` move towards them, as far as their elements allow.
     """
     quality = shape_quality(mesh)
     if not quality.min() > 0:
         raise OsseoError(f"the mesh has {np.count_nonzero(~(quality > 0))} flat or inverted elements")
-    points, bulge = mesh.points.copy(), bulges(mesh)
-    curved = mesh.cells[(np.abs(bulge).max(axis=1) > 1e-12)[mesh.cells].any(axis=1)]
-    ratio, mended = np.ones(len(curved)), np.zeros(len(curved), bool)
+    mesh, least, mended = _take_back(mesh, bulges(mesh), SMALLEST_JACOBIAN)
+    if singular and mesh.quadratic:
+        shifts = _shifts_towards(mesh, mesh.nodes_on(singular))
+        mesh, crowded, _ = _take_back(replace(mesh, points=mesh.points + shifts), shifts, SMALLEST_CROWDED_JACOBIAN)
+        least = min(least, crowded)
+    if not least > 0:
+        raise OsseoError("the mesh has inverted curved elements that straightening does not mend")
+    record = {"min_quality": quality.min(), "mean_quality": quality.mean(), "min_jacobian": least}
+    return mesh, {name: float(value) for name, value in record.items()} | {"mended_elements": mended}
+
+
+def _take_back(mesh: Mesh, offsets: np.ndarray, floor: float) -> tuple[Mesh, float, int]:
+    """Undo nodes' offsets by quarters while an element of theirs has a Jacobian ratio below the floor.
+
+    Returns the mesh, the least ratio left, and the number of elements that were below.
+    """
+    points = mesh.points.copy()
+    cells = mesh.cells[(np.abs(offsets).max(axis=1) > 1e-12)[mesh.cells].any(axis=1)]
+    ratio, below = np.ones(len(cells)), np.zeros(len(cells), bool)
     moved, steps = np.ones(len(points), bool), np.zeros(len(points))
-    while (changed := moved[curved].any(axis=1)).any():
-        ratio[changed] = jacobian_ratio(points, curved[changed])
-        mended |= (poor := ratio < SMALLEST_JACOBIAN)
+    while (changed := moved[cells].any(axis=1)).any():
+        ratio[changed] = jacobian_ratio(points, cells[changed])
+        below |= (poor := ratio < floor)
         moved[:] = False
-        moved[curved[poor, 4:]] = True
+        moved[cells[poor, 4:]] = True
         moved &= steps < 4
         steps += moved
-        points[moved] -= bulge[moved] / 4
-    if not ratio.min(initial=1) > 0:
-        raise OsseoError("the mesh has inverted curved elements that straightening does not mend")
-    return replace(mesh, points=points), {
-        "min_quality": float(quality.min()),
-        "mean_quality": float(quality.mean()),
-        "min_jacobian": float(ratio.min(initial=1)),
-        "mended_elements": int(mended.sum()),
-    }
+        points[moved] -= offsets[moved] / 4
+    return replace(mesh, points=points), ratio.min(initial=1), int(below.sum())
+
+
+def _shifts_towards(mesh: Mesh, nodes: np.ndarray) -> np.ndarray:
+    """Slide each mid-side node along its own curved edge, if just one end of that is among the nodes."""
+    ends = edge_ends(mesh)
+    touches = np.isin(ends, nodes).astype(float)
+    step = (0.5 - CROWDED_POSITION) * (touches[:, 1:] - touches[:, :1])
+    return step * (mesh.points[ends[:, 1]] - mesh.points[ends[:, 0]]) - 4 * step**2 * bulges(mesh)
 
 
 def _straight_volume(points: np.ndarray, cells: np.ndarray) -> np.ndarray:

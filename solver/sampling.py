@@ -12,9 +12,14 @@ from .mesh import Mesh
 
 Array = np.ndarray
 
+_CORNER_CHILDREN = [(0, 4, 6, 7), (1, 4, 5, 8), (2, 5, 6, 9), (3, 7, 8, 9)]
+_CHILDREN = [*_CORNER_CHILDREN, (4, 9, 5, 6), (4, 9, 6, 7), (4, 9, 7, 8), (4, 9, 8, 5)]
+
 
 class Shape(Protocol):
     """A hashable thing in the mesh, such as an implant."""
+
+    def __hash__(self) -> int: ...
 
     def distance(self, points: Array) -> Array: ...
 
@@ -65,30 +70,37 @@ class Sampler:
 
     def __init__(self, mesh: Mesh, volumes: Array) -> None:
         self.mesh, self.volumes = mesh, volumes
+        gauss = elements.GAUSS_PLACES[mesh.cells.shape[1]]
+        children = (gauss @ elements.NODE_PLACES[_CHILDREN]).reshape(-1, 4)
+        self.places = np.vstack([gauss, children]) if mesh.quadratic else gauss
+        """The Gauss points, and for tet10 then those of an element's eight children"""
         self.within, self.near = cache(self._within), cache(self._near)
 
     def _within(self, region: str) -> Places:
-        """The Gauss points of a region."""
-        cells, count = np.flatnonzero(self.mesh.cells_in(region)), self.volumes.shape[1]
-        return Places(np.repeat(cells, count), np.tile(np.arange(count), len(cells)), np.eye(count),
-                      self.volumes[cells].ravel())
+        """All of a region. Its larger elements are sampled finely, since a few of them can decide a percentile."""
+        cells = np.flatnonzero(self.mesh.cells_in(region))
+        sizes = self.volumes[cells].sum(axis=1)
+        large = (sizes > sizes.mean()) & self.mesh.quadratic
+        coarse = np.arange(len(self.places)) < self.volumes.shape[1]
+        return self._chosen(cells, large[:, None] != coarse)
 
     def _near(self, region: str, shape: Shape, reach: float) -> Places:
         """Points of a region that are within `reach` of a shape, each by its own distance."""
-        mesh, nodes = self.mesh, self.mesh.cells.shape[1]
+        mesh, count = self.mesh, self.volumes.shape[1]
         cells = np.flatnonzero(mesh.cells_in(region))
-        distance = shape.distance(mesh.points)[mesh.cells[cells]]
-        cells = cells[distance.min(axis=1) < 1.5 * reach]
-        places = FINE_PLACES if mesh.quadratic else elements.GAUSS_PLACES[nodes]
-        blend = places @ np.linalg.pinv(elements.GAUSS_PLACES[nodes])
-        cell, place = np.nonzero(shape.distance(elements.shapes(nodes, places) @ mesh.points[mesh.cells[cells]]) <= reach)
-        weights = self.volumes[cells] @ blend.T * blend.shape[1] / len(blend)
-        return Places(cells[cell], place, blend, np.maximum(weights[cell, place], 0))
+        cells = cells[(shape.distance(mesh.points) < 1.5 * reach)[mesh.cells[cells]].any(axis=1)]
+        points = elements.shapes(mesh.cells.shape[1], self.places) @ mesh.points[mesh.cells[cells]]
+        fine = np.arange(len(self.places)) >= count
+        return self._chosen(cells, (shape.distance(points) <= reach) & (fine == mesh.quadratic))
 
-
-_CHILDREN = [(0, 4, 6, 7), (1, 4, 5, 8), (2, 5, 6, 9), (3, 7, 8, 9), (4, 9, 5, 6), (4, 9, 6, 7), (4, 9, 7, 8), (4, 9, 8, 5)]
-FINE_PLACES = (elements.GAUSS_PLACES[10] @ elements.NODE_PLACES[_CHILDREN]).reshape(-1, 4)
-"""The Gauss points of an element's eight equal children."""
+    def _chosen(self, cells: Array, mask: Array) -> Places:
+        """`mask` is (cells, places). Strain and the Jacobian are taken as linear through the Gauss points."""
+        count = self.volumes.shape[1]
+        blend = self.places @ np.linalg.pinv(self.places[:count])
+        weights = self.volumes[cells] @ blend.T
+        weights[:, count:] /= len(_CHILDREN)
+        cell, place = np.nonzero(mask)
+        return Places(cells[cell], place, blend, np.maximum(weights[mask], 0))
 
 
 @kernel
@@ -102,7 +114,14 @@ def invariants(cell: Array, place: Array, blend: Array, strain: Array, shear: Ar
         xx = yy = zz = xy = yz = xz = 0.0
         for q in range(blend.shape[1]):
             w, e = blend[place[i], q], strain[cell[i], q]
-            xx, yy, zz, xy, yz, xz = xx + w * e[0], yy + w * e[1], zz + w * e[2], xy + w * e[3], yz + w * e[4], xz + w * e[5]
+            xx, yy, zz, xy, yz, xz = (
+                xx + w * e[0],
+                yy + w * e[1],
+                zz + w * e[2],
+                xy + w * e[3],
+                yz + w * e[4],
+                xz + w * e[5],
+            )
         # The eigenvalues of a symmetric 3×3 matrix in closed form (Smith 1961).
         mean = (xx + yy + zz) / 3
         xx, yy, zz = xx - mean, yy - mean, zz - mean

@@ -63,6 +63,8 @@ class Sizes:
     zones: Sequence[Zone] = ()
     per_circle: int = 0
     """The fewest elements around a full circle, or 0 to disregard curvature."""
+    singular: str | None = None
+    """Named curves where stress is singular. Tet10 elements there are made to follow it."""
 
 
 def _squared_distance(point: Point) -> str:

@@ -12,7 +12,7 @@ from .mesh import Mesh
 from .settings import Method
 from .structure import Material
 
-TOLERANCE = 5e-9
+TOLERANCE = 8e-9
 """Below the checks' 1e-8, since the iteration's own residual drifts from the true one."""
 
 SLIVER_QUALITY = 0.25
@@ -62,7 +62,7 @@ class System:
             self._basis.append((novel / size, displacement))
             guess += size * displacement
         # This recomputes the residual, and usually finds nothing to do.
-        x, more = cg.solve(self.matrix, b, self._precondition, 1.5 * TOLERANCE, limit - iterations, guess)
+        x, more = cg.solve(self.matrix, b, self._precondition, 1.1 * TOLERANCE, limit - iterations, guess)
         return x, iterations + more
 
     @cached_property

@@ -89,7 +89,9 @@ class Dataset:
         if not self.loads:
             return values
         rows, loads = self.loads
-        return values[rows] * (loads / self.columns[str(self.scale)][rows]) ** load_power if load_power else values[rows]
+        return (
+            values[rows] * (loads / self.columns[str(self.scale)][rows]) ** load_power if load_power else values[rows]
+        )
 
     def expanded(self) -> "Dataset":
         """One row per case and load level."""
@@ -98,7 +100,9 @@ class Dataset:
         powers = {target.name: target.load_power for target in self.targets}
         columns = {name: self.expand(values, powers.get(name)) for name, values in self.columns.items()}
         columns[str(self.scale)] = self.loads[1]
-        return replace(self, columns=columns, groups=self.expand(self.groups), held_out=self.expand(self.held_out), loads=None)
+        return replace(
+            self, columns=columns, groups=self.expand(self.groups), held_out=self.expand(self.held_out), loads=None
+        )
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(repr((self.inputs, self.targets, self.scale)).encode())

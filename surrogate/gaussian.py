@@ -45,8 +45,14 @@ def gaussian_process(x: Array, y: Array, seed: int) -> Kernel:
     else:
         weights = _sparse_weights(prior, covariance, centres, x, y)
     weights *= deviation
-    return Kernel(centres * prior.stretch, prior.stretch, prior.variance * weights, weights @ centres,
-                  np.array(mean + weights.sum()), np.array("matern"))
+    return Kernel(
+        centres * prior.stretch,
+        prior.stretch,
+        prior.variance * weights,
+        weights @ centres,
+        np.array(mean + weights.sum()),
+        np.array("matern"),
+    )
 
 
 def tune(x: Array, y: Array) -> Prior:
@@ -90,7 +96,9 @@ def _sparse_weights(prior: Prior, covariance: Array, centres: Array, x: Array, y
     lower = linalg.cholesky(covariance + max(1e-3 * prior.noise, 1e-11 * prior.variance, 1e-9) * identity, lower=True)
     gram, moment = prior.noise * identity, np.zeros(len(centres))
     for start in range(0, len(y), 2000):
-        features = linalg.solve_triangular(lower, prior(x[start : start + 2000], centres).T, lower=True, check_finite=False)
+        features = linalg.solve_triangular(
+            lower, prior(x[start : start + 2000], centres).T, lower=True, check_finite=False
+        )
         gram += features @ features.T
         moment += features @ y[start : start + 2000]
     return linalg.solve_triangular(lower, linalg.cho_solve(linalg.cho_factor(gram), moment), lower=True, trans="T")

@@ -19,28 +19,57 @@ MOST_ROWS = 20_000
 
 
 def random_forest(x: Array, y: Array, seed: int) -> Trees:
-    forest = RandomForestRegressor(400, max_features=0.8, min_samples_leaf=1, random_state=seed,
-                                   max_samples=MOST_ROWS if len(y) > MOST_ROWS else None)
+    forest = RandomForestRegressor(
+        400,
+        max_features=0.8,
+        min_samples_leaf=1,
+        random_state=seed,
+        max_samples=MOST_ROWS if len(y) > MOST_ROWS else None,
+    )
     with config_context(skip_parameter_validation=True):
         trees = [tree.tree_ for tree in forest.fit(x, y).estimators_]
-    return _join([
-        (tree.feature, _float32_below(tree.threshold), tree.children_left, tree.children_right,
-         tree.value.ravel() / len(trees), tree.weighted_n_node_samples)
-        for tree in trees
-    ])
+    return _join(
+        [
+            (
+                tree.feature,
+                _float32_below(tree.threshold),
+                tree.children_left,
+                tree.children_right,
+                tree.value.ravel() / len(trees),
+                tree.weighted_n_node_samples,
+            )
+            for tree in trees
+        ]
+    )
 
 
 def xgboost(x: Array, y: Array, seed: int) -> Trees:
-    booster = XGBRegressor(n_estimators=350, max_depth=4, learning_rate=0.03, subsample=0.85, colsample_bytree=0.9,
-                           reg_lambda=3, reg_alpha=0.01, random_state=seed, n_jobs=1).fit(x, y)
+    booster = XGBRegressor(
+        n_estimators=350,
+        max_depth=4,
+        learning_rate=0.03,
+        subsample=0.85,
+        colsample_bytree=0.9,
+        reg_lambda=3,
+        reg_alpha=0.01,
+        random_state=seed,
+        n_jobs=1,
+    ).fit(x, y)
     trees = json.loads(booster.get_booster().save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
     parts = []
     for tree in trees:
         # XGBoost keeps a leaf's value where a split's threshold would be, and goes left if strictly smaller.
         numbers = np.array(tree["split_conditions"], np.float32)
-        parts.append((tree["split_indices"], np.nextafter(numbers, np.float32(-np.inf)), tree["left_children"],
-                      tree["right_children"], numbers.astype(float) + float(booster.intercept_[0]) / len(trees),
-                      tree["sum_hessian"]))
+        parts.append(
+            (
+                tree["split_indices"],
+                np.nextafter(numbers, np.float32(-np.inf)),
+                tree["left_children"],
+                tree["right_children"],
+                numbers.astype(float) + float(booster.intercept_[0]) / len(trees),
+                tree["sum_hessian"],
+            )
+        )
     return _join(parts)
 
 
@@ -52,8 +81,14 @@ def svr(x: Array, y: Array, seed: int) -> Kernel:
     mean, deviation, gamma = y.mean(), y.std() or 1.0, 1 / (x.shape[1] * (x.var() or 1.0))
     fitted = SVR(C=10, epsilon=0.02, gamma=gamma, cache_size=300).fit(x, (y - mean) / deviation)
     stretch = np.full(x.shape[1], gamma**0.5)
-    return Kernel(fitted.support_vectors_ * stretch, stretch, deviation * fitted.dual_coef_[0], np.zeros_like(stretch),
-                  np.array(mean + deviation * fitted.intercept_[0]), np.array("gaussian"))
+    return Kernel(
+        fitted.support_vectors_ * stretch,
+        stretch,
+        deviation * fitted.dual_coef_[0],
+        np.zeros_like(stretch),
+        np.array(mean + deviation * fitted.intercept_[0]),
+        np.array("gaussian"),
+    )
 
 
 LEARNERS: dict[str, Callable[[Array, Array, int], Predictor]] = {
@@ -76,5 +111,11 @@ def _join(trees: Sequence[Sequence[Array]]) -> Trees:
     feature, threshold, left, right, value, cover = map(np.concatenate, zip(*trees, strict=True))
     leaf = left < 0
     children = np.where(leaf, np.arange(len(leaf)), np.array([left, right]) + np.repeat(roots, sizes)).T
-    return Trees(roots, np.where(leaf, 0, feature).astype(np.int16), threshold, np.ascontiguousarray(children, np.int32),
-                 value, cover.astype(np.float32))
+    return Trees(
+        roots,
+        np.where(leaf, 0, feature).astype(np.int16),
+        threshold,
+        np.ascontiguousarray(children, np.int32),
+        value,
+        cover.astype(np.float32),
+    )

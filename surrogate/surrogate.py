@@ -63,8 +63,10 @@ class Surrogate:
             spread = self.half_widths[name] * np.array([[0], [-1], [1]])
             outputs[name], low, high = pipeline.transform.back(pipeline.learned(numbers) + spread, numbers)
             intervals[name] = low, high
-        inputs = {one.name: np.array(one.levels, object)[numbers[one.name]] if one.levels else numbers[one.name]
-                  for one in self.inputs}
+        inputs = {
+            one.name: np.array(one.levels, object)[numbers[one.name]] if one.levels else numbers[one.name]
+            for one in self.inputs
+        }
         return Prediction(inputs, outputs, intervals, self._outside(numbers))
 
     def _numbers(self, one: Input, values: Any) -> np.ndarray:
@@ -78,13 +80,16 @@ class Surrogate:
             raise InputError(f"{one.name} must be a number ({error})") from None
         positive = one.log or one.name == self.scale
         if not (valid := np.isfinite(numbers) & (numbers > 0 if positive else True)).all():
-            raise InputError(f"{one.name} must be a {'positive' if positive else 'finite'} number, not {numbers[~valid][0]:g}")
+            raise InputError(
+                f"{one.name} must be a {'positive' if positive else 'finite'} number, not {numbers[~valid][0]:g}"
+            )
         return numbers
 
     def _outside(self, numbers: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         exact = self.scale if all(pipeline.transform.scale for pipeline in self.pipelines.values()) else None
         masks = {
-            one.name: np.isin(one.levels, one.untrained)[numbers[one.name]] if one.levels
+            one.name: np.isin(one.levels, one.untrained)[numbers[one.name]]
+            if one.levels
             else (numbers[one.name] < one.limits[0]) | (numbers[one.name] > one.limits[1])
             for one in self.inputs
             if one.name != exact
@@ -92,20 +97,29 @@ class Surrogate:
         return {name: mask for name, mask in masks.items() if mask.any()}
 
     def save(self, folder: Path) -> None:
-        outputs, arrays = [], {}
+        outputs = []
+        arrays: dict[str, Any] = {}
         for number, target in enumerate(self.targets):
             pipeline = self.pipelines[target.name]
             arrays |= {f"{number}.{name}": values for name, values in vars(pipeline.predictor).items()}
-            outputs.append({
-                "target": asdict(target),
-                "learner": pipeline.learner,
-                "predictor": type(pipeline.predictor).__name__,
-                "features": [asdict(feature) for feature in pipeline.features],
-                "transform": asdict(pipeline.transform),
-                "half_width": self.half_widths[target.name],
-            })
-        description = {"format": FORMAT, "inputs": [asdict(one) for one in self.inputs], "scale": self.scale,
-                       "confidence": self.confidence, "outputs": outputs, "about": self.about}
+            outputs.append(
+                {
+                    "target": asdict(target),
+                    "learner": pipeline.learner,
+                    "predictor": type(pipeline.predictor).__name__,
+                    "features": [asdict(feature) for feature in pipeline.features],
+                    "transform": asdict(pipeline.transform),
+                    "half_width": self.half_widths[target.name],
+                }
+            )
+        description = {
+            "format": FORMAT,
+            "inputs": [asdict(one) for one in self.inputs],
+            "scale": self.scale,
+            "confidence": self.confidence,
+            "outputs": outputs,
+            "about": self.about,
+        }
         (folder / DESCRIPTION).write_text(json.dumps(description, indent=1, default=np.ndarray.tolist))
         np.savez(folder / ARRAYS, allow_pickle=False, **arrays)
 
@@ -114,17 +128,18 @@ class Surrogate:
         try:
             saved = json.loads((folder / DESCRIPTION).read_text())
             if saved["format"] > FORMAT:
-                raise InputError(f"{folder} has surrogate format {saved['format']}, from a newer Osseo: upgrade to read it")
+                raise InputError(
+                    f"{folder} has surrogate format {saved['format']}, from a newer Osseo: upgrade to read it"
+                )
             with (folder / ARRAYS).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
                 pipelines = {
-                    output["target"]["name"]: _pipeline(output, {
-                        name.split(".")[1]: arrays[name] for name in arrays if name.startswith(f"{number}.")
-                    })
+                    output["target"]["name"]: _pipeline(
+                        output, {name.split(".")[1]: arrays[name] for name in arrays if name.startswith(f"{number}.")}
+                    )
                     for number, output in enumerate(saved["outputs"])
                 }
             return cls(
-                tuple(Input(**{key: tuple(value) if isinstance(value, list) else value for key, value in one.items()})
-                      for one in saved["inputs"]),
+                tuple(map(_input, saved["inputs"])),
                 tuple(Target(**output["target"]) for output in saved["outputs"]),
                 pipelines,
                 {output["target"]["name"]: output["half_width"] for output in saved["outputs"]},
@@ -136,6 +151,13 @@ class Surrogate:
             raise InputError(f"the surrogate in {folder} is damaged ({describe(error)}): train it again") from None
 
 
+def _input(saved: Mapping[str, Any]) -> Input:
+    fields: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value for key, value in saved.items()}
+    return Input(**fields)
+
+
 def _pipeline(saved: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Pipeline:
     features = [Feature(**one | {"table": one["table"] and np.array(one["table"])}) for one in saved["features"]]
-    return Pipeline(saved["learner"], tuple(features), Transform(**saved["transform"]), KINDS[saved["predictor"]](**arrays))
+    return Pipeline(
+        saved["learner"], tuple(features), Transform(**saved["transform"]), KINDS[saved["predictor"]](**arrays)
+    )

@@ -41,22 +41,29 @@ def shortfall(data: Dataset) -> str:
     return ""
 
 
-def train(data: Dataset, settings: SurrogateSettings, executor: Executor, stage: Stage = lambda _, compute: compute()) -> Training:
+def train(
+    data: Dataset, settings: SurrogateSettings, executor: Executor, stage: Stage = lambda _, compute: compute()
+) -> Training:
     if reason := shortfall(data):
         raise InputError(f"cannot train a surrogate: {reason}")
     if settings.method == "paper" and data.loads and len(data.loads[0]) > MOST_LEARNED_ROWS:
         raise InputError(f'surrogate.method = "paper" takes at most {MOST_LEARNED_ROWS:,} rows with load levels')
     development, tables = data.development(), {}
     recipes = {
-        (target.name, learner): Recipe(target, learner, settings.method,
-                                       Transform.choose(development, target, settings.method), settings.seed)
+        (target.name, learner): Recipe(
+            target, learner, settings.method, Transform.choose(development, target, settings.method), settings.seed
+        )
         for target in data.targets
         for learner in settings.learners
     }
     if settings.method == "physical" and len(development) > validation.RACING_ROWS and len(settings.learners) > 1:
-        race = tables["race"] = stage("race", partial(validation.race, development, list(recipes.values()), settings, executor))
+        race = tables["race"] = stage(
+            "race", partial(validation.race, development, list(recipes.values()), settings, executor)
+        )
         recipes = {key: recipes[key] for key in race[~race["beaten"]].groupby(["output", "model"], sort=False).groups}
-    folds = stage("cross-validation", partial(validation.cross_validate, development, list(recipes.values()), settings, executor))
+    folds = stage(
+        "cross-validation", partial(validation.cross_validate, development, list(recipes.values()), settings, executor)
+    )
     summary = validation.summarise(folds)
     selected = [recipes[row.output, row.model] for row in summary[summary["selected"]].itertuples()]
 
@@ -64,11 +71,18 @@ def train(data: Dataset, settings: SurrogateSettings, executor: Executor, stage:
     scores = executor.map(partial(_evaluate, data[data.held_out], settings), selected, pipelines)
     by_model, groups = folds.groupby(["output", "model"]), len(set(development.groups))
     surrogate = Surrogate(
-        tuple(replace(one, untrained=tuple(sorted(set(one.levels) - set(development.columns[one.name])))) for one in data.inputs),
+        tuple(
+            replace(one, untrained=tuple(sorted(set(one.levels) - set(development.columns[one.name]))))
+            for one in data.inputs
+        ),
         data.targets,
         {recipe.target.name: pipeline for recipe, pipeline in zip(selected, pipelines, strict=True)},
-        {recipe.target.name: validation.half_width(by_model.get_group((recipe.target.name, recipe.learner)), groups,
-                                                   settings.confidence) for recipe in selected},
+        {
+            recipe.target.name: validation.half_width(
+                by_model.get_group((recipe.target.name, recipe.learner)), groups, settings.confidence
+            )
+            for recipe in selected
+        },
         settings.confidence,
         data.scale,
     )
@@ -86,5 +100,12 @@ def _evaluate(test: Dataset, settings: SurrogateSettings, recipe: Recipe, pipeli
     limits = metrics.bootstrap(sums, settings.bootstrap, settings.seed)
     if len(sums) < FEWEST_FOR_BOOTSTRAP:
         limits = dict.fromkeys(limits, np.nan)
-    return {"output": recipe.target.name, "unit": recipe.target.unit, "model": recipe.learner, "groups": len(sums),
-            "rows": len(observed), **metrics.score(observed, predicted), **limits}
+    return {
+        "output": recipe.target.name,
+        "unit": recipe.target.unit,
+        "model": recipe.learner,
+        "groups": len(sums),
+        "rows": len(observed),
+        **metrics.score(observed, predicted),
+        **limits,
+    }

@@ -20,7 +20,9 @@ RACING_FOLDS, RACING_SAMPLE, BEATEN = 2, 3000, 1.5
 ERROR_LEVELS = (np.arange(200) + 0.5) / 200
 
 
-def cross_validate(data: Dataset, recipes: Sequence[Recipe], settings: SurrogateSettings, executor: Executor) -> pd.DataFrame:
+def cross_validate(
+    data: Dataset, recipes: Sequence[Recipe], settings: SurrogateSettings, executor: Executor
+) -> pd.DataFrame:
     """One row per output, model and fold, with its scores. All models meet the same folds.
 
     `errors` holds evenly spaced quantiles of the absolute error on the learned scale, each group
@@ -39,13 +41,16 @@ def race(data: Dataset, recipes: Sequence[Recipe], settings: SurrogateSettings, 
     masks = grouped_folds(sample.groups, min(settings.folds, len(set(sample.groups))), 1, settings.seed)
     folds = _try_all(sample, recipes, masks[:RACING_FOLDS], executor)
     behind = folds["loss"] > BEATEN * folds.groupby(["output", "fold"])["loss"].transform("min")
-    return folds.assign(beaten=behind.groupby([folds["output"], folds["model"]]).transform("all")).drop(columns="errors")
+    return folds.assign(beaten=behind.groupby([folds["output"], folds["model"]]).transform("all")).drop(
+        columns="errors"
+    )
 
 
 def summarise(folds: pd.DataFrame) -> pd.DataFrame:
     """Mean and standard deviation over folds. `selected` marks each output's model of least mean loss."""
     by_model = folds.groupby(["output", "model"], sort=False)
-    summary = by_model[["loss", *METRICS]].mean().join(by_model[list(METRICS)].std(), rsuffix="_sd").reset_index()
+    summary = pd.concat([by_model[["loss", *METRICS]].mean(), by_model[list(METRICS)].std().add_suffix("_sd")], axis=1)
+    summary = summary.reset_index()
     return summary.assign(selected=summary.index.isin(summary.groupby("output")["loss"].idxmin()))
 
 

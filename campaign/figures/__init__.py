@@ -23,14 +23,19 @@ def panels(titles: Sequence[str], columns: int = 4, size: tuple[float, float] = 
         panel.set_prop_cycle(color=COLOURS)
         panel.spines[["top", "right"]].set_visible(False)
         panel.tick_params(labelsize=8, which="both")
-        panel.xaxis.label.set_size(9), panel.yaxis.label.set_size(9)
+        for axis in (panel.xaxis, panel.yaxis):
+            axis.label.set_fontsize(9)
     return figure, axes
 
 
 def legend(figure: Figure) -> None:
     """One legend under all the panels."""
-    entries = {label: handle for panel in figure.axes for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)}
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=min(len(entries), 6), frameon=False, fontsize=8.5)
+    entries = {
+        label: handle for panel in figure.axes for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(
+        entries.values(), entries, loc="outside lower center", ncols=min(len(entries), 6), frameon=False, fontsize=8.5
+    )
 
 
 def plain(text: object) -> str:

@@ -18,13 +18,33 @@ def convergence_figure(values: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
             finest = rows["value"].iloc[-1]
             shares = 100 * rows["value"] / finest
             (line,) = panel.plot(rows["nodes"], shares, "o-", markersize=4, label=f"case {case}")
-            panel.annotate(f"{finest:.4g} {rows['unit'].iloc[0]}", (0.97, 0.04 + 0.09 * len(panel.texts)),
-                           xycoords="axes fraction", ha="right", fontsize=8, color=line.get_color())
+            panel.annotate(
+                f"{finest:.4g} {rows['unit'].iloc[0]}",
+                (0.97, 0.04 + 0.09 * len(panel.texts)),
+                xycoords="axes fraction",
+                ha="right",
+                fontsize=8,
+                color=line.get_color(),
+            )
             production = rows["size_factor"] == 1
-            panel.scatter(rows["nodes"][production], shares[production], 90, "none", "s", edgecolors="#444", label="production mesh")
+            panel.scatter(
+                rows["nodes"][production],
+                shares[production],
+                90,
+                "none",
+                "s",
+                edgecolors="#444",
+                label="production mesh",
+            )
             if np.isfinite(limit := limits[case, output]):
-                panel.axhline(100 * limit / finest, color=line.get_color(), linestyle=":", label=f"case {case}, extrapolated")
+                panel.axhline(
+                    100 * limit / finest, color=line.get_color(), linestyle=":", label=f"case {case}, extrapolated"
+                )
         panel.set(xscale="log", xlabel="nodes", ylabel="% of the finest mesh's value")
-        panel.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
+        panel.xaxis.set(
+            major_locator=LogLocator(subs=(1, 2, 5)),
+            major_formatter=EngFormatter(sep=""),
+            minor_formatter=NullFormatter(),
+        )
     legend(figure)
     return figure

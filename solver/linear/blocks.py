@@ -13,6 +13,7 @@ from ..compiled import Span, inline, kernel, spread
 
 Array = np.ndarray
 Vector = tuple[float, float, float]
+Block = tuple[float, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,7 @@ class BlockMatrix:
 
     @property
     def arrays(self) -> tuple[Array, Array, Array]:
-        return self.starts, self.columns, self.blocks
+        return self.starts, self.columns, self.blocks.reshape(-1)
 
     def zeros(self) -> "BlockMatrix":
         """A matrix of the same pattern."""
@@ -63,12 +64,12 @@ class BlockMatrix:
 
     def constrain(self, fixed: Array) -> None:
         """Uncouple the unknowns in the mask (nodes, 3), keeping their diagonal entries."""
-        _constrain(*self.arrays, fixed)
+        _constrain(self.starts, self.columns, self.blocks, fixed)
 
     def __matmul__(self, x: Array) -> Array:
-        y = np.zeros_like(x)
+        y = np.zeros(x.shape)
         for wave in self.waves:
-            spread(_multiply, wave, *self.arrays, x, y)
+            spread(_multiply, wave, *self.arrays, x.ravel(), y.ravel())
         return y
 
 
@@ -77,85 +78,117 @@ class GaussSeidel:
 
     def __init__(self, matrix: BlockMatrix) -> None:
         self.matrix = matrix
-        self.inverses = _invert(matrix.diagonal())
+        self.inverses = _invert(matrix.diagonal()).ravel()
 
     def forward(self, b: Array) -> tuple[Array, Array]:
         """One sweep from zero: the approximate solution, and its residual."""
-        x, residual = np.empty_like(b), np.zeros_like(b)
+        x, residual = np.empty(b.shape), np.zeros(b.shape)
         for wave in self.matrix.waves:
-            spread(_forward, wave, *self.matrix.arrays, self.inverses, b, x, residual)
+            spread(_sweep, wave, 1, *self.matrix.arrays, self.inverses, b.ravel(), x.ravel(), residual.ravel())
         return x, residual
 
     def backward(self, b: Array, x: Array) -> Array:
         """One sweep in the opposite order, which improves `x` in place."""
-        remainder = b.copy()
+        remainder = b.flatten()
         for wave in reversed(self.matrix.waves):
-            spread(_backward, wave, *self.matrix.arrays, self.inverses, remainder, x)
+            spread(_sweep, wave, -1, *self.matrix.arrays, self.inverses, remainder, x.ravel(), remainder)
         return x
 
 
+# The kernels index flat arrays with unsigned constants. That spares numba's stride arithmetic and its
+# test for negative indices, which cost a third of the time.
+_1, _2, _3, _4, _5, _6, _7, _8, _9 = np.arange(1, 10, dtype=np.uint64)
+
+
 @inline
-def times(blocks: Array, at: int, x: float, y: float, z: float) -> Vector:
-    """`blocks[at] @ (x, y, z)`"""
-    return (
-        blocks[at, 0, 0] * x + blocks[at, 0, 1] * y + blocks[at, 0, 2] * z,
-        blocks[at, 1, 0] * x + blocks[at, 1, 1] * y + blocks[at, 1, 2] * z,
-        blocks[at, 2, 0] * x + blocks[at, 2, 1] * y + blocks[at, 2, 2] * z,
-    )
+def get(v: Array, node: int) -> Vector:
+    at = _3 * np.uint32(node)
+    return v[at], v[at + _1], v[at + _2]
+
+
+@inline
+def put(v: Array, node: int, value: Vector) -> None:
+    at = _3 * np.uint32(node)
+    v[at], v[at + _1], v[at + _2] = value
+
+
+@inline
+def plus(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@inline
+def _minus(a: Vector) -> Vector:
+    return -a[0], -a[1], -a[2]
+
+
+@inline
+def _block(blocks: Array, position: int) -> Block:
+    b, k = blocks, _9 * np.uint32(position)
+    return b[k], b[k + _1], b[k + _2], b[k + _3], b[k + _4], b[k + _5], b[k + _6], b[k + _7], b[k + _8]
+
+
+@inline
+def _times(b: Block, v: Vector) -> Vector:
+    x, y, z = v
+    return b[0] * x + b[1] * y + b[2] * z, b[3] * x + b[4] * y + b[5] * z, b[6] * x + b[7] * y + b[8] * z
+
+
+@inline
+def _transposed(b: Block) -> Block:
+    return b[0], b[3], b[6], b[1], b[4], b[7], b[2], b[5], b[8]
 
 
 @inline
 def gather(run: range, columns: Array, blocks: Array, v: Array) -> Vector:
     """A run of one row's blocks times a vector."""
-    x = y = z = 0.0
-    for position in run:
-        at = np.uint32(position)  # unsigned indices spare numba's test for negative ones
-        j = np.uint32(columns[at])
-        dx, dy, dz = times(blocks, at, v[j, 0], v[j, 1], v[j, 2])
-        x, y, z = x + dx, y + dy, z + dz
-    return x, y, z
+    total = 0.0, 0.0, 0.0
+    for at in run:
+        total = plus(total, _times(_block(blocks, at), get(v, columns[np.uint32(at)])))
+    return total
 
 
 @inline
-def scatter(run: range, columns: Array, blocks: Array, x: float, y: float, z: float, v: Array) -> None:
-    """Add the transpose of a run of one row's blocks, times (x, y, z), to a vector."""
-    for position in run:
-        at = np.uint32(position)
-        j = np.uint32(columns[at])
-        dx = blocks[at, 0, 0] * x + blocks[at, 1, 0] * y + blocks[at, 2, 0] * z
-        dy = blocks[at, 0, 1] * x + blocks[at, 1, 1] * y + blocks[at, 2, 1] * z
-        dz = blocks[at, 0, 2] * x + blocks[at, 1, 2] * y + blocks[at, 2, 2] * z
-        v[j, 0], v[j, 1], v[j, 2] = v[j, 0] + dx, v[j, 1] + dy, v[j, 2] + dz
+def scatter(run: range, columns: Array, blocks: Array, value: Vector, v: Array) -> None:
+    """Add the transpose of a run of one row's blocks, times the value, to a vector."""
+    for at in run:
+        node = columns[np.uint32(at)]
+        put(v, node, plus(get(v, node), _times(_transposed(_block(blocks, at)), value)))
 
 
 @kernel
 def _multiply(start: int, stop: int, starts: Array, columns: Array, blocks: Array, v: Array, out: Array) -> None:
     for i in range(start, stop):
-        first, diagonal = starts[i], starts[i + 1] - 1
-        out[i, 0], out[i, 1], out[i, 2] = gather(range(first, diagonal + 1), columns, blocks, v)
-        scatter(range(first, diagonal), columns, blocks, v[i, 0], v[i, 1], v[i, 2], out)
+        own, diagonal = get(v, i), starts[i + 1] - 1
+        total = _times(_block(blocks, diagonal), own)
+        for at in range(starts[i], diagonal):
+            node, block = columns[np.uint32(at)], _block(blocks, at)
+            total = plus(total, _times(block, get(v, node)))
+            put(out, node, plus(get(out, node), _times(_transposed(block), own)))
+        put(out, i, total)
 
 
 @kernel
-def _forward(start: int, stop: int, starts: Array, columns: Array, blocks: Array, inverses: Array, b: Array,
-             v: Array, residual: Array) -> None:
-    for i in range(start, stop):
-        first, diagonal = starts[i], starts[i + 1] - 1
-        x, y, z = gather(range(first, diagonal), columns, blocks, v)
-        x, y, z = times(inverses, i, b[i, 0] - x, b[i, 1] - y, b[i, 2] - z)
-        v[i, 0], v[i, 1], v[i, 2] = x, y, z
-        scatter(range(first, diagonal), columns, blocks, -x, -y, -z, residual)
-
-
-@kernel
-def _backward(start: int, stop: int, starts: Array, columns: Array, blocks: Array, inverses: Array, b: Array,
-              v: Array) -> None:
-    for i in range(stop - 1, start - 1, -1):
-        run = range(starts[i + 1] - 2, starts[i] - 1, -1)  # backwards too, or the prefetcher loses track
-        x, y, z = gather(run, columns, blocks, v)
-        x, y, z = times(inverses, i, b[i, 0] - x, b[i, 1] - y, b[i, 2] - z)
-        v[i, 0], v[i, 1], v[i, 2] = x, y, z
-        scatter(run, columns, blocks, -x, -y, -z, b)
+def _sweep(
+    start: int,
+    stop: int,
+    step: int,
+    starts: Array,
+    columns: Array,
+    blocks: Array,
+    inverses: Array,
+    b: Array,
+    v: Array,
+    spill: Array,
+) -> None:
+    """Solve each row for its own node, and subtract what that adds to the earlier rows from `spill`."""
+    for i in range(start, stop) if step > 0 else range(stop - 1, start - 1, -1):
+        first, last = starts[i], starts[i + 1] - 2
+        # The blocks are read in the sweep's direction too, or the prefetcher loses track.
+        run = range(first, last + 1, 1) if step > 0 else range(last, first - 1, -1)
+        own = _times(_block(inverses, i), plus(get(b, i), _minus(gather(run, columns, blocks, v))))
+        put(v, i, own)
+        scatter(run, columns, blocks, _minus(own), spill)
 
 
 @kernel

@@ -14,8 +14,14 @@ def errors(residual: np.ndarray, load: np.ndarray) -> tuple[float, float]:
     return float(np.linalg.norm(residual) / np.linalg.norm(load)), float(unbalanced / total)
 
 
-def solve(matrix: BlockMatrix, b: np.ndarray, precondition: Operator, tolerance: float, limit: int,
-          guess: np.ndarray | None = None) -> tuple[np.ndarray, int]:
+def solve(
+    matrix: BlockMatrix,
+    b: np.ndarray,
+    precondition: Operator,
+    tolerance: float,
+    limit: int,
+    guess: np.ndarray | None = None,
+) -> tuple[np.ndarray, int]:
     """Iterate until both `errors` are within the tolerance, or `limit` times. Returns x and the count."""
     x = np.zeros_like(b) if guess is None else guess
     residual = b.copy() if guess is None else b - matrix @ x

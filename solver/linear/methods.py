@@ -8,7 +8,7 @@ from ..settings import Method
 from . import coarse, direct
 from .blocks import BlockMatrix
 from .direct import Operator, factorise
-from .multigrid import coarsen, cycle, multigrid, twice
+from .multigrid import coarsen, cycle, twice
 
 DIRECT_NODES = 3000
 """Up to this many nodes, factorising is faster than another level of multigrid."""
@@ -51,7 +51,8 @@ def preconditioner(method: Method, matrix: BlockMatrix, nodes: coarse.Nodes, end
         case "cg-amg":
             return _smoothed_aggregation(matrix, nodes)
         case _ if ends is None:
-            return multigrid(matrix, [coarse.rigid_clusters(matrix, nodes)])
+            prolongation = coarse.rigid_clusters(matrix, nodes)
+            return cycle(matrix, prolongation, factorise(coarsen(matrix, prolongation)))
         case _:
             prolongation, corners = coarse.corners(nodes, ends)
             linear = coarsen(matrix, prolongation)
@@ -70,7 +71,7 @@ def _smoothed_aggregation(matrix: BlockMatrix, nodes: coarse.Nodes) -> Operator:
             nodes.rigid_modes(),
             strength=None,
             aggregate=[("predefined", {"AggOp": coarse.aggregates(matrix, nodes)}), "standard"],
-            smooth=("jacobi", {"weighting": "local"}),
+            smooth=("jacobi", {"weighting": "block"}),
             improve_candidates=None,
             presmoother=None,
             postsmoother=None,

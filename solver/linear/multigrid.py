@@ -1,22 +1,13 @@
 """Multigrid cycles with block Gauss-Seidel smoothing and Galerkin coarse matrices."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy import sparse
 
 from ..compiled import kernel
-from .blocks import BlockMatrix, GaussSeidel, gather, scatter
-from .direct import Operator, factorise
+from .blocks import BlockMatrix, GaussSeidel, gather, get, plus, put, scatter
+from .direct import Operator
 
 Array = np.ndarray
-
-
-def multigrid(matrix: BlockMatrix, prolongations: Sequence[sparse.bsr_array]) -> Operator:
-    """A symmetric V-cycle through the given coarse spaces, the last of which is solved directly."""
-    if not prolongations:
-        return factorise(matrix)
-    return cycle(matrix, prolongations[0], multigrid(coarsen(matrix, prolongations[0]), prolongations[1:]))
 
 
 def twice(matrix: BlockMatrix, approximate: Operator) -> Operator:
@@ -32,13 +23,13 @@ def twice(matrix: BlockMatrix, approximate: Operator) -> Operator:
 def cycle(matrix: BlockMatrix, prolongation: sparse.bsr_array, solve_coarse: Operator) -> Operator:
     """Smooth, correct from the coarse space, and smooth in reverse."""
     smoother = GaussSeidel(matrix)
-    transfer = prolongation.indptr, prolongation.indices, prolongation.data
+    transfer = prolongation.indptr.astype(np.int32), prolongation.indices.astype(np.int32), prolongation.data.ravel()
 
     def apply(b: Array) -> Array:
         x, residual = smoother.forward(b)
         coarse = np.zeros((prolongation.shape[1] // 3, 3))
-        _restrict(*transfer, residual, coarse)
-        _prolong(*transfer, solve_coarse(coarse), x)
+        _restrict(*transfer, residual.ravel(), coarse.ravel())
+        _prolong(*transfer, solve_coarse(coarse).ravel(), x.ravel())
         return smoother.backward(b, x)
 
     return apply
@@ -58,12 +49,11 @@ def block_diagonal(blocks: Array) -> sparse.bsr_array:
 
 @kernel
 def _restrict(starts: Array, columns: Array, blocks: Array, fine: Array, coarse: Array) -> None:
-    for i in range(len(fine)):
-        scatter(range(starts[i], starts[i + 1]), columns, blocks, fine[i, 0], fine[i, 1], fine[i, 2], coarse)
+    for i in range(len(starts) - 1):
+        scatter(range(starts[i], starts[i + 1]), columns, blocks, get(fine, i), coarse)
 
 
 @kernel
 def _prolong(starts: Array, columns: Array, blocks: Array, coarse: Array, fine: Array) -> None:
-    for i in range(len(fine)):
-        x, y, z = gather(range(starts[i], starts[i + 1]), columns, blocks, coarse)
-        fine[i, 0], fine[i, 1], fine[i, 2] = fine[i, 0] + x, fine[i, 1] + y, fine[i, 2] + z
+    for i in range(len(starts) - 1):
+        put(fine, i, plus(get(fine, i), gather(range(starts[i], starts[i + 1]), columns, blocks, coarse)))

@@ -62,14 +62,24 @@ class AllOn4(FiniteElementModel):
         _output("bone_strain", f"{_P95} the largest principal strain in all bone", primary=True),
         _output("peri_implant_cortical_stress", f"As cortical_stress, {_NEAR}; the worst implant", primary=True),
         _output("peri_implant_trabecular_stress", f"As trabecular_stress, {_NEAR}; the worst implant", primary=True),
-        _output("peri_implant_strain", f"{_P95} the principal strain of largest magnitude, in bone {_NEAR}; the worst implant", primary=True),
+        _output(
+            "peri_implant_strain",
+            f"{_P95} the principal strain of largest magnitude, in bone {_NEAR}; the worst implant",
+            primary=True,
+        ),
         _output("paper_cortical_stress", "Unweighted 95th percentile over cortical elements of von Mises stress"),
         _output("paper_trabecular_stress", "Unweighted 95th percentile over trabecular elements of von Mises stress"),
         _output("paper_bone_strain", "Unweighted 95th percentile over bone elements of the largest principal strain"),
         _output("implant_stress", f"{_P95} von Mises stress in implants and abutments"),
         _output("bar_stress", f"{_P95} von Mises stress in the bar"),
-        *(_output(f"{part}_stress_mean", f"Volume mean of von Mises stress in {name}") for part, name in REGIONS.items()),
-        *(_output(f"{part}_stress_singular_max", f"Largest von Mises stress in {name}. {_SINGULAR}") for part, name in REGIONS.items()),
+        *(
+            _output(f"{part}_stress_mean", f"Volume mean of von Mises stress in {name}")
+            for part, name in REGIONS.items()
+        ),
+        *(
+            _output(f"{part}_stress_singular_max", f"Largest von Mises stress in {name}. {_SINGULAR}")
+            for part, name in REGIONS.items()
+        ),
         _output("bone_strain_mean", "Volume mean of the largest principal strain in all bone"),
         _output("bone_strain_singular_max", f"Largest principal strain in bone. {_SINGULAR}"),
         *(
@@ -153,26 +163,27 @@ def _graded_sizes(p: Parameters) -> Sizes:
 
     Nearly all the error comes from the bonded corners around the distal implant, where stress is singular.
     """
-    *mesial, third, distal = _implants(p)
+    first, second, third, distal = _implants(p)
     up, radius, rim = arch.UP, distal.radius, arch.ABUTMENT_RADIUS
     top, mid_bar = arch.ABUTMENT_HEIGHT * up, (sum(arch.BAR_HEIGHTS) / 2 - arch.CREST) * up
+    shared = 0.4 + 0.08 * distal.length  # short implants pass more of the load to their neighbours
     zones = [
-        Zone(Ring(distal.pivot + top, up, rim), 0.2, 0.72),
-        Zone(Ring(distal.pivot, up, rim), GRADED_RIM, 0.48),
-        Zone(Ring(distal.pivot, up, radius), 0.5, 0.48),
-        Zone(Ring(distal.at_depth(arch.CREST - arch.CORE_HEIGHTS[1]), up, radius), 0.6, 0.65),
-        Zone(Ring(distal.apex, distal.axis, radius), 0.45, 0.7),
-        Zone(Rod(distal.pivot, distal.apex, radius), 0.4 + 0.3 * radius, 0.23),
-        Zone(Rod(distal.pivot, distal.pivot + top, rim), 1.3, 1.0),
-        Zone(Rod(distal.pivot + mid_bar, distal.pivot + mid_bar, 4), 1.5, 0.15),
-        Zone(Rod(third.pivot + mid_bar, distal.pivot + mid_bar, 4), 1.7, 0.5),
-        Zone(Ring(third.pivot + top, up, rim), 1.1, 0.8),
-        Zone(Ring(third.pivot, up, rim), 1.2, 0.8),
-        Zone(Ring(third.apex, third.axis, radius), 1.0, 0.8),
-        Zone(Rod(third.pivot, third.apex, radius), 1.7, 0.23),
-        *(Zone(Rod(one.pivot + top, one.apex, radius), 2.0, 1.0) for one in mesial),
+        Zone(Ring(distal.pivot + top, up, rim), 0.25, 0.7),
+        Zone(Ring(distal.pivot, up, rim), GRADED_RIM, 0.36),
+        Zone(Ring(distal.at_depth(arch.CREST - arch.CORE_HEIGHTS[1]), up, radius), 0.65, 0.6),
+        Zone(Ring(distal.apex, distal.axis, radius), 0.6, 0.7),
+        Zone(Rod(distal.pivot, distal.apex, radius), 0.45 + 0.26 * radius, 0.2),
+        Zone(Rod(distal.at_depth(3), distal.at_depth(3), radius + 3), 1.4, 0.28),
+        Zone(Rod(distal.pivot + mid_bar, distal.pivot + mid_bar, 4), 1.3, 0.15),
+        Zone(Rod(third.pivot + mid_bar, distal.pivot + mid_bar, 4), 1.5, 0.5),
+        Zone(Ring(third.pivot + top, up, rim), 1.0, 0.8),
+        Zone(Ring(third.pivot, up, rim), 0.5, 0.6),
+        Zone(Ring(third.apex, third.axis, radius), 0.8, 0.8),
+        Zone(Rod(third.pivot, third.apex, radius), shared, 0.27),
+        Zone(Rod(second.pivot + top, second.apex, radius), 1.2 * shared, 0.45),
+        Zone(Rod(first.pivot + top, first.apex, radius), 2.0, 1.0),
     ]
-    return Sizes(4.5, {"CORTICAL": 4.0, "BAR": 2.6}, zones, per_circle=9)
+    return Sizes(4.8, {"CORTICAL": 4.2, "BAR": 2.2}, zones, per_circle=9, singular="IMPLANT_RIMS")
 
 
 MODEL = AllOn4()

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test lint benchmark gmsh
+
+demo: gmsh
+	$(BIN)/osseo run jobs/quickstart.toml
+
+test: gmsh
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: gmsh
+	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"
+	$(BIN)/python benchmarks/solver.py
+
+gmsh: $(VENV)/installed
+	@sh scripts/gmsh-libraries.sh $(BIN)/python
+
+$(VENV)/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Osseo needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable ".[test]"
+	@touch $@

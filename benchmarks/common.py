@@ -1,0 +1,66 @@
+"""What the benchmarks share."""
+
+import json
+import platform
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+SPACE: dict[str, Any] = {
+    "bone_quality": ["D2", "D3", "D4"],
+    "bar_material": ["Ti-6Al-4V", "Co-Cr", "zirconia", "PEEK"],
+    "implant_diameter": [3.5, 4, 4.5, 5],
+    "implant_length": [8, 10, 11.5, 13],
+    "distal_tilt": {"min": 0.5, "max": 30},
+    "cantilever_length": {"min": 5.2, "max": 20},
+    "load_angle": {"min": 0.3, "max": 29.8},
+}
+"""The design space of the All-on-4 paper"""
+
+
+def write_campaign(path: Path, **tables: Mapping[str, Any]) -> Path:
+    """A campaign file from its tables. The model is All-on-4 unless one is given."""
+    tables = {"model": {"name": "all-on-4"}} | tables
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{name} = {_toml(table)}\n" for name, table in tables.items()))
+    return path
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key} = {_toml(one)}" for key, one in value.items()) + "}"
+    return "[" + ", ".join(map(_toml, value)) + "]" if isinstance(value, list) else json.dumps(value)
+
+
+def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
+    """The median wall time, and the last result."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), result
+
+
+def draw(name: str, random: Any) -> Any:
+    """A value of one parameter, from a NumPy generator."""
+    axis = SPACE[name]
+    return random.uniform(*axis.values()) if isinstance(axis, dict) else axis[random.integers(len(axis))]
+
+
+def verdict(what: str, value: float, target: float, unit: str = "×", at_most: bool = False) -> None:
+    met = value <= target if at_most else value >= target
+    bound = "at most" if at_most else "at least"
+    print(f"{what:68} {value:7.2f}{unit:3} {bound} {target:g}{unit}: {'met' if met else 'MISSED'}", flush=True)
+
+
+def machine() -> str:
+    info = Path("/proc/cpuinfo")
+    names = (
+        [line.split(":")[1].strip() for line in info.read_text().splitlines() if "model name" in line]
+        if info.exists()
+        else []
+    )
+    return f"{len(names)} × {names[0]}" if names else platform.platform()

@@ -1,0 +1,180 @@
+"""The same finite-element problem in other solvers. Each function returns the largest displacement."""
+
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyamg
+from common import timed
+from scipy.sparse.linalg import spsolve
+
+from osseo.solver import abaqus, analysis, loads, quality
+from osseo.solver.linear.coarse import Nodes
+from osseo.solver.mesh import Mesh
+from osseo.solver.models.all_on_4 import MODEL
+from osseo.solver.settings import MeshSettings
+from osseo.solver.system import Discretisation, System, lame_by_element
+
+
+@dataclass
+class Problem:
+    p: dict
+    mesh: Mesh
+
+    @classmethod
+    def meshed(cls, values: dict, settings: MeshSettings) -> "Problem":
+        p = MODEL.complete(values)
+        return cls(p, analysis.build_mesh(MODEL, p, settings)[0])
+
+    def assembled(self, method: str = "cg-multigrid", threads: int = 1) -> tuple[System, np.ndarray]:
+        grid = Discretisation(self.mesh, threads)
+        lame, fixed = lame_by_element(grid.mesh, MODEL.materials(self.p)), loads.held(grid.mesh, MODEL.supports(self.p))
+        return System(grid, lame, fixed, method), loads.forces(grid.mesh, MODEL.loads(self.p))
+
+
+def largest(displacement: np.ndarray) -> float:
+    return float(np.linalg.norm(np.reshape(displacement, (-1, 3)), axis=1).max())
+
+
+def osseo(problem: Problem, method: str = "cg-multigrid", threads: int = 1) -> tuple[float, float]:
+    def work() -> float:
+        system, forces = problem.assembled(method, threads)
+        return largest(system.solve(forces)[0])
+
+    return timed(work)
+
+
+def scipy_direct(problem: Problem) -> tuple[float, float]:
+    """The paper's solver, but with our compiled assembly, which flatters it."""
+
+    def work() -> float:
+        system, forces = problem.assembled()
+        free = ~system.fixed.ravel()
+        return largest(spsolve(system.matrix.full().tocsr()[free][:, free], forces.ravel()[free]))
+
+    return timed(work)
+
+
+def pyamg_default(problem: Problem) -> tuple[float, float]:
+    """Default smoothed aggregation with the rigid-body modes, as a preconditioner of CG, on our assembly."""
+
+    def work() -> float:
+        system, forces = problem.assembled()
+        points = system.grid.mesh.points
+        modes = Nodes(points, ~system.fixed, points[:, 0], points[:, 0]).rigid_modes()
+        solver = pyamg.smoothed_aggregation_solver(system.matrix.full(), modes)
+        return largest(solver.solve(forces.ravel(), tol=1e-8, maxiter=3000, accel="cg"))
+
+    return timed(work)
+
+
+def calculix(problem: Problem) -> tuple[float, float]:
+    """A whole run of ccx that prints only the displacements."""
+    mesh, p = problem.mesh, problem.p
+    with tempfile.TemporaryDirectory() as folder:
+        deck = Path(folder, "case.inp")
+        abaqus.write_deck(
+            deck, mesh, MODEL.materials(p), loads.held(mesh, MODEL.supports(p)), loads.forces(mesh, MODEL.loads(p))
+        )
+        deck.write_text(deck.read_text().partition("*EL PRINT")[0] + "*END STEP\n")
+        seconds, _ = timed(lambda: subprocess.run(["ccx", "case"], cwd=folder, check=True, capture_output=True))
+        return seconds, largest(np.loadtxt(deck.with_suffix(".dat"), skiprows=2)[:, 1:])
+
+
+NGSOLVE_SETTINGS = {
+    "tet4": ("sparsecholesky", "pardiso"),
+    "tet10": ("sparsecholesky", "pardiso", "bddc", "bddc on corners", "corners + Gauss-Seidel"),
+}
+
+
+def ngsolve(problem: Problem, setting: str) -> tuple[float, float]:
+    """Assembly and solve on the same mesh, curved alike. Importing the mesh is not timed."""
+    import ngsolve as ng
+
+    ng.SetNumThreads(1)
+    mesh, p = problem.mesh, problem.p
+    grid, order = _netgen_mesh(problem), 1 + mesh.quadratic
+    lam, mu = (
+        ng.CF(list(values))
+        for values in zip(*(MODEL.materials(p)[name].lame for name in mesh.region_names), strict=True)
+    )
+
+    def work() -> "ng.GridFunction":
+        space = ng.VectorH1(grid, order=order, dirichlet="held")
+        if setting == "bddc on corners":
+            for axis in range(3):
+                first = axis * space.ndof // 3
+                for dof in range(first + grid.nv, first + space.ndof // 3):
+                    space.SetCouplingType(dof, ng.COUPLING_TYPE.INTERFACE_DOF)
+        u, v = space.TnT()
+        strain, test = ng.Sym(ng.Grad(u)), ng.Sym(ng.Grad(v))
+        form = ng.BilinearForm(space, symmetric=True, symmetric_storage=setting in ("sparsecholesky", "pardiso"))
+        form += (2 * mu * ng.InnerProduct(strain, test) + lam * ng.div(u) * ng.div(v)).Compile() * ng.dx
+        inverse = ng.Preconditioner(form, "bddc", inverse="sparsecholesky") if "bddc" in setting else None
+        form.Assemble()
+        area = ng.Integrate(1, grid, definedon=grid.Boundaries("loaded"))
+        load = ng.LinearForm(ng.CF(tuple(MODEL.loads(p)[0].force)) / area * v * ng.ds("loaded")).Assemble()
+        solution, free = ng.GridFunction(space), space.FreeDofs()
+        if setting == "corners + Gauss-Seidel":
+            inverse = _two_level(space, form.mat, grid.nv)
+        if inverse is None:
+            solution.vec.data = form.mat.Inverse(free, inverse=setting) * load.vec
+        else:
+            ng.solvers.CG(form.mat, load.vec, inverse, solution.vec, tol=1e-8, maxsteps=2000, printrates=False)
+        return solution
+
+    seconds, solution = timed(work)
+    return seconds, largest(np.array([part.vec.FV().NumPy()[: grid.nv] for part in solution.components]).T)
+
+
+def _two_level(space, matrix, corners: int):
+    """Our own preconditioner from NGSolve's parts."""
+    import ngsolve as ng
+
+    free, size = space.FreeDofs(), space.ndof // 3
+    coarse = ng.BitArray(free)
+    for axis in range(3):
+        coarse[axis * size + corners : (axis + 1) * size] = False
+    inverse = matrix.Inverse(coarse, inverse="sparsecholesky")
+    smoother = matrix.CreateBlockSmoother([[dof, dof + size, dof + 2 * size] for dof in range(size) if free[dof]])
+
+    class TwoLevel(ng.BaseMatrix):
+        def Mult(self, b, x):
+            x[:] = 0
+            smoother.Smooth(x, b)
+            x.data += inverse * (b - matrix * x).Evaluate()
+            smoother.SmoothBack(x, b)
+
+        def Shape(self):
+            return matrix.shape
+
+        def CreateVector(self, column):
+            return matrix.CreateColVector()
+
+    return TwoLevel()
+
+
+def _netgen_mesh(problem: Problem):
+    import ngsolve as ng
+    from netgen import meshing
+
+    corner = quality.edge_ends(problem.mesh)[:, 0] == np.arange(len(problem.mesh.points))
+    mesh = problem.mesh.renumbered(np.argsort(~corner, kind="stable"))
+    made, (load,) = meshing.Mesh(dim=3), MODEL.loads(problem.p)
+    made.AddPoints(mesh.points)
+    # Netgen's tetrahedra have the opposite orientation, and its own order of mid-side nodes.
+    cell_order, face_order = (
+        [0, 1, 3, 2, 4, 7, 6, 8, 5, 9][: mesh.cells.shape[1]],
+        [0, 1, 2, 4, 5, 3][: 6 if mesh.quadratic else 3],
+    )
+    for number, name in enumerate(mesh.region_names):
+        made.AddElements(
+            3, made.AddRegion(name, dim=3), np.ascontiguousarray(mesh.cells[mesh.region == number][:, cell_order])
+        )
+    top = mesh.faces[load.name]
+    faces = {"held": mesh.faces["POSTERIOR_SUPPORTS"], "loaded": top[load.where(mesh.points[top[:, :3]].mean(axis=1))]}
+    for name, triangles in faces.items():
+        made.AddElements(2, made.AddRegion(name, dim=2), np.ascontiguousarray(triangles[:, face_order]))
+    return ng.Mesh(made)

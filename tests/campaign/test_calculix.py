@@ -1,0 +1,42 @@
+"""Exported decks, solved by the real CalculiX."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from helpers import osseo
+
+from osseo.solver import fields
+from osseo.solver.continuum import mapping
+
+pytestmark = pytest.mark.skipif(not shutil.which("ccx"), reason="CalculiX is not installed (Debian: calculix-ccx)")
+
+
+@pytest.mark.parametrize(("element", "sizing"), [("tet4", "paper"), ("tet10", "graded")])
+def test_calculix_agrees_in_displacement_and_stress(here, element, sizing):
+    (here / "one.toml").write_text(
+        '[model]\nname = "all-on-4"\n[design]\nmethod = "grid"\nparameters = { bar_material = "PEEK", load = 260 }\n'
+        f'[mesh]\nelement = "{element}"\nsizing = "{sizing}"\ndensity = "coarse"\ncheck_cases = 0\n'
+    )
+    assert osseo("run", "one.toml").returncode == 0
+    (file,) = here.glob("runs/one/fields/*.vtkhdf")
+    assert osseo("export", "runs/one", "case.inp", "--case", file.stem).returncode == 0
+    subprocess.run(["ccx", "case"], check=True, capture_output=True)
+
+    displacements, stresses = (
+        np.loadtxt(part.splitlines()[1:]) for part in (here / "case.dat").read_text().strip().split(" stresses")
+    )
+    ours = fields.read(file)
+    volumes = mapping(ours.mesh.points, ours.mesh.cells).volumes
+    theirs = stresses[np.lexsort(stresses[:, 1::-1].T), 2:].reshape(*volumes.shape, 6)[..., [0, 1, 2, 3, 5, 4]]
+    mean_stress = np.einsum("eq,eqk->ek", volumes, theirs) / volumes.sum(axis=1, keepdims=True)
+    gaps = [
+        np.abs(a - b).max() / np.abs(b).max()
+        for a, b in [(ours.displacement, displacements[:, 1:]), (ours.cell_data["stress"], mean_stress)]
+    ]
+    print(
+        f"\n{element}, {len(ours.mesh.points):,} nodes: "
+        f"displacement within {gaps[0]:.1e}, stress within {gaps[1]:.1e} of the largest"
+    )
+    assert max(gaps) < 1e-6

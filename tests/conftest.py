@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+from helpers import JAW, osseo
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=12, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _environment(tmp_path_factory):
+    """Workers can import the tests' helpers, and the developer's site file is out of the way."""
+    os.environ.pop("OSSEO_SITE", None)
+    os.environ.update(PYTHONPATH=str(Path(__file__).parent), XDG_CONFIG_HOME=str(tmp_path_factory.mktemp("config")))
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def jaw(tmp_path_factory, _environment):
+    """A finished All-on-4 campaign of ten coarse geometries: its folder, beside `jaw.toml`. Copy it to change it."""
+    folder = tmp_path_factory.mktemp("jaw")
+    (folder / "jaw.toml").write_text(JAW)
+    done = osseo("run", folder / "jaw.toml", "--out", folder / "out")
+    assert done.returncode == 0, done.stderr
+    (folder / "stdout").write_text(done.stdout)
+    return folder / "out"

@@ -1,0 +1,60 @@
+"""Shared by the tests of campaigns."""
+
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+COMMAND = Path(sys.executable).with_name("osseo")
+
+JAW = """
+[model]
+name = "all-on-4"
+[design]
+cases = 10
+[design.parameters]
+bone_quality = ["D2", "D4"]
+cantilever_length = { min = 6, max = 18 }
+[design.scale]
+load = { min = 25, max = 375, step = 5 }
+[mesh]
+density = 2.5
+check_cases = 1
+[fields]
+vtu = true
+[surrogate]
+repeats = 1
+models = ["xgboost", "svr", "gaussian-process"]
+"""
+
+
+def osseo(*arguments, **options):
+    """Run the real command."""
+    done = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=400, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def start(*arguments, **options):
+    return subprocess.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, **options)
+
+
+def function_campaign(folder, body, cases=20, more="", design=""):
+    """A campaign file for `def model(x, y)` with the given body. It can use os, time, signal and Path."""
+    folder.mkdir(parents=True, exist_ok=True)
+    source = "import os, signal, time\nfrom pathlib import Path\n\ndef model(x, y):\n" + textwrap.indent(
+        textwrap.dedent(body), "    "
+    )
+    (folder / "model.py").write_text(source)
+    design = design or f"cases = {cases}\nparameters = {{ x = {{ min = 0, max = 1 }}, y = {{ min = 1, max = 2 }} }}"
+    (folder / "campaign.toml").write_text(f'[model]\npython = "model.py:model"\n[design]\n{design}\n{more}')
+    return folder / "campaign.toml"
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return value

@@ -3,6 +3,8 @@
 import json
 import platform
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -42,6 +44,25 @@ def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
         result = work()
         times.append(time.perf_counter() - start)
     return statistics.median(times), result
+
+
+def command(*arguments: object) -> tuple[float, int]:
+    """Run `osseo`: its wall time, and the peak memory of its own process in bytes."""
+    start, peak = time.perf_counter(), 0
+    words = [sys.executable, "-m", "osseo", *map(str, arguments)]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, peak_bytes(process.pid))
+            time.sleep(0.02)
+    if process.returncode:
+        raise SystemExit(f"failed: {' '.join(words)}")
+    return time.perf_counter() - start, peak
+
+
+def peak_bytes(pid: int) -> int:
+    """On Linux. Zero for a process that has ended."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return 1024 * int((status.partition("VmHWM:")[2] or "0").split()[0])
 
 
 def draw(name: str, random: Any) -> Any:

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import peers
 import psutil
-from common import SPACE, draw, machine, timed, verdict
+from common import SPACE, draw, machine, peak_bytes, timed, verdict
 
 import osseo
 from osseo.solver.model import Case
@@ -35,7 +35,7 @@ def whole_cases(folder: Path) -> None:
 
     stored({}, density="coarse")
     stored({})
-    peak = max(_peak_bytes(child) for child in psutil.Process().children())
+    peak = max(peak_bytes(child.pid) for child in psutil.Process().children())
     rows = []
     for design in DESIGNS:
         meshing, problem = timed(lambda design=design: peers.Problem.meshed(design, PAPER))
@@ -71,7 +71,8 @@ def same_mesh(settings: MeshSettings, target: float) -> None:
     ours, answer = runs["Osseo"]
     for name, (seconds, largest) in runs.items():
         print(
-            f"  {name:34} {seconds:6.2f} s {seconds / ours:6.1f}×   largest displacement differs by {abs(largest / answer - 1):.0e}"
+            f"  {name:34} {seconds:6.2f} s {seconds / ours:6.1f}×   "
+            f"largest displacement differs by {abs(largest / answer - 1):.0e}"
         )
     best = min(seconds for name, (seconds, _) in runs.items() if name.startswith("NGSolve"))
     verdict(f"Against NGSolve's best on {settings.element}", best / ours, target)
@@ -96,7 +97,7 @@ def grown(size_factor: float, threads: int, folder: Path) -> tuple[int, float, f
     solve(3)
     idle = psutil.Process().memory_info().rss
     seconds, result = solve(size_factor)
-    peak = _peak_bytes(psutil.Process())
+    peak = peak_bytes(os.getpid())
     return 3 * result.mesh["nodes"], seconds, result.seconds["assemble"] + result.seconds["solve"], idle, peak
 
 
@@ -107,7 +108,8 @@ def growth(folder: Path) -> None:
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             unknowns, whole, solving, idle, peak = fresh.submit(grown, size_factor, threads, folder).result()
         print(
-            f"  {unknowns:9,} unknowns, {threads} thread(s): {whole:5.2f} s, of which assembly and solve {solving:5.2f} s; {peak / 1e9:.2f} GB"
+            f"  {unknowns:9,} unknowns, {threads} thread(s): {whole:5.2f} s, "
+            f"of which assembly and solve {solving:5.2f} s; {peak / 1e9:.2f} GB"
         )
         runs.append(np.array([whole, solving, peak - idle]) / unknowns)
         large_peak = peak
@@ -136,11 +138,6 @@ def shared_mesh(folder: Path) -> None:
     assert not any(result.error for result in results)
     print(f"\n12 material pairs × 10 load angles, fields stored: {together:.1f} s; a single case {single:.2f} s")
     verdict("Those 120 cases, in single cases", together / single, 20, "", at_most=True)
-
-
-def _peak_bytes(process: psutil.Process) -> int:
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return 1024 * int(status.partition("VmHWM:")[2].split()[0])
 
 
 if __name__ == "__main__":

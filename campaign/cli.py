@@ -3,6 +3,7 @@
 import csv
 import json as jsons
 import os
+import shlex
 import signal
 import sys
 from dataclasses import asdict
@@ -50,6 +51,7 @@ def run(
     workers: int | None = None,
     until: str | None = None,
     retry_failed: bool = False,
+    dry_run: bool = False,
 ) -> int:
     """Run a campaign, doing only what is still missing.
 
@@ -59,10 +61,51 @@ def run(
         workers: Local workers, or SLURM worker jobs.
         until: Stop after this stage: simulate or train.
         retry_failed: Try failed cases again.
+        dry_run: Only check the campaign, and show its job script and cost.
     """
+    if dry_run:
+        print(printing.preview(osseo.dry_run(file, out, workers=workers, retry_failed=retry_failed)))
+        return 0
     outcome = osseo.run(file, out, workers=workers, until=until, retry_failed=retry_failed)
     print(printing.outcome(outcome))
-    return int(outcome.status is not None and not outcome.status.ok)
+    return int(not outcome.ok)
+
+
+@app.command(sort_key=3)
+def submit(
+    file: Path,
+    /,
+    *,
+    out: Path | None = None,
+    until: str | None = None,
+    retry_failed: bool = False,
+    dry_run: bool = False,
+) -> None:
+    """Run a campaign as a SLURM job, so that you can log out.
+
+    Args:
+        file: The campaign file.
+        out: The campaign folder, by default runs/NAME.
+        until: Stop after this stage: simulate or train.
+        retry_failed: Try failed cases again.
+        dry_run: Only check the campaign, and show its job scripts and cost.
+    """
+    if dry_run:
+        print(printing.preview(osseo.dry_run(file, out, retry_failed=retry_failed, submitted=True)))
+        return
+    job, folder = osseo.submit(file, out, until=until, retry_failed=retry_failed)
+    print(f"Submitted job {job}. Its log is {folder / 'logs' / 'driver.log'}")
+    print(f"Follow it with: osseo status {shlex.quote(str(folder))}")
+
+
+@app.command(sort_key=5)
+def cancel(folder: Path, /) -> None:
+    """Stop a running campaign and all its jobs. What is finished stays.
+
+    Args:
+        folder: The campaign folder.
+    """
+    print("Cancelled." if osseo.cancel(folder) else "Nothing is running.")
 
 
 @app.command(sort_key=4)
@@ -196,7 +239,7 @@ def train(
         source, out, inputs=_list(inputs), outputs=_list(outputs), group=group, workers=workers, **settings
     )
     print(printing.outcome(outcome))
-    return int(outcome.status is not None and not outcome.status.ok)
+    return int(not outcome.ok)
 
 
 @app.command(sort_key=9)
@@ -252,7 +295,7 @@ def export(folder: Path, file: Path, /, *, case: str | None = None) -> None:
 
 def main(arguments: list[str] | None = None) -> int:
     """Exit codes: 0 done, 1 a case or a stage failed, 2 bad input, 130 interrupted."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _interrupt_once)
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except (OsseoError, CycloptsError) as error:
@@ -273,6 +316,12 @@ def main(arguments: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("osseo: interrupted. What was finished is stored; the same command resumes.", file=sys.stderr)
         return 130
+
+
+def _interrupt_once(*_: object) -> None:
+    """SLURM and the job script may both send SIGTERM, and the second must not cut the clean-up short."""
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    raise KeyboardInterrupt
 
 
 def _assignments(values: tuple[str, ...]) -> dict[str, str]:

@@ -6,14 +6,15 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import psutil
 
-from ..errors import InputError
+from ..errors import InputError, OsseoError
 from ..files import replacing
 from .progress import Progress
 
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
     from ..cluster.pool import Pool
     from ..cluster.settings import ClusterSettings
 
-LOCK, HEARTBEAT = ".lock", ".driver.json"
+LOCK, HEARTBEAT, CANCEL = ".lock", ".driver.json", ".cancel"
+SLURM_MARK = ".slurm"
+"""Present once a campaign has had jobs"""
 BEAT_SECONDS, SILENCE_SECONDS = 2.0, 90.0
 """A driver on another node counts as dead after this much silence, which allows for NFS caches."""
 OUR_NAMES = ("results.zarr", "fields", "surrogate", "figures", "report.html")
@@ -40,10 +43,18 @@ class Driver:
         if self._pool is None:
             from ..cluster.connect import open_pool
 
+            if self._cluster.kind == "slurm":
+                (self.folder / SLURM_MARK).touch()
             self._pool = self._stack.enter_context(
                 open_pool(self._cluster, self.folder, self._client, self.progress.note)
             )
+            self._pool.tend = partial(self._unless_cancelled, self._pool.tend)
         return self._pool
+
+    def _unless_cancelled(self, tend: Callable[[int], int], tasks: int) -> int:
+        if (self.folder / CANCEL).exists():
+            raise OsseoError("cancelled. What was finished is stored; the same command resumes.")
+        return tend(tasks)
 
 
 @contextmanager
@@ -52,19 +63,24 @@ def driving(folder: Path, cluster: "ClusterSettings", client: Any = None, quiet:
     claim(folder)
     with ExitStack() as stack:
         stack.enter_context(_locked(folder))
+        (folder / CANCEL).unlink(missing_ok=True)
         progress = stack.enter_context(Progress(quiet))
         stack.enter_context(_beating(folder, progress))
         yield Driver(folder, progress, cluster, client, stack)
 
 
-def claim(folder: Path) -> None:
-    """Make the folder, unless that would put a user's own files in the way of ours."""
+def check_folder(folder: Path) -> None:
+    """Refuse a folder where a user's own files are in the way of ours."""
     ours = (LOCK, "results.zarr/case_id", "surrogate/surrogate.json")
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder")
     if not any((folder / name).exists() for name in ours):
         for name in filter(lambda name: (folder / name).exists(), OUR_NAMES):
             raise InputError(f"{folder} already has a {name} that is not Osseo's: choose another folder with --out")
+
+
+def claim(folder: Path) -> None:
+    check_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / LOCK).touch()
 
@@ -109,7 +125,12 @@ def _locked(folder: Path) -> Iterator[None]:
 @contextmanager
 def _beating(folder: Path, progress: Progress) -> Iterator[None]:
     stop = threading.Event()
-    me = {"host": socket.gethostname(), "pid": os.getpid(), "born": psutil.Process().create_time()}
+    me = {
+        "host": socket.gethostname(),
+        "pid": os.getpid(),
+        "born": psutil.Process().create_time(),
+        "job": os.environ.get("SLURM_JOB_ID"),
+    }
 
     def beat() -> None:
         with suppress(OSError), replacing(folder / HEARTBEAT) as file:  # a full disk is reported by the store

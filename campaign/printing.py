@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ..solver.model import Output, Result
     from ..surrogate.surrogate import Surrogate
+    from .preview import Preview
     from .stages import Outcome
     from .status import Status
     from .sweep import Sweep
@@ -76,7 +77,10 @@ def status(state: "Status") -> str:
     elif state.pending and not state.jobs:
         lines.append("not running: run it again to resume")
     if state.jobs:
-        lines += ["", table(["SLURM job", "role", "state"], (list(job.values()) for job in state.jobs))]
+        lines += [
+            "",
+            table(["SLURM job", "role", "state", "nodes or reason"], (list(job.values()) for job in state.jobs)),
+        ]
     return "\n".join(lines)
 
 
@@ -105,6 +109,19 @@ def outcome(done: "Outcome") -> str:
             f"{metrics['grouping']}. In brackets, 95% bootstrap intervals.\n\n{table(header, rows)}"
         )
     return "\n\n".join([*parts, f"Results are in {done.folder}"])
+
+
+def preview(plan: "Preview") -> str:
+    checks = f", and {plan.mesh_checks_to_do} mesh checks" if plan.mesh_checks_to_do else ""
+    hours = "unknown" if plan.core_hours is None else f"about {cell(plan.core_hours, 2)}"
+    summary = [
+        f"The campaign is valid. Its folder is {plan.folder}",
+        f"to do       {plan.to_do:,} of {plan.total:,} cases{checks}",
+        f"core-hours  {hours}, for solving",
+        f"disk        about {cell(plan.disk_bytes / 1e9, 2)} GB more",
+        f"basis       {plan.basis}",
+    ]
+    return "\n".join([*(f"# The {role}'s job script\n{script}" for role, script in plan.scripts.items()), *summary])
 
 
 def sweep(done: "Sweep") -> str:

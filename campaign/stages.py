@@ -12,11 +12,11 @@ from ..surrogate.training import shortfall
 from . import datasets
 from . import store as stores
 from .config import read_config, site_settings, validate
-from .driver import driving
+from .driver import check_folder, driving
 from .learning import learn
 from .mesh_error import mesh_errors
-from .plan import make_plan
-from .simulate import simulate
+from .plan import Plan, make_plan
+from .simulate import open_existing, simulate
 from .status import Status, status
 from .store import Store
 
@@ -31,6 +31,10 @@ class Outcome:
     metrics: dict[str, Any] | None = None
     """The content of `surrogate/metrics.json`, if a surrogate was trained"""
 
+    @property
+    def ok(self) -> bool:
+        return self.status is None or self.status.ok
+
 
 def run(
     file: str | Path,
@@ -43,13 +47,10 @@ def run(
     quiet: bool = False,
 ) -> Outcome:
     """Do whatever of the campaign is still missing. `client` is a Dask client to use instead of `[cluster]`."""
-    file, folder = Path(file), output_folder(file, out)
-    if until not in (None, *STAGES):
-        raise unknown("stage", until, STAGES)
-    config = read_config(file)
-    plan = make_plan(config, file.parent)
-    metrics = None
-    with driving(folder, with_workers(config.cluster, workers), client, quiet) as driver:
+    folder = output_folder(file, out)
+    plan = check(Path(file), folder, until, workers)
+    config, metrics = plan.config, None
+    with driving(folder, config.cluster, client, quiet) as driver:
         store = simulate(plan, driver, retry_failed)
         if until != "simulate":
             data = datasets.from_store(store, config.surrogate.outputs)
@@ -92,6 +93,17 @@ def train(
     with driving(folder, with_workers(site_settings(), workers), client, quiet) as driver:
         metrics = learn(data, chosen, driver, grouping, errors)
     return Outcome(folder, status(source) if source.is_dir() else None, metrics)
+
+
+def check(file: Path, folder: Path, until: str | None = None, workers: int | None = None) -> Plan:
+    """Everything that can be found wrong before any work starts."""
+    if until not in (None, *STAGES):
+        raise unknown("stage", until, STAGES)
+    config = read_config(file)
+    plan = make_plan(config.model_copy(update={"cluster": with_workers(config.cluster, workers)}), file.parent)
+    check_folder(folder)
+    open_existing(folder, sweep=False)
+    return plan
 
 
 def output_folder(file: str | Path, out: str | Path | None, suffix: str = "") -> Path:

@@ -1,12 +1,14 @@
 """How far a campaign has come. It only reads, so it works from another shell during a run."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..cluster import batch
+from ..errors import OsseoError
 from . import store as stores
-from .driver import heartbeat
+from .driver import SLURM_MARK, heartbeat
 from .rows import CASES, DONE, FAILED, MESH_CHECKS, PENDING
 from .store import Store
 
@@ -27,11 +29,21 @@ class Status:
     """Of the stage, in cases or fits per second"""
     seconds_left: float | None = None
     jobs: list[dict[str, str]] = field(default_factory=list)
-    """The `id`, `role` and `state` of each SLURM job"""
+    """The `id`, `role`, `state` and `reason` of each SLURM job"""
 
     @property
     def ok(self) -> bool:
         return not self.failures
+
+
+def slurm_jobs(folder: Path, must_answer: bool = True) -> list[batch.Job]:
+    """None where there is no SLURM, or the campaign has never used it."""
+    try:
+        return batch.jobs(folder) if (folder / SLURM_MARK).exists() and batch.available() else []
+    except OsseoError:
+        if must_answer:
+            raise
+        return []
 
 
 def status(folder: str | Path) -> Status:
@@ -40,6 +52,8 @@ def status(folder: str | Path) -> Status:
     live: dict[str, Any] = {}
     if folder.is_dir() and (beat := heartbeat(folder)):
         live |= {"running": True} | {key: beat[key] for key in ("stage", "rate", "seconds_left")}
+    if jobs := slurm_jobs(folder, must_answer=False):
+        live["jobs"] = [asdict(job) for job in jobs]
     if live and not stores.exists(folder):
         return Status(**live)
     store = Store(folder)

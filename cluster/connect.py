@@ -2,9 +2,11 @@
 
 import logging
 import math
+import os
+import socket
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import dask
@@ -18,14 +20,17 @@ from .fleet import Fleet
 from .local import LocalFleet
 from .pool import Pool
 from .security import PRIVATE_HTTP, QUIET, temporary_keys
-from .settings import ClusterSettings, seconds, size_in_bytes
+from .settings import KEYS, ClusterSettings, seconds, size_in_bytes
 from .supervisor import Limits
+
+WAITING_NOTE_SECONDS = 600
 
 _DRIVER = {
     "distributed.scheduler.allowed-failures": 0,  # the pool counts losses itself
     "distributed.scheduler.active-memory-manager.start": False,
     "distributed.admin.large-graph-warning-threshold": "10GB",
 }
+_DASHBOARD = {"distributed.scheduler.http.routes": ["distributed.http.statics"]}
 
 
 @contextmanager
@@ -40,9 +45,8 @@ def open_pool(
             theirs = client or stack.enter_context(_attach(str(settings.scheduler)))
             yield Pool(theirs, lambda _: Limits(timeout, memory or math.inf), _Attached(theirs))
             return
-        stack.enter_context(dask.config.set(QUIET | _DRIVER))
-        keys = folder / ".keys"
-        security = stack.enter_context(temporary_keys(keys))
+        stack.enter_context(dask.config.set(QUIET | _DRIVER | (_DASHBOARD if settings.dashboard else {})))
+        security = stack.enter_context(temporary_keys(folder / KEYS))
         options = {"protocol": "tls", "security": security, "port": 0} | _listening(settings)
         cluster = stack.enter_context(
             SpecCluster(
@@ -65,31 +69,51 @@ def open_pool(
             active = max(1, min(workers, tasks))
             return Limits(timeout, memory or available / active, max(1, min(workers, CPU_COUNT) // active))
 
-        if settings.kind == "slurm":
-            from .slurm import slurm_fleet
+        fleet = stack.enter_context(closing(_fleet(settings, client, folder, workers)))
+        yield Pool(client, limits, _Tender(fleet, cluster.scheduler, note))
 
-            fleet = slurm_fleet(settings, client, folder, keys, note)
-        else:
-            arguments = [cluster.scheduler_address, f"--keys={keys}"]
-            fleet = LocalFleet(arguments, workers, folder / "logs", seconds(settings.connect_timeout))
-        stack.enter_context(closing(fleet))
-        yield Pool(client, limits, _Tender(fleet, cluster.scheduler))
+
+def _fleet(settings: ClusterSettings, client: Client, folder: Path, workers: int) -> Fleet:
+    arguments = [client.scheduler.address, f"--keys={folder / KEYS}"]
+    logs, patience = folder / "logs", seconds(settings.connect_timeout)
+    if settings.kind == "local":
+        return LocalFleet(arguments, workers, logs, patience)
+    if not settings.single_allocation:
+        from .slurm import SlurmFleet
+
+        return SlurmFleet(settings, client, folder, folder / KEYS)
+    if "SLURM_JOB_NUM_NODES" not in os.environ:
+        raise InputError("cluster.single_allocation needs an allocation: use osseo submit, or run inside salloc")
+    arguments += [f"--interface={settings.interface}"] if settings.interface else []
+    srun = ["srun", "--nodes=1", "--ntasks=1", f"--cpus-per-task={settings.cores}", "--exact", "--export=ALL"]
+    return LocalFleet(arguments, int(os.environ["SLURM_JOB_NUM_NODES"]), logs, patience, settings.cores, srun)
 
 
 def _listening(settings: ClusterSettings) -> dict[str, object]:
-    options: dict[str, object] = {"dashboard": False, "dashboard_address": PRIVATE_HTTP}
-    if settings.dashboard:
-        options = {"dashboard": True, "dashboard_address": f"127.0.0.1:{settings.dashboard}"}
-    if settings.kind == "local":
-        return options | {"host": "127.0.0.1"}
-    if interface := settings.scheduler_interface or settings.interface:
-        if interface not in psutil.net_if_addrs():
+    http = f"127.0.0.1:{settings.dashboard}" if settings.dashboard else PRIVATE_HTTP
+    host = "127.0.0.1" if settings.kind == "local" else _own_address(settings.scheduler_interface or settings.interface)
+    return {"host": host, "dashboard": bool(settings.dashboard), "dashboard_address": http}
+
+
+def _own_address(interface: str | None) -> str:
+    """The interface's address. By default the one that the node's name stands for, since SLURM reaches that."""
+    addresses = {
+        name: one.address
+        for name, all_ in psutil.net_if_addrs().items()
+        for one in all_[::-1]
+        if one.family == socket.AF_INET
+    }
+    if interface:
+        if interface not in addresses:
             raise InputError(
-                f"this node has no interface {interface!r}, only {', '.join(psutil.net_if_addrs())}: "
-                "set cluster.scheduler_interface"
+                f"no interface {interface!r} here, only {', '.join(addresses)}: set cluster.scheduler_interface"
             )
-        return options | {"interface": interface}
-    return options
+        return addresses[interface]
+    outward = [address for address in addresses.values() if not address.startswith("127.")]
+    with suppress(OSError):
+        if (named := socket.gethostbyname(socket.gethostname())) in outward:
+            return named
+    return outward[0] if outward else "127.0.0.1"
 
 
 def _attach(scheduler: str) -> Client:
@@ -105,8 +129,9 @@ def _attach(scheduler: str) -> Client:
 class _Tender:
     """Looks after a fleet whenever the pool asks, but no more often than the fleet likes."""
 
-    def __init__(self, fleet: Fleet, scheduler: Scheduler) -> None:
-        self.fleet, self.scheduler, self.due = fleet, scheduler, 0.0
+    def __init__(self, fleet: Fleet, scheduler: Scheduler, note: Callable[[str], None]) -> None:
+        self.fleet, self.scheduler, self.note = fleet, scheduler, note
+        self.due, self.told = 0.0, time.monotonic() - WAITING_NOTE_SECONDS + 10
         self.joined: set[str] = set()
 
     def __call__(self, tasks: int) -> int:
@@ -115,6 +140,9 @@ class _Tender:
         if time.monotonic() >= self.due:
             self.fleet.maintain(tasks, busy, self.joined)
             self.due = time.monotonic() + self.fleet.check_seconds
+            if set(self.fleet.jobs.values()) == {"waiting"} and self.due - self.told > WAITING_NOTE_SECONDS:
+                self.told = self.due
+                self.note(f"Waiting for SLURM to start any of {len(self.fleet.jobs)} worker jobs.")
         return max(1, len(busy)) * self.fleet.slots
 
 

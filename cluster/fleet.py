@@ -68,7 +68,14 @@ class Fleet(ABC):
             idle = sorted((name for name in self.jobs if not busy.get(name)), key=lambda name: name in busy)
             self._release(idle[: len(self.jobs) - wanted])
         for _ in range(wanted - len(self.jobs)):
-            self.start(name := f"worker-{secrets.token_hex(3)}")
+            try:
+                self.start(name := f"worker-{secrets.token_hex(3)}")
+            except OsseoError:
+                # A site may cap the jobs of a user, or its controller may be busy: make do, and try later.
+                self._false_starts += not self.jobs
+                if self._false_starts >= FALSE_STARTS:
+                    raise
+                break
             self.jobs[name] = "waiting"
 
     def close(self) -> None:

@@ -5,6 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+KEYS = ".keys"
+"""The private folder for TLS keys, inside the campaign folder"""
+
 _MEMORY_UNITS = {"m": 2**20, "g": 2**30, "t": 2**40}
 
 
@@ -63,6 +66,7 @@ class ClusterSettings(BaseModel):
     cores: int = Field(4, ge=1, le=1024)
     memory: Memory | None = None
     walltime: Duration = "1:00:00"
+    idle_timeout: Duration = "1min"
     interface: Word | None = None
     scheduler_interface: Word | None = None
     setup: list[str] = []

@@ -27,7 +27,6 @@ async def serve(options: argparse.Namespace) -> None:
         dashboard_address=PRIVATE_HTTP,
         death_timeout=options.death_timeout,
         memory_limit=0,  # the work is in child processes, which the supervisor watches
-        local_directory=options.keys,
     ) as worker:
         # Closing in good order would wait for running tasks, whose results nobody is left to take.
         while worker.status.name == "running":

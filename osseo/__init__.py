@@ -11,9 +11,11 @@ from .errors import InputError, OsseoError
 if TYPE_CHECKING:
     from .campaign.export import export, open_store, results
     from .campaign.predicting import load, predict, predict_table
+    from .campaign.preview import dry_run
     from .campaign.single import solve
     from .campaign.stages import run, train
     from .campaign.status import status
+    from .campaign.submitting import cancel, submit
     from .campaign.sweep import converge
     from .campaign.templates import init
 
@@ -22,7 +24,9 @@ __version__ = "0.1.0"
 __all__ = [
     "InputError",
     "OsseoError",
+    "cancel",
     "converge",
+    "dry_run",
     "export",
     "init",
     "load",
@@ -33,15 +37,18 @@ __all__ = [
     "run",
     "solve",
     "status",
+    "submit",
     "train",
 ]
 
 _MODULES = {
     "export": ("export", "open_store", "results"),
     "predicting": ("load", "predict", "predict_table"),
+    "preview": ("dry_run",),
     "single": ("solve",),
     "stages": ("run", "train"),
     "status": ("status",),
+    "submitting": ("cancel", "submit"),
     "sweep": ("converge",),
     "templates": ("init",),
 }

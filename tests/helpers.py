@@ -6,6 +6,10 @@ import textwrap
 import time
 from pathlib import Path
 
+import psutil
+
+import osseo as api
+
 COMMAND = Path(sys.executable).with_name("osseo")
 
 JAW = """
@@ -58,3 +62,50 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.05)
     return value
+
+
+LOGGED = """
+with open("calls.log", "a") as log:
+    print(repr(x), file=log)
+time.sleep({seconds})
+return {{"area": x * y, "total": x + y}}
+"""
+"""A model that notes each call in calls.log"""
+
+
+class Witness:
+    """Watches a campaign of the LOGGED model: no stored case may be wrong, lost or solved again."""
+
+    def __init__(self, folder):
+        self.log, self.out, self.stored, self.seen = folder / "calls.log", folder / "out", set(), 0
+
+    def calls(self):
+        return [float(line) for line in self.log.read_text().split()] if self.log.exists() else []
+
+    def done(self):
+        try:
+            return api.status(self.out).done
+        except api.InputError:
+            return 0
+
+    def look(self):
+        if not any(self.out.glob("*results.zarr")) and not any(self.out.glob(".*.previous")):
+            assert not self.stored
+            return 0
+        store = api.open_store(self.out).load()
+        done = store.isel(case=store["status"] == "done")
+        if done.sizes["case"]:
+            assert (done["area"] == done["x"] * done["y"]).all()
+            assert (done["total"] == done["x"] + done["y"]).all()
+        calls, stored = self.calls(), set(done["x"].values.tolist())
+        assert self.stored <= stored
+        assert not self.stored & set(calls[self.seen :])
+        self.stored, self.seen = stored, len(calls)
+        return len(stored)
+
+
+def gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

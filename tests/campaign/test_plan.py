@@ -28,7 +28,11 @@ def cases(*arguments, **options):
 def test_ids_are_pinned():
     """A change here would make every stored campaign solve again."""
     rows = cases("method = 'grid'", "")
-    assert (rows["case_id"][0], rows["mesh_id"][0], rows["group_id"][0]) == ("PIN", "PIN", "PIN")
+    assert (rows["case_id"][0], rows["mesh_id"][0], rows["group_id"][0]) == (
+        "cb93272f4ac602652",
+        "md14cce070c348580",
+        "gebde851801073310",
+    )
 
 
 def test_an_id_is_what_decides_the_solution():

@@ -1,0 +1,93 @@
+import os
+import socket
+import stat
+import urllib.error
+import urllib.request
+
+import psutil
+import pytest
+import tasks_for_workers as tasks
+from distributed import Client, LocalCluster
+from helpers import function_campaign
+
+import osseo
+from osseo.cluster.connect import open_pool
+from osseo.cluster.security import PRIVATE_HTTP, temporary_keys
+from osseo.cluster.settings import ClusterSettings
+from osseo.cluster.supervisor import Failure, Limits, supervise
+
+
+def test_a_crash_costs_one_item_and_the_child_is_kept_otherwise():
+    first, second, crash, last = supervise(tasks.process_ids, [["ok", "ok", "crash", "ok"]], Limits())
+    assert first == second != last
+    assert crash == Failure("its process crashed (Aborted)")
+    assert supervise(tasks.process_ids, [["ok"]], Limits()) == [last]
+
+
+def test_a_child_killed_from_outside_gets_a_second_try(tmp_path):
+    assert supervise(tasks.killed_once, [[tmp_path / "mark"]], Limits()) == ["survived"]
+
+
+def test_inherited_thread_counts_do_not_oversubscribe(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "8")
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "8")
+    with open_pool(ClusterSettings(), tmp_path) as pool:
+        assert list(pool.map(tasks.thread_counts, range(3))) == [{1}] * 3
+        assert pool.limits(1000).threads == 1
+        assert 1 <= pool.limits(1).threads <= os.cpu_count()
+
+
+def test_work_that_kills_every_worker_fails_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr("osseo.cluster.pool.LOSSES", 3)
+    with open_pool(ClusterSettings(workers=1), tmp_path) as pool:
+        bundles = [["ok"]] * 5 + [["kill the worker"]] + [["ok"]] * 5
+        answers = dict(answer for answers in pool.stream(tasks.process_ids, bundles, Limits()) for answer in answers)
+    assert [at for at, (result,) in answers.items() if isinstance(result, Failure)] == [5]
+    assert len(answers) == 11
+
+
+def test_ports_are_private_and_keys_are_removed(tmp_path):
+    with open_pool(ClusterSettings(workers=1), tmp_path) as pool:
+        assert list(pool.map(abs, [-1])) == [1]
+        assert stat.S_IMODE((tmp_path / ".keys").stat().st_mode) == 0o700
+        assert all(address.startswith("tls://") for address in (pool.client.scheduler.address, *pool.client.nthreads()))
+        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        ours = [one for one in processes if one == processes[0] or "osseo.cluster.worker" in one.cmdline()]
+        ports = [link.laddr for one in ours for link in one.net_connections() if link.status == "LISTEN"]
+        assert [port.ip for port in ports] == ["127.0.0.1"] * 4
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        for port in ports:
+            for page in ("health", "metrics", "info/main/logs.html"):
+                with pytest.raises((urllib.error.URLError, ConnectionError)) as refusal:
+                    direct.open(f"http://127.0.0.1:{port.port}/{page}", timeout=5)
+                if isinstance(refusal.value, urllib.error.HTTPError):
+                    refusal.value.close()
+        with temporary_keys(tmp_path / "other") as strangers, pytest.raises(OSError, match="certificate"):
+            address = ("127.0.0.1", int(pool.client.scheduler.address.rpartition(":")[2]))
+            with socket.create_connection(address) as plain:
+                strangers.get_connection_args("client")["ssl_context"].wrap_socket(plain)
+    assert not (tmp_path / ".keys").exists()
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_a_users_own_client_or_scheduler_is_used_and_left_running(here):
+    with (
+        LocalCluster(
+            n_workers=1,
+            threads_per_worker=2,
+            processes=False,
+            protocol="tcp",
+            host="127.0.0.1",
+            dashboard_address=PRIVATE_HTTP,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        function_campaign(here, "return {'parent': os.getppid()}")
+        osseo.run("campaign.toml", "one", until="simulate", client=client, quiet=True)
+        assert set(osseo.results("one")["parent"]) == {os.getpid()}
+        function_campaign(
+            here, "return {'parent': -os.getppid()}", more=f'[cluster]\nscheduler = "{cluster.scheduler_address}"'
+        )
+        osseo.run("campaign.toml", "two", until="simulate", quiet=True)
+        assert set(osseo.results("two")["parent"]) == {-os.getpid()}
+        assert client.submit(abs, -1).result() == 1

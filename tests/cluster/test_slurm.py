@@ -1,0 +1,170 @@
+"""Campaigns on a real SLURM."""
+
+import json
+import subprocess
+
+import pytest
+from helpers import JAW, LOGGED, Witness, function_campaign, start, wait_for
+from helpers import osseo as command
+from private_slurm import ask, private_slurm, why_unavailable
+
+import osseo
+
+pytestmark = pytest.mark.skipif(bool(why_unavailable()), reason=why_unavailable())
+
+SIMULATE = "campaign.toml", "--out", "out", "--until", "simulate"
+
+
+def cluster(more="", jobs=2, cores=1):
+    return f'[cluster]\nkind = "slurm"\njobs = {jobs}\ncores = {cores}\n{more}\n'
+
+
+def jobs(role, state=None, folder="out"):
+    try:
+        return [job["id"] for job in osseo.status(folder).jobs if job["role"] == role and state in (None, job["state"])]
+    except osseo.InputError:
+        return []
+
+
+def finish(seconds=90):
+    wait_for(lambda: not ask("squeue", "--noheader"), seconds)
+
+
+@pytest.fixture(scope="module")
+def _slurm():
+    with private_slurm():
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _leaves_no_job(_slurm):
+    yield
+    try:
+        finish(20)
+    finally:
+        ask("scancel", "--me")
+
+
+def test_a_submitted_campaign_in_an_odd_folder_equals_the_local_one(here, jaw):
+    folder = here / "my runs $(touch pwned); 'a' \"b\" 100%j"
+    folder.mkdir()
+    (folder / "j w.toml").write_text(JAW + cluster('setup = ["echo set up > setup.txt"]', jobs=1, cores=2))
+    assert command("submit", folder / "j w.toml", "--out", folder / "out").returncode == 0
+    assert command("submit", folder / "j w.toml", "--out", folder / "out").returncode == 2
+    finish(180)
+    assert "10 done, 0 failed" in (folder / "out/logs/driver.log").read_text()
+    ours, local = (json.loads((out / "surrogate/metrics.json").read_text())["outputs"] for out in (folder / "out", jaw))
+    for name, scores in local.items():
+        assert ours[name]["holdout"]["rmse"] == pytest.approx(scores["holdout"]["rmse"], rel=1e-4)
+    assert {path.name for path in here.iterdir()} == {folder.name, "setup.txt"}
+    assert not (folder / "out/.keys").exists()
+
+
+def test_a_cancelled_worker_job_is_replaced_and_an_idle_one_released(here):
+    body = "while x == 0 and not Path('go').exists(): time.sleep(0.1)" + LOGGED.format(seconds=0.1)
+    design = 'method = "grid"\nparameters = { x = { min = 0, max = 99, step = 1 }, y = 2 }'
+    function_campaign(here, body, design=design, more=cluster('idle_timeout = "2s"'))
+    witness = Witness(here)
+    with start("run", *SIMULATE, stderr=subprocess.DEVNULL) as driver:
+        try:
+            wait_for(witness.done)
+            first = jobs("worker")
+            witness.look()
+            ask("scancel", *first)
+            wait_for(lambda: len(set(jobs("worker", "RUNNING")) - set(first)) == 2)
+            wait_for(lambda: witness.done() >= 98 and len(jobs("worker")) == 1)
+        finally:
+            (here / "go").touch()
+        assert driver.wait(60) == 0
+    assert witness.look() == 100
+
+
+def test_walltimes_of_workers_and_of_the_driver(here):
+    """Two campaigns at once, since SLURM's shortest limit is a minute. Each crawls until it has been cut off."""
+    body = LOGGED.format(seconds="0.01 if Path('hurry').exists() else 1")
+    limits = {"workers": 'walltime = "1min"\ndriver_walltime = "1h"', "driver": 'driver_walltime = "1min"'}
+    for name, limit in limits.items():
+        osseo.submit(
+            function_campaign(here / name, body, cases=300, more=cluster(limit, jobs=1)),
+            here / name / "out",
+            until="simulate",
+        )
+    for name in ("driver", "workers"):
+        out, witness = here / name / "out", Witness(here / name)
+        wait_for(lambda out=out: len(list(out.glob("logs/worker-*.log"))) > 1, 150)
+        assert 0 < witness.look() < 300
+        (here / name / "hurry").touch()
+        wait_for(lambda witness=witness: witness.done() == 300)
+        assert witness.look() == 300
+    assert any("TIME LIMIT" in log.read_text() for log in here.glob("workers/out/logs/worker-*.log"))
+    assert len(osseo.open_store(here / "driver/out").attrs["runs"]) >= 2
+
+
+def test_one_allocation_calls_no_sbatch(here):
+    (here / "bin").mkdir()
+    (here / "bin/sbatch").write_text("#!/bin/sh\nexit 1")
+    (here / "bin/sbatch").chmod(0o755)
+    body = """
+    time.sleep(0.2)
+    return {"node": int(os.environ["SLURMD_NODENAME"] == "left"), "job": int(os.environ["SLURM_JOB_ID"])}
+    """
+    function_campaign(
+        here, body, cases=60, more=cluster('single_allocation = true\nsetup = ["PATH=$PWD/bin:$PATH"]', cores=2)
+    )
+    job, _ = osseo.submit("campaign.toml", "out", until="simulate")
+    finish()
+    results = osseo.results("out")
+    assert (len(results), set(results["node"]), set(results["job"])) == (60, {0, 1}, {int(job)})
+
+
+def test_cancel_leaves_no_job(here):
+    function_campaign(here, LOGGED.format(seconds=1), cases=500, more=cluster(jobs=4, cores=3))
+    osseo.submit("campaign.toml", "out")
+    wait_for(Witness(here).done)
+    assert jobs("worker", "PENDING")
+    assert "RUNNING" in command("status", "out").stdout
+    assert command("cancel", "out").returncode == 0
+    assert ask("squeue", "--noheader") == []
+    assert not (here / "out/.keys").exists()
+
+
+def test_waiting_in_the_queue_is_no_error_and_a_killed_drivers_jobs_are_cleared(here):
+    function_campaign(here, LOGGED.format(seconds=0), more=cluster('queue = "shut"\nconnect_timeout = "1s"'))
+    with start("run", *SIMULATE, stderr=subprocess.PIPE, text=True) as driver:
+        try:
+            assert "Waiting for SLURM" in driver.stderr.readline()
+            assert len(jobs("worker", "PENDING")) == 2
+        finally:
+            driver.kill()
+    function_campaign(here, LOGGED.format(seconds=0), more=cluster())
+    assert command("run", *SIMULATE).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [
+        ('setup = ["echo no such module >&2; exit 1"]', ["no worker connects", "no such module"]),
+        ('setup = ["echo stuck; sleep 100"]\nconnect_timeout = "1s"', ["ran for 1 s without connecting", "stuck"]),
+        ('queue = "nowhere"', ["sbatch refused", "partition"]),
+        ('setup = ["export PYTHONPATH=$PWD/broken"]', ["Gmsh cannot load", "libGLU.so.1"]),
+    ],
+)
+def test_workers_that_cannot_work_say_why(here, setting, words):
+    (here / "broken").mkdir()
+    (here / "broken/gmsh.py").write_text("raise OSError('libGLU.so.1: cannot open shared object file')")
+    (here / "campaign.toml").write_text(JAW + cluster(setting, jobs=3))
+    done = command("run", *SIMULATE)
+    assert done.returncode == 1
+    assert all(word in done.stderr for word in words), done.stderr
+    assert osseo.status("out").pending == 10
+
+
+def test_a_dry_run_shows_the_script_and_asks_slurm_about_it(here):
+    osseo.init("slurm")
+    done = command("submit", "slurm.toml", "--dry-run")
+    assert done.stdout.count("#!/usr/bin/env bash") == 2
+    assert "1,000 of 1,000 cases" in done.stdout
+    assert "core-hours  about" in done.stdout
+    function_campaign(here, "pass", more=cluster('queue = "nowhere"'))
+    assert "partition" in command("run", "campaign.toml", "--dry-run").stderr
+    assert not (here / "runs").exists()

@@ -22,7 +22,7 @@ ENDS = {name: list(axis.values()) if isinstance(axis, dict) else [axis[0], axis[
 ENDS["bar_material"] = ["Co-Cr", "PEEK"]
 
 
-def designs(seed: int = 314) -> list[dict[str, object]]:
+def designs(seed: int = 1618) -> list[dict[str, object]]:
     random = np.random.default_rng(seed)
 
     rows, extremes = [], list(product(*(ENDS[name] for name in REST)))

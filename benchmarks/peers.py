@@ -10,7 +10,7 @@ import pyamg
 from common import timed
 from scipy.sparse.linalg import spsolve
 
-from osseo.solver import abaqus, analysis, loads, quality
+from osseo.solver import abaqus, loads, quality
 from osseo.solver.linear.coarse import Nodes
 from osseo.solver.mesh import Mesh
 from osseo.solver.models.all_on_4 import MODEL
@@ -26,7 +26,7 @@ class Problem:
     @classmethod
     def meshed(cls, values: dict, settings: MeshSettings) -> "Problem":
         p = MODEL.complete(values)
-        return cls(p, analysis.build_mesh(MODEL, p, settings)[0])
+        return cls(p, MODEL.mesh(p, settings)[0])
 
     def assembled(self, method: str = "cg-multigrid", threads: int = 1) -> tuple[System, np.ndarray]:
         grid = Discretisation(self.mesh, threads)

@@ -28,6 +28,7 @@ app = App(
 )
 
 Assignment = Annotated[str, Parameter(name="name=value")]
+Repeated = Annotated[tuple[str, ...], Parameter(consume_multiple=False)]
 
 
 @app.command(sort_key=1)
@@ -59,7 +60,7 @@ def run(
         file: The campaign file.
         out: The campaign folder, by default runs/NAME.
         workers: Local workers, or SLURM worker jobs.
-        until: Stop after this stage: simulate or train.
+        until: Stop after this stage: simulate, train or report.
         retry_failed: Try failed cases again.
         dry_run: Only check the campaign, and show its job script and cost.
     """
@@ -86,7 +87,7 @@ def submit(
     Args:
         file: The campaign file.
         out: The campaign folder, by default runs/NAME.
-        until: Stop after this stage: simulate or train.
+        until: Stop after this stage: simulate, train or report.
         retry_failed: Try failed cases again.
         dry_run: Only check the campaign, and show its job scripts and cost.
     """
@@ -218,6 +219,7 @@ def train(
     out: Path | None = None,
     method: str | None = None,
     models: str = "",
+    trend: str | None = None,
     workers: int | None = None,
 ) -> int:
     """Train and validate surrogates on a campaign, or on a table of results.
@@ -230,10 +232,13 @@ def train(
         out: By default the campaign folder, or runs/NAME for a table.
         method: physical or paper.
         models: The candidates, as random-forest,xgboost,svr,gaussian-process.
+        trend: Prefer models that rise or fall steadily along this input.
         workers: Local workers, or SLURM worker jobs.
     """
     settings: dict[str, Any] = {
-        key: value for key, value in {"method": method, "models": _list(models)}.items() if value
+        key: value
+        for key, value in {"method": method, "models": _list(models), "trend": trend and {"along": trend}}.items()
+        if value
     }
     outcome = osseo.train(
         source, out, inputs=_list(inputs), outputs=_list(outputs), group=group, workers=workers, **settings
@@ -276,6 +281,58 @@ def predict(
             f"{outside:,} of {len(answers):,} designs are outside the trained space: see the column 'outside'.",
             file=sys.stderr,
         )
+    if surrogate.rule:
+        print(printing.CAVEAT, file=sys.stderr)
+
+
+@app.command(sort_key=10)
+def optimize(
+    folder: Path,
+    /,
+    *values: Assignment,
+    minimize: str = "",
+    maximize: str = "",
+    where: Repeated = (),
+    top: int = 5,
+    no_solve: bool = False,
+    workers: int | None = None,
+    json: bool = False,
+) -> int:
+    """Find the best designs, or a Pareto front, and check them by solving.
+
+    Args:
+        folder: A campaign folder.
+        values: Inputs to fix, or to narrow as name=A,B or name=LOW:HIGH. The others are free.
+        minimize: Outputs or inputs, as A,B.
+        maximize: Likewise, or largest_load.
+        where: A constraint such as "max_displacement<=0.2" or "flag<=1". Repeat for more.
+        top: How many designs to show and solve.
+        no_solve: Only predict.
+        workers: Local workers, or SLURM worker jobs.
+        json: Print JSON.
+    """
+    found = osseo.optimize(
+        folder,
+        _assignments(values),
+        minimize=_list(minimize),
+        maximize=_list(maximize),
+        where=where,
+        top=top,
+        solve=not no_solve,
+        workers=workers,
+    )
+    print(found.best.to_json(orient="records", double_precision=15, indent=1) if json else printing.optimum(found))
+    return int(not found.ok)
+
+
+@app.command(sort_key=11)
+def report(folder: Path, /) -> None:
+    """Write report.html and its figures again, from what the folder holds.
+
+    Args:
+        folder: The campaign folder.
+    """
+    print(f"Wrote {osseo.report(folder)}")
 
 
 @app.command(sort_key=12)

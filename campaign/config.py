@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -11,11 +12,14 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from ..cluster.settings import ClusterSettings
 from ..errors import InputError, unknown
 from ..solver.settings import Element, MeshSettings, Method, Sizing, size_factor
-from ..surrogate.settings import SurrogateSettings
+from ..surrogate.settings import AnalysisSettings, Study, SurrogateSettings
 from .text import read_text
 
 SizeFactor = Annotated[Any, AfterValidator(size_factor)]
 Settings = TypeVar("Settings", bound=BaseModel)
+
+MODEL_KINDS = {"name": (), "python": ("depends",), "results": ("inputs", "outputs", "group")}
+"""Each way to give a model, with the other keys of `[model]` that it takes"""
 
 
 class Section(BaseModel):
@@ -25,12 +29,22 @@ class Section(BaseModel):
 class ModelSection(Section):
     name: str | None = None
     python: str | None = None
+    results: str | None = None
     depends: list[str] = []
+    inputs: list[str] = []
+    outputs: list[str] = []
+    group: str | None = None
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in MODEL_KINDS if getattr(self, kind) is not None)
 
     @model_validator(mode="after")
     def _one_kind(self) -> "ModelSection":
-        if (self.name is None) == (self.python is None):
-            raise ValueError("needs exactly one of name and python")
+        if sum(getattr(self, kind) is not None for kind in MODEL_KINDS) != 1:
+            raise ValueError(f"needs exactly one of {', '.join(MODEL_KINDS)}")
+        for key in self.model_dump(exclude_defaults=True).keys() - {self.kind, *MODEL_KINDS[self.kind]}:
+            raise ValueError(f"has {key}, which does not go with {self.kind}")
         return self
 
 
@@ -49,6 +63,7 @@ class MeshSection(Section):
     sizing: Sizing = "graded"
     density: SizeFactor = 1.0
     check_cases: int = Field(3, ge=0)
+    audit: SizeFactor | None = None
 
     @property
     def settings(self) -> MeshSettings:
@@ -76,15 +91,46 @@ class ConvergenceSection(Section):
     outputs: list[str] | None = None
 
 
+class AdaptiveSection(Section):
+    budget: int = Field(ge=10, le=5000)
+    batch: int = Field(20, ge=1, le=500)
+    target_percent: float = Field(0, ge=0)
+
+
 class Config(Section):
     model: ModelSection
-    design: DesignSection
+    design: DesignSection = DesignSection()
     mesh: MeshSection = MeshSection()
     solver: SolverSection = SolverSection()
     fields: FieldsSection = FieldsSection()
     convergence: ConvergenceSection = ConvergenceSection()
     surrogate: SurrogateSettings = SurrogateSettings()
+    analysis: AnalysisSettings = AnalysisSettings()
+    screening: dict[str, Any] = {}
+    """Changes to the model's own screening settings, with which they are validated"""
+    adaptive: AdaptiveSection | None = None
     cluster: ClusterSettings = ClusterSettings()
+
+    @model_validator(mode="after")
+    def _tables_fit_the_model(self) -> "Config":
+        if self.model.results is None and "design" not in self.model_fields_set:
+            raise ValueError("design is missing")
+        for table in self.model_fields_set & {"design", "mesh", "solver", "fields", "convergence", "adaptive"}:
+            if self.model.results is not None:
+                raise ValueError(f"[{table}] does not go with model.results, whose cases are solved already")
+        if self.adaptive and self.design.method not in ("sobol", "lhs"):
+            raise ValueError("[adaptive] needs a sobol or lhs design, whose space it draws from")
+        return self
+
+    def study(self, screening: Mapping[str, Any]) -> Study:
+        """`screening` is the model's own. It applies unless the surrogate leaves out an output that it needs."""
+        own = dict(self.screening)
+        if own.pop("enabled", True) is False or not (own or screening):
+            return Study(surrogate=self.surrogate, analysis=self.analysis)
+        study = validate(
+            Study, {"surrogate": self.surrogate, "analysis": self.analysis, "screening": {**screening, **own}}
+        )
+        return study if own else study.screening_only_if_learned()
 
 
 class _Site(Section):

@@ -10,6 +10,7 @@ from scipy.sparse import csgraph
 
 from ..errors import InputError, unknown
 from ..surrogate.data import Dataset, Input, Target
+from ..surrogate.settings import Study
 from ..surrogate.splits import hold_out
 from .rows import DONE, HELD_OUT, LOADS, Rows
 from .store import Store
@@ -24,14 +25,18 @@ def default_outputs(cases: Rows) -> list[str]:
     return [name for name in outputs if cases.labels[name].get("primary")] or outputs
 
 
-def from_store(store: Store, outputs: Sequence[str] | None) -> Dataset:
+def from_store(store: Store, study: Study) -> Dataset:
     """Only cases that are done, and never the extra solves that check the mesh."""
     if store.attrs["sweep"]:
         raise InputError(f"{store.path.parent} holds a convergence sweep, whose meshes differ: train on a campaign")
     cases, loads, scale = store.read(), store.read(LOADS), store.attrs["scale"]
     done = cases["status"] == DONE
     known = [name for name in cases.named("output") if cases[name].ndim == 1]
-    outputs = list(dict.fromkeys(outputs or default_outputs(cases))) if done.any() else []
+    wanted = [
+        *(study.surrogate.outputs or default_outputs(cases)),
+        *(study.screening.outputs if study.screening else ()),
+    ]
+    outputs = list(dict.fromkeys(wanted)) if done.any() else []
     for name in outputs:
         if name not in known:
             raise unknown("output", name, known)
@@ -50,7 +55,12 @@ def _stored_input(cases: Rows, name: str, done: np.ndarray) -> Input:
     labels, present = cases.labels[name], set(cases[name][done].tolist())
     if "levels" not in labels:
         return Input(
-            name, labels.get("units", ""), limits=tuple(labels["limits"]), log=labels["log"], default=labels["default"]
+            name,
+            labels.get("units", ""),
+            limits=tuple(labels["limits"]),
+            log=labels["log"],
+            default=labels["default"],
+            choices=tuple(labels.get("choices", ())),
         )
     return Input(
         name,

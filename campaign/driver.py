@@ -6,7 +6,7 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -27,7 +27,7 @@ SLURM_MARK = ".slurm"
 """Present once a campaign has had jobs"""
 BEAT_SECONDS, SILENCE_SECONDS = 2.0, 90.0
 """A driver on another node counts as dead after this much silence, which allows for NFS caches."""
-OUR_NAMES = ("results.zarr", "fields", "surrogate", "figures", "report.html")
+OUR_NAMES = ("results.zarr", "fields", "surrogate", "figures", "tables", "optimize", "report.html")
 
 
 class Driver:
@@ -50,6 +50,16 @@ class Driver:
             )
             self._pool.tend = partial(self._unless_cancelled, self._pool.tend)
         return self._pool
+
+    def map(
+        self, stage: str, function: Callable[..., Any], *arguments: Iterable[Any], light: bool = False
+    ) -> Iterator[Any]:
+        """On the workers, with progress. `light` work stays in this process rather than start any."""
+        lists = [list(values) for values in arguments]
+        self.progress.begin(stage, len(lists[0]))
+        for result in (map if light and not self._pool else self.pool().map)(function, *lists):
+            self.progress.advance()
+            yield result
 
     def _unless_cancelled(self, tend: Callable[[int], int], tasks: int) -> int:
         if (self.folder / CANCEL).exists():

@@ -1,9 +1,10 @@
-"""The second stage: train, validate and save the surrogate."""
+"""The second stage: train, validate, analyse and save the surrogate."""
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,53 +13,70 @@ import pandas as pd
 from .. import __version__
 from ..files import current, replacing, replacing_folder, sync
 from ..surrogate.data import Dataset
-from ..surrogate.settings import SurrogateSettings
-from ..surrogate.training import train
+from ..surrogate.settings import Study
+from . import store as stores
 from .driver import Driver
-from .spreadsheets import write_table
+from .mesh_error import mesh_errors
+from .simulate import provenance
+from .spreadsheets import save_tables
+from .store import Store
 
 FOLDER, METRICS, STAGES = "surrogate", "metrics.json", ".stages"
 
 
-def learn(
-    data: Dataset, settings: SurrogateSettings, driver: Driver, grouping: str, mesh_errors: pd.DataFrame | None = None
-) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Origin:
+    """Where a dataset comes from."""
+
+    name: str
+    grouping: str
+    mesh_errors: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of_store(cls, store: Store) -> "Origin":
+        return cls(store.attrs["model"], store.attrs["grouping"], _by_output(mesh_errors(store)))
+
+
+def learn(data: Dataset, settings: Study, driver: Driver, origin: Origin) -> dict[str, Any]:
     """Returns the metrics. Nothing is redone for the same data and settings, nor any stage that had finished."""
-    mesh = {} if mesh_errors is None else {row.pop("output"): row for row in _records(mesh_errors)}
-    stages = _Stages(driver, __version__, data.fingerprint(), settings.model_dump_json())
-    if (metrics := read_metrics(driver.folder)) and metrics["fingerprint"] == stages.run(mesh):
+    stages = Stages(driver, driver.folder / STAGES, data.fingerprint())
+    fingerprint = digest([stages.key, settings, origin])
+    if (metrics := read_metrics(driver.folder)) and metrics["fingerprint"] == fingerprint:
         return metrics
-    training = train(data, settings, stages, stages.table)
-    summary, holdout = training.tables["cv_summary"], training.tables["holdout"]
-    scores = {
-        row.pop("output"): row
-        for row in _records(summary[summary["selected"]].drop(columns=["model", "selected", "loss"]))
-    }
+    from ..surrogate.analysis import study  # SciPy's statistics take a second to import
+
+    training = study(data, settings, stages, stages.table)
+    tables, summary = training.tables, training.tables["cv_summary"]
+    scores = _by_output(summary[summary["selected"]].drop(columns=["model", "selected", "loss"]))
     metrics = {
-        "fingerprint": stages.run(mesh),
+        "fingerprint": fingerprint,
+        "source": origin.name,
         "settings": settings.model_dump(mode="json"),
-        "grouping": grouping,
+        "run": provenance(),
+        "grouping": origin.grouping,
         "cases": len(data),
         "development_groups": len(set(data.groups[~data.held_out])),
         "held_out_groups": len(set(data.groups[data.held_out])),
+        "flag_agreement_percent": tables["flag_recall"]["recall"].iloc[-1] if settings.screening else None,
         "outputs": {
-            (name := row.pop("output")): {
+            name: {
                 "model": row.pop("model"),
                 "unit": row.pop("unit"),
                 "cv": scores[name],
                 "holdout": row,
-                "mesh_error": mesh.get(name),
+                "mesh_error": origin.mesh_errors.get(name),
             }
-            for row in _records(holdout)
+            for name, row in _by_output(tables["holdout"]).items()
         },
     }
+    if not stores.exists(driver.folder):
+        tables["data"] = pd.DataFrame(data.columns)
     with replacing_folder(driver.folder / FOLDER) as folder:
         training.surrogate.save(folder)
         (folder / METRICS).write_text(json.dumps(metrics, indent=1))
-        for name, table in training.tables.items():
-            write_table(table, folder / f"{name}.csv")
         for path in folder.iterdir():
             sync(path)
+        save_tables(tables, folder)
     stages.tidy()
     return metrics
 
@@ -68,42 +86,35 @@ def read_metrics(folder: Path) -> dict[str, Any] | None:
     return json.loads(path.read_text()) if path.exists() else None
 
 
-def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+def digest(parts: object) -> str:
+    return hashlib.sha256(repr([__version__, parts]).encode()).hexdigest()[:16]
+
+
+def _by_output(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
     """With null for NaN, which JSON lacks."""
-    return table.astype(object).where(table.notna(), None).to_dict("records")
+    return table.astype(object).where(table.notna(), None).set_index("output").to_dict("index")
 
 
-class _Stages(Executor):
-    """Keeps each finished stage's table on disk, and runs the others' tasks on the workers with a progress bar."""
+class Stages(Executor):
+    """Keeps each finished stage's table on disk, and runs the others' tasks on the workers."""
 
-    def __init__(self, driver: Driver, *decisive: str) -> None:
-        self.driver, self.key, self.name = driver, _digest(decisive), "fitting"
-        self.folder = driver.folder / STAGES
+    def __init__(self, driver: Driver, folder: Path, data: str) -> None:
+        self.driver, self.folder, self.key, self.name = driver, folder, digest(data), "fitting"
 
-    def run(self, more: object) -> str:
-        return _digest([self.key, more])
-
-    def table(self, name: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-        path = self.folder / f"{self.key}-{name}.parquet"
+    def table(self, name: str, compute: Callable[[], pd.DataFrame], settings: object) -> pd.DataFrame:
+        path = self.folder / f"{self.key}-{digest([name, settings])}.parquet"
         if not path.exists():
             self.name = name
             table, self.name = compute(), "fitting"
             with replacing(path) as temporary:
-                table.to_parquet(temporary)
+                table.to_parquet(temporary, index=False)
         return pd.read_parquet(path)
 
     def map(self, function: Callable[..., Any], *arguments: Iterable[Any], **_: Any) -> Iterator[Any]:  # type: ignore[override]
-        lists = [list(values) for values in arguments]
-        self.driver.progress.begin(self.name, len(lists[0]))
-        for result in self.driver.pool().map(function, *lists):
-            self.driver.progress.advance()
-            yield result
+        return self.driver.map(self.name, function, *arguments)
 
     def tidy(self) -> None:
+        """Remove the tables of other data."""
         for path in self.folder.iterdir():
             if not path.name.startswith(self.key):
                 path.unlink()
-
-
-def _digest(parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

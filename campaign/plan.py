@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, unknown
-from ..solver import models
-from ..solver.function import FunctionModel
-from ..solver.model import Model
+from ..solver.model import Model, Value
 from ..solver.settings import DENSITIES, MeshSettings
+from ..surrogate.settings import Study
 from ..surrogate.splits import hold_out
 from . import design as designs
+from .catalogue import load_model
 from .config import Config
 from .rows import CASES, DEVELOPMENT, HELD_OUT, LOADS, MESH_CHECKS, Rows, check_name
 
@@ -29,29 +29,35 @@ FEWEST_GEOMETRIES = 10
 @dataclass(frozen=True, eq=False)
 class Plan:
     config: Config
+    home: Path
+    """The folder that the config's paths start from"""
     model: Model
+    study: Study
     groups: dict[str, Rows]
     """The store's groups as they should be, without results"""
     grouping: str
     """How cases are grouped for splits, in words"""
 
 
-def make_plan(config: Config, folder: Path) -> Plan:
-    """Paths in the config are relative to `folder`."""
-    model, design = _model_and_design(config, folder)
+def make_plan(config: Config, folder: Path, batches: Sequence[Mapping[str, Sequence[Value]]] = ()) -> Plan:
+    """Paths in the config are relative to `folder`. `batches` are adaptively chosen cases, by parameter."""
+    model, table = load_model(config, folder)
+    study, design = _study(model, config), designs.draw(model, config.design, table)
     levels = designs.load_levels(model, config.design)
     names, grouping = _grouping(model, design, config.design.group_by)
-    _check_outputs(model, [*(config.surrogate.outputs or ()), *(config.convergence.outputs or ())])
-    mesh, columns = config.mesh.settings, design.columns
+    mesh, drawn = config.mesh.settings, len(next(iter(design.columns.values())))
+    columns = {
+        name: np.concatenate([values, *(np.array(batch[name], values.dtype) for batch in batches)])
+        for name, values in design.columns.items()
+    }
     cases = describe_cases(model, columns, mesh)
     number, _ = pd.factorize(cases["case_id"])
-    cases = cases.take(np.unique(number, return_index=True)[1])
+    first = np.unique(number, return_index=True)[1]
+    cases = cases.take(first)
     cases.add("group_id", _hashes("g", [model.name], cases.columns, names), "identity")
-    cases.add(
-        "role",
-        np.where(hold_out(cases["group_id"], config.design.seed), HELD_OUT, DEVELOPMENT).astype(object),
-        "identity",
-    )
+    designed = cases["group_id"][first < drawn]
+    held_out = pd.Index(cases["group_id"]).isin(designed[hold_out(designed, config.design.seed)])
+    cases.add("role", np.where(held_out, HELD_OUT, DEVELOPMENT).astype(object), "identity")
     groups = {CASES: cases}
     if model.scale and (levels is not None or len(cases) < len(number)):
         groups[LOADS] = _loads(model, number, columns[model.scale], levels)
@@ -62,7 +68,7 @@ def make_plan(config: Config, folder: Path) -> Plan:
         groups[MESH_CHECKS] = variants(
             model, cases.take(chosen), [replace(mesh, size_factor=round(mesh.size_factor * DENSITIES["fine"], 12))]
         )
-    return Plan(config, model, groups, grouping)
+    return Plan(config, folder, model, study, groups, grouping)
 
 
 def describe_cases(model: Model, columns: Mapping[str, np.ndarray], mesh: MeshSettings) -> Rows:
@@ -89,34 +95,28 @@ def variants(model: Model, cases: Rows, meshes: Sequence[MeshSettings]) -> Rows:
     return rows
 
 
-def _model_and_design(config: Config, folder: Path) -> tuple[Model, designs.Design]:
-    model: Model
-    if config.model.name:
-        model = models.get(config.model.name)
-        table = designs.design_table(config.design, folder, [parameter.name for parameter in model.parameters])
-    else:
-        file, _, function = str(config.model.python).rpartition(":")
-        if not file:
-            raise InputError(f'model.python should be "FILE.py:FUNCTION", not {config.model.python!r}')
-        path, depends = folder / Path(file).expanduser(), [folder / one for one in config.model.depends]
-        examples = {
-            name: given if isinstance(given, list) else [0.0 if isinstance(given, dict) else given]
-            for name, given in config.design.parameters.items()
-        }
-        names = [parameter.name for parameter in FunctionModel(path, function, [], examples).parameters]
-        if table := designs.design_table(config.design, folder, names):
-            own = {table.name(name): name for name in names if table.has(name)}
-            examples |= {own.get(name, name): list(dict.fromkeys(table.values(name).tolist())) for name in table.names}
-        model = FunctionModel(path, function, depends, examples)
-        if not model.parameters:
-            raise InputError(f"{model.name} takes no parameters")
-    return model, designs.draw(model, config.design, table)
-
-
-def _check_outputs(model: Model, names: Iterable[str]) -> None:
+def _study(model: Model, config: Config) -> Study:
+    """With every name checked now, and not after the solves."""
+    study = config.study(model.screening)
+    screening, trend = study.screening, study.surrogate.trend
     known = [output.name for output in model.outputs if not output.dimension]
-    for name in set(names) - set(known) if model.outputs else ():
+    names = {
+        *(study.surrogate.outputs or ()),
+        *(config.convergence.outputs or ()),
+        *(screening.outputs if screening else ()),
+    }
+    for name in names - set(known) if model.outputs else ():
         raise unknown("output", name, known)
+    if screening and (
+        levels := {level for one in (screening.discounts, *screening.schedules.values()) for level in one}
+    ):
+        if not (screening.by and model.parameter(screening.by).levels):
+            raise InputError("screening.discounts need screening.by, a parameter with named levels")
+        for level in levels:
+            model.parameter(screening.by).canonical(level)
+    for name in (trend.along, *trend.designs) if trend else ():
+        model.parameter(name)
+    return study
 
 
 def _grouping(model: Model, design: designs.Design, group_by: Sequence[str] | None) -> tuple[list[str], str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import current
-from ..surrogate.surrogate import DESCRIPTION, Surrogate
+from ..surrogate.surrogate import DESCRIPTION, Prediction, Surrogate
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +26,7 @@ def load(folder: str | Path) -> Surrogate:
 
 
 def predict(surrogate: str | Path | Surrogate, design: Mapping[str, object] | None = None) -> dict[str, Any]:
-    """One design's `inputs`, `outputs` and `intervals`, and the inputs that are `outside` the trained space."""
+    """One design's `inputs`, `outputs`, `intervals` and `flag`, and the inputs that are `outside` the trained space."""
     surrogate = surrogate if isinstance(surrogate, Surrogate) else load(surrogate)
     result = surrogate.predict(design or {})
     return {
@@ -34,6 +34,7 @@ def predict(surrogate: str | Path | Surrogate, design: Mapping[str, object] | No
         "outputs": {name: values.item() for name, values in result.outputs.items()},
         "intervals": {name: [low.item(), high.item()] for name, (low, high) in result.intervals.items()},
         "confidence": surrogate.confidence,
+        **({name: values.item() for name, values in result.screening.items()} or {"flag": None}),
         "outside": list(result.outside),
     }
 
@@ -67,7 +68,18 @@ def predict_table(
                 f"{table} has no column {one.name!r}: add it, or give {one.name}=VALUE; "
                 f"its columns are: {', '.join(source.names)}"
             )
-    result, count = surrogate.predict(designs), len(source.cells)
+    answers = tabulate(surrogate.predict(designs), len(source.cells))
+    inputs = {spelling(one.name) for one in surrogate.inputs}
+    others = source.cells.loc[:, [spelling(name) not in inputs for name in source.names]].reset_index(drop=True)
+    return pd.concat(
+        [others.rename(columns=lambda name: f"{name}_given" if name in answers else name), answers], axis=1
+    )
+
+
+def tabulate(result: Prediction, count: int) -> "pd.DataFrame":
+    """The inputs, each output with its interval, the flag, and the inputs that are `outside` the trained space."""
+    import pandas as pd
+
     columns: dict[str, Any] = dict(result.inputs)
     for name, values in result.outputs.items():
         columns |= {name: values, f"{name}_low": result.intervals[name][0], f"{name}_high": result.intervals[name][1]}
@@ -75,10 +87,5 @@ def predict_table(
     for name, mask in result.outside.items():
         rows = np.broadcast_to(mask, count)
         outside[rows] += np.where(outside[rows] == "", name, f", {name}").astype(object)
-    columns["outside"] = outside
-    inputs = set(map(spelling, result.inputs))
-    others = source.cells.loc[:, [spelling(name) not in inputs for name in source.names]].reset_index(drop=True)
-    others = others.rename(columns=lambda name: f"{name}_given" if name in columns else name)
-    return pd.concat(
-        [others, pd.DataFrame({name: np.broadcast_to(values, count) for name, values in columns.items()})], axis=1
-    )
+    columns |= result.screening | {"outside": outside}
+    return pd.DataFrame({name: np.broadcast_to(values, count) for name, values in columns.items()}, copy=False)

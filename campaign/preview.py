@@ -14,7 +14,7 @@ from .reconcile import read_all, reconcile
 from .rows import CASES, DONE, MESH_CHECKS, PENDING, Rows
 from .simulate import mesh_settings, open_existing, parameter_values
 from .single import solve
-from .stages import check, output_folder
+from .stages import TablePlan, check, output_folder
 from .submitting import submit_script
 
 GROWTH = 2.6
@@ -49,6 +49,17 @@ def dry_run(
     """Validate a campaign, and estimate what is left of it. `submitted` adds the driver's job script."""
     folder = output_folder(file, out)
     plan = check(Path(file), folder, workers=workers)
+    if isinstance(plan, TablePlan):
+        return Preview(
+            folder,
+            len(plan.data),
+            0,
+            0,
+            0,
+            0,
+            "nothing is left to solve",
+            _scripts(plan, Path(file), folder.resolve(), submitted),
+        )
     groups = reconcile(plan, read_all(open_existing(folder, sweep=False)), folder, retry_failed)
     cases = groups[CASES]
     pending, checks = (
@@ -97,7 +108,7 @@ def _cost(plan: Plan, cases: Rows) -> tuple[float | None, float, str]:
         )
 
 
-def _scripts(plan: Plan, file: Path, folder: Path, submitted: bool) -> dict[str, str]:
+def _scripts(plan: Plan | TablePlan, file: Path, folder: Path, submitted: bool) -> dict[str, str]:
     cluster, scripts = plan.config.cluster, {}
     if submitted or cluster.single_allocation:
         scripts["driver"] = submit_script(cluster, file, folder)

@@ -3,11 +3,15 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from ..surrogate import CAVEAT, FLAGS
 
 if TYPE_CHECKING:
     from ..solver.model import Output, Result
     from ..surrogate.surrogate import Surrogate
+    from .optimizing import Optimum
     from .preview import Preview
     from .stages import Outcome
     from .status import Status
@@ -19,6 +23,8 @@ SHOWN_CAUSES = 8
 def cell(value: Any, digits: int = 4) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, list):
         return "  ".join(map(cell, value))
     if isinstance(value, float):
@@ -54,17 +60,19 @@ def result(solved: "Result", outputs: Sequence["Output"]) -> str:
     )
 
 
+def counts(state: "Status") -> str:
+    text = f"{state.total:,} cases: {state.done:,} done, {state.failed:,} failed, {state.pending:,} pending"
+    text += f", {state.rejected:,} rejected as unbuildable" * bool(state.rejected)
+    return text + (f"; {checks['done']} of {checks['total']} mesh checks done" if (checks := state.mesh_checks) else "")
+
+
 def status(state: "Status") -> str:
-    lines = [f"{state.total:,} cases: {state.done:,} done, {state.failed:,} failed, {state.pending:,} pending"]
-    if checks := state.mesh_checks:
-        lines[0] += f"; {checks['done']} of {checks['total']} mesh checks done"
-    for failure in state.failures[:SHOWN_CAUSES]:
-        cases = failure["cases"]
-        lines.append(
-            f"  {len(cases):,} failed: {failure['cause']} [{', '.join(cases[:3])}{', ...' * (len(cases) > 3)}]"
-        )
-    if len(state.failures) > SHOWN_CAUSES:
-        lines.append(f"  and {len(state.failures) - SHOWN_CAUSES:,} more causes, which osseo status --json lists")
+    lines = [counts(state)]
+    for verb, causes in {"rejected": state.rejections, "failed": state.failures}.items():
+        for cause, cases in (one.values() for one in causes[:SHOWN_CAUSES]):
+            lines.append(f"  {len(cases):,} {verb}: {cause} [{', '.join(cases[:3])}{', ...' * (len(cases) > 3)}]")
+        if len(causes) > SHOWN_CAUSES:
+            lines.append(f"  and {len(causes) - SHOWN_CAUSES:,} more causes, which osseo status --json lists")
     if state.failures:
         lines.append("  Run again with --retry-failed to give them another try.")
     if state.running:
@@ -84,31 +92,50 @@ def status(state: "Status") -> str:
     return "\n".join(lines)
 
 
+def accuracy(metrics: Mapping[str, Any]) -> tuple[list[str], list[list[Any]]]:
+    """The header and rows of the table that sums up a training."""
+    meshed = any(one["mesh_error"] for one in metrics["outputs"].values())
+    header = ["output", "model", "CV MAPE %", "test MAPE %", "test R²", "test RMSE", "unit", *["mesh error %"] * meshed]
+    rows = [
+        [
+            name,
+            one["model"],
+            cell(one["cv"]["mape"], 3),
+            with_limits(one["holdout"], "mape"),
+            with_limits(one["holdout"], "r2", 4),
+            cell(one["holdout"]["rmse"], 3),
+            one["unit"],
+            cell((one["mesh_error"] or {}).get("worst_percent"), 2),
+        ][: len(header)]
+        for name, one in metrics["outputs"].items()
+    ]
+    return header, rows
+
+
+def protocol(metrics: Mapping[str, Any]) -> str:
+    return (
+        f"Trained on {metrics['development_groups']:,} and tested on {metrics['held_out_groups']:,} "
+        f"{metrics['grouping']}. In brackets, 95% bootstrap intervals."
+    )
+
+
+def flag_agreement(metrics: Mapping[str, Any]) -> str:
+    return (
+        f"Predicted flags match the solved ones in {metrics['flag_agreement_percent']:.1f}% of held-out rows. {CAVEAT}"
+    )
+
+
 def outcome(done: "Outcome") -> str:
     parts = [status(done.status)] if done.status else []
     if metrics := done.metrics:
-        meshed = any(one["mesh_error"] for one in metrics["outputs"].values())
-        header = ["output", "model", "CV MAPE %", "test MAPE %", "test R²", "test RMSE", "unit", "mesh error %"][
-            : 7 + meshed
-        ]
-        rows = [
-            [
-                name,
-                one["model"],
-                cell(one["cv"]["mape"], 3),
-                with_limits(one["holdout"], "mape"),
-                with_limits(one["holdout"], "r2", 4),
-                cell(one["holdout"]["rmse"], 3),
-                one["unit"],
-                cell((one["mesh_error"] or {}).get("worst_percent"), 2),
-            ][: len(header)]
-            for name, one in metrics["outputs"].items()
-        ]
-        parts.append(
-            f"Trained on {metrics['development_groups']:,} and tested on {metrics['held_out_groups']:,} "
-            f"{metrics['grouping']}. In brackets, 95% bootstrap intervals.\n\n{table(header, rows)}"
-        )
-    return "\n\n".join([*parts, f"Results are in {done.folder}"])
+        parts += [protocol(metrics), table(*accuracy(metrics))]
+        parts += [flag_agreement(metrics)] if metrics["flag_agreement_percent"] is not None else []
+    return "\n\n".join([*parts, _where(done.folder)])
+
+
+def _where(folder: Path) -> str:
+    report = folder / "report.html"
+    return f"Results are in {folder}" + (f"\nOpen {report}" if report.exists() else "")
 
 
 def preview(plan: "Preview") -> str:
@@ -155,7 +182,7 @@ def sweep(done: "Sweep") -> str:
         parts.append(
             f"Case {case}: {' / '.join(f'{nodes:,}' for nodes in meshes['nodes'])} nodes\n{table(header, rows)}"
         )
-    return "\n\n".join([*parts, f"Results are in {done.folder}"])
+    return "\n\n".join([*parts, _where(done.folder)])
 
 
 def prediction(answer: Mapping[str, Any], surrogate: "Surrogate") -> str:
@@ -167,8 +194,44 @@ def prediction(answer: Mapping[str, Any], surrogate: "Surrogate") -> str:
         " ".join(f"{name}={cell(value, 6)}" for name, value in answer["inputs"].items()),
         table(["output", "value", f"{100 * answer['confidence']:g}% interval", "unit"], rows),
     ]
+    if (flag := answer["flag"]) is not None:
+        lines = [f"Flag {flag}, {FLAGS[flag]}: {answer['flag_reason']}."]
+        lines += ["UNCERTAIN: the interval crosses a boundary."] * answer["flag_uncertain"]
+        if "largest_load" in answer:
+            largest, cautious = (cell(answer[key]) for key in ("largest_load", "largest_load_cautious"))
+            unit = surrogate.input(str(surrogate.scale)).unit
+            lines.append(f"No overload flag up to {largest} {unit}, or {cautious} {unit} at the top of the interval.")
+        parts.append("\n".join([*lines, CAVEAT]))
     if answer["outside"]:
         parts.append(
             f"OUTSIDE the trained space in {', '.join(answer['outside'])}: neither values nor intervals can be trusted."
         )
     return "\n\n".join(parts)
+
+
+def optimum(found: "Optimum") -> str:
+    best, surrogate = found.best, found.surrogate
+    header = [*found.free, *(name for name in found.concerned if name not in found.free)]
+    columns = [best[name] for name in header]
+    for name in found.concerned:
+        if f"{name}_solved" in best:
+            at = header.index(name) + 1
+            header[at:at], columns[at:at] = ["solved"], [best[f"{name}_solved"]]
+    notes = [
+        name for name in ("holds_when_solved", "solve_error", "outside") if name in best and (best[name] != "").any()
+    ]
+    fixed = " ".join(
+        f"{one.name}={cell(best[one.name].iloc[0], 6)}" for one in surrogate.inputs if one.name not in found.free
+    )
+    parts = [f"Fixed: {fixed}"] * bool(fixed)
+    parts.append(
+        table(
+            [*header, *notes],
+            zip(*(column.tolist() for column in (*columns, *(best[name] for name in notes))), strict=True),
+        )
+    )
+    parts += [f"These are spread along a Pareto front of {len(found.front):,} designs."] * (
+        len(found.front) > len(best)
+    )
+    parts += [CAVEAT] * ("flag" in header)
+    return "\n\n".join([*parts, f"Results are in {found.folder}"])

@@ -24,7 +24,7 @@ class Progress:
             speed_estimate_period=300,
         )
         self.name, self.total, self.done, self.failed = "starting", 0, 0, 0
-        self._first, self._logged = (0.0, 0), 0.0
+        self._first, self._logged, self._task = (0.0, 0), 0.0, bars.TaskID(0)
 
     def __enter__(self) -> "Progress":
         if not self.bar.disable:
@@ -39,6 +39,11 @@ class Progress:
         self.console.print(text)
 
     def begin(self, name: str, total: int) -> None:
+        """A stage that begins again goes on with the same bar."""
+        if name == self.name and self.done == self.total:
+            self.total += total
+            self.bar.update(self._task, total=self.total)
+            return
         self.name, self.total, self.done, self.failed = name, total, 0, 0
         self._task, self._logged = self.bar.add_task(name, total=total), time.monotonic()
 

@@ -12,7 +12,8 @@ from ..errors import InputError
 CASES, LOADS, MESH_CHECKS, SUPERSEDED = "", "loads", "mesh_checks", "superseded_"
 """The groups of a store. Superseded ones are numbered."""
 DEVELOPMENT, HELD_OUT = "development", "held-out"
-PENDING, DONE, FAILED = "pending", "done", "failed"
+PENDING, DONE, FAILED, REJECTED = "pending", "done", "failed", "rejected"
+"""A rejected case is a design that cannot be built. That is no failure."""
 
 PLANNED = ("identity", "parameter", "setting")
 """The kinds of column that the campaign file decides. Workers fill the others."""
@@ -73,7 +74,7 @@ class Rows:
     def results(self) -> list[str]:
         return [name for name, labels in self.labels.items() if labels["kind"] not in PLANNED]
 
-    def take(self, index: np.ndarray, names: Iterable[str] | None = None) -> "Rows":
+    def take(self, index: np.ndarray | slice, names: Iterable[str] | None = None) -> "Rows":
         names = list(self.columns if names is None else names)
         return Rows({name: self[name][index] for name in names}, {name: dict(self.labels[name]) for name in names})
 

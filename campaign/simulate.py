@@ -1,5 +1,6 @@
 """The first stage: solve whatever the store lacks."""
 
+import os
 import platform
 import shutil
 import socket
@@ -128,12 +129,14 @@ def _prepare(plan: Plan, folder: Path, retry_failed: bool) -> tuple[Store, dict[
         "sweep": sweep,
         "grouping": plan.grouping,
         "campaign": plan.config.model_dump(mode="json", exclude={"cluster"}),
-        "runs": [*(store.attrs["runs"] if store else []), *([_provenance()] if work else [])],
+        "campaign_folder": os.path.relpath(plan.home.resolve(), folder),
+        "study": plan.study.model_dump(mode="json"),
+        "runs": [*(store.attrs["runs"] if store else []), *([provenance()] if work else [])],
     }
     if store and not work and _same(old, groups) and all(store.attrs[key] == value for key, value in attrs.items()):
         return store, groups
     if outdates_analysis(old, groups):
-        for name in ("surrogate", "figures"):
+        for name in ("surrogate", "figures", "tables"):
             shutil.rmtree(folder / name, ignore_errors=True)
         (folder / "report.html").unlink(missing_ok=True)
     for leftover in (folder / "fields").glob(f".*{PARTIAL}"):
@@ -145,7 +148,7 @@ def _same(old: Groups, new: Groups) -> bool:
     return old.keys() == new.keys() and all(rows.same_plan(old[group]) for group, rows in new.items())
 
 
-def _provenance() -> Mapping[str, Any]:
+def provenance() -> Mapping[str, Any]:
     versions = {"osseo": __version__, "python": platform.python_version()}
     for library in LIBRARIES:
         with suppress(metadata.PackageNotFoundError):

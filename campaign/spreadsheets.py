@@ -1,6 +1,7 @@
 """Writing tables as CSV, xlsx or Parquet, so that text stays text when a spreadsheet opens them."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
@@ -29,6 +30,18 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
                 table.to_parquet(file, index=False)
             case ".xlsx":
                 _write_xlsx(table, file)
+
+
+def save_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
+    """As CSV for people, and in a subfolder as Parquet, which keeps the columns' types."""
+    for name, table in tables.items():
+        if len(table):
+            write_table(table, folder / f"{name}.csv")
+            write_table(table, folder / "parquet" / f"{name}.parquet")
+
+
+def load_tables(folder: Path) -> dict[str, pd.DataFrame]:
+    return {path.stem: pd.read_parquet(path) for path in folder.glob("parquet/*.parquet")}
 
 
 def write_csv(table: pd.DataFrame, file: IO[bytes]) -> None:

@@ -7,20 +7,32 @@ from typing import Any
 
 from ..cluster.settings import ClusterSettings
 from ..errors import InputError, unknown
-from ..surrogate.settings import SurrogateSettings
+from ..surrogate.data import Dataset
+from ..surrogate.settings import Study
 from ..surrogate.training import shortfall
-from . import datasets
+from . import adaptive, datasets
 from . import store as stores
-from .config import read_config, site_settings, validate
+from .audit import audit
+from .config import Config, read_config, site_settings, validate
 from .driver import check_folder, driving
-from .learning import learn
-from .mesh_error import mesh_errors
+from .learning import Origin, learn
 from .plan import Plan, make_plan
+from .report import write_report
 from .simulate import open_existing, simulate
 from .status import Status, status
 from .store import Store
 
-STAGES = ("simulate", "train")
+STAGES = ("simulate", "train", "report")
+
+
+@dataclass(frozen=True, eq=False)
+class TablePlan:
+    """A campaign whose cases are solved already."""
+
+    config: Config
+    study: Study
+    data: Dataset
+    origin: Origin
 
 
 @dataclass(frozen=True)
@@ -49,16 +61,23 @@ def run(
     """Do whatever of the campaign is still missing. `client` is a Dask client to use instead of `[cluster]`."""
     folder = output_folder(file, out)
     plan = check(Path(file), folder, until, workers)
-    config, metrics = plan.config, None
-    with driving(folder, config.cluster, client, quiet) as driver:
-        store = simulate(plan, driver, retry_failed)
-        if until != "simulate":
-            data = datasets.from_store(store, config.surrogate.outputs)
-            if reason := shortfall(data):
-                driver.progress.note(f"No surrogate is trained: {reason}.")
-            else:
-                metrics = learn(data, config.surrogate, driver, plan.grouping, mesh_errors(store))
-    return Outcome(folder, status(folder), metrics)
+    metrics = None
+    with driving(folder, plan.config.cluster, client, quiet) as driver:
+        if isinstance(plan, TablePlan):
+            data, origin = plan.data, plan.origin
+        else:
+            store = adaptive.extend(plan, simulate(plan, driver, retry_failed), driver)
+            audit(plan, store, driver)
+            if until == "simulate":
+                return Outcome(folder, status(folder))
+            data, origin = datasets.from_store(store, plan.study), Origin.of_store(store)
+        if reason := shortfall(data):
+            driver.progress.note(f"No surrogate is trained: {reason}.")
+        elif until != "simulate":
+            metrics = learn(data, plan.study, driver, origin)
+        if until in (None, "report"):
+            write_report(driver)
+    return Outcome(folder, None if isinstance(plan, TablePlan) else status(folder), metrics)
 
 
 def train(
@@ -73,37 +92,62 @@ def train(
     quiet: bool = False,
     **settings: Any,
 ) -> Outcome:
-    """Train on a campaign folder, or on a table of results. `settings` are keys of `[surrogate]`."""
+    """Train on a campaign folder, or on a table of results, and report. `settings` are keys of `[surrogate]`."""
     source = Path(source)
     if source.is_dir():
         if inputs or group:
             raise InputError("a campaign has its own inputs and groups: --inputs and --group are for tables")
         store, folder = Store(source), Path(out or source)
-        stored = store.attrs["campaign"]["surrogate"] | ({"outputs": list(outputs)} if outputs else {})
-        chosen = validate(SurrogateSettings, stored | settings)
-        data, grouping, errors = datasets.from_store(store, chosen.outputs), store.attrs["grouping"], mesh_errors(store)
+        stored = store.attrs["study"]
+        study = validate(
+            Study,
+            stored | {"surrogate": stored["surrogate"] | ({"outputs": list(outputs)} if outputs else {}) | settings},
+        )
+        study = study.screening_only_if_learned() if outputs else study
+        data, origin = datasets.from_store(store, study), Origin.of_store(store)
     else:
-        chosen, folder = validate(SurrogateSettings, settings), output_folder(source, out)
-        data = datasets.from_table(source, inputs, outputs, group, chosen.seed)
-        grouping, errors = "distinct designs" + (f", joined by {group}" if group else ""), None
+        study, folder = validate(Study, {"surrogate": settings}), output_folder(source, out)
+        data, origin = _table(source, inputs, outputs, group, study)
     if reason := shortfall(data):
         raise InputError(f"cannot train a surrogate on {source}: {reason}")
-    if stores.exists(folder) and folder.resolve() != source.resolve():
-        raise InputError(f"{folder} holds another campaign: choose another folder with --out")
+    if folder.resolve() != source.resolve():
+        _refuse_campaign(folder)
     with driving(folder, with_workers(site_settings(), workers), client, quiet) as driver:
-        metrics = learn(data, chosen, driver, grouping, errors)
+        metrics = learn(data, study, driver, origin)
+        write_report(driver)
     return Outcome(folder, status(source) if source.is_dir() else None, metrics)
 
 
-def check(file: Path, folder: Path, until: str | None = None, workers: int | None = None) -> Plan:
+def check(file: Path, folder: Path, until: str | None = None, workers: int | None = None) -> Plan | TablePlan:
     """Everything that can be found wrong before any work starts."""
     if until not in (None, *STAGES):
         raise unknown("stage", until, STAGES)
     config = read_config(file)
-    plan = make_plan(config.model_copy(update={"cluster": with_workers(config.cluster, workers)}), file.parent)
+    config = config.model_copy(update={"cluster": with_workers(config.cluster, workers)})
     check_folder(folder)
-    open_existing(folder, sweep=False)
-    return plan
+    if (model := config.model).results is None:
+        open_existing(folder, sweep=False)
+        return make_plan(config, file.parent, adaptive.batches(config, folder))
+    _refuse_campaign(folder)
+    study = config.study({})
+    data, origin = _table(
+        file.parent / Path(str(model.results)).expanduser(), model.inputs, model.outputs, model.group, study
+    )
+    if reason := shortfall(data):
+        raise InputError(f"cannot train a surrogate on {model.results}: {reason}")
+    return TablePlan(config, study, data, origin)
+
+
+def _table(
+    path: Path, inputs: Sequence[str], outputs: Sequence[str], group: str | None, study: Study
+) -> tuple[Dataset, Origin]:
+    data = datasets.from_table(path, inputs, study.surrogate.outputs or outputs, group, study.surrogate.seed)
+    return data, Origin(path.name, "distinct designs" + (f", joined by {group}" if group else ""))
+
+
+def _refuse_campaign(folder: Path) -> None:
+    if stores.exists(folder):
+        raise InputError(f"{folder} holds another campaign: choose another folder with --out")
 
 
 def output_folder(file: str | Path, out: str | Path | None, suffix: str = "") -> Path:

@@ -9,7 +9,7 @@ from ..cluster import batch
 from ..errors import OsseoError
 from . import store as stores
 from .driver import SLURM_MARK, heartbeat
-from .rows import CASES, DONE, FAILED, MESH_CHECKS, PENDING
+from .rows import CASES, DONE, FAILED, MESH_CHECKS, PENDING, REJECTED
 from .store import Store
 
 
@@ -19,10 +19,13 @@ class Status:
     done: int = 0
     failed: int = 0
     pending: int = 0
+    rejected: int = 0
+    """Designs that cannot be built"""
     mesh_checks: dict[str, int] = field(default_factory=dict)
     """The same counts for the extra solves on a finer mesh"""
     failures: list[dict[str, Any]] = field(default_factory=list)
     """Each `cause` with its `cases`, the most frequent first"""
+    rejections: list[dict[str, Any]] = field(default_factory=list)
     running: bool = False
     stage: str | None = None
     rate: float | None = None
@@ -58,15 +61,16 @@ def status(folder: str | Path) -> Status:
         return Status(**live)
     store = Store(folder)
     counts: dict[str, dict[str, int]] = {MESH_CHECKS: {}}
-    causes: dict[str, list[str]] = {}
+    causes: dict[str, dict[str, list[str]]] = {FAILED: {}, REJECTED: {}}
     for group in sorted({CASES, MESH_CHECKS} & set(store.attrs["groups"])):
         seen = Counter(store.read(group, ["status"])["status"].tolist())
-        counts[group] = {"total": seen.total()} | {state: seen[state] for state in (DONE, FAILED, PENDING)}
-        if seen[FAILED]:
-            failed = store.read(group, ["status", "case_id", "error_cause"]).with_status(FAILED)
-            for case_id, cause in zip(failed["case_id"], failed["error_cause"], strict=True):
-                causes.setdefault(f"mesh check: {cause}" if group else cause, []).append(case_id)
-    failures = [
-        {"cause": cause, "cases": causes[cause]} for cause in sorted(causes, key=lambda cause: -len(causes[cause]))
-    ]
-    return Status(**counts[CASES], mesh_checks=counts[MESH_CHECKS], failures=failures, **live)  # type: ignore[arg-type]
+        counts[group] = {"total": seen.total()} | {state: seen[state] for state in (DONE, FAILED, PENDING, REJECTED)}
+        for state in filter(seen.get, causes):
+            rows = store.read(group, ["status", "case_id", "error_cause"]).with_status(state)
+            for case_id, cause in zip(rows["case_id"], rows["error_cause"], strict=True):
+                causes[state].setdefault(f"mesh check: {cause}" if group else cause, []).append(case_id)
+    failures, rejections = (
+        [{"cause": cause, "cases": own[cause]} for cause in sorted(own, key=lambda cause: -len(own[cause]))]
+        for own in causes.values()
+    )
+    return Status(**counts[CASES], mesh_checks=counts[MESH_CHECKS], failures=failures, rejections=rejections, **live)  # type: ignore[arg-type]

@@ -16,12 +16,11 @@ from .config import Config, read_config, site_settings, validate
 from .datasets import default_outputs
 from .driver import driving
 from .export import find_case
-from .figures import save
-from .figures.convergence import convergence_figure
 from .plan import Plan, make_plan, variants
+from .report import TABLES, write_report
 from .rows import CASES, DONE, Rows
 from .simulate import simulate
-from .spreadsheets import write_table
+from .spreadsheets import save_tables
 from .stages import output_folder, with_workers
 from .status import Status, status
 
@@ -70,9 +69,8 @@ def converge(
         )
         estimates = _estimates(values, config.mesh.element)
         if len(values):
-            write_table(values, folder / "convergence.csv")
-            write_table(estimates, folder / "convergence_estimates.csv")
-            save(convergence_figure(values, estimates), folder / "figures" / "convergence")
+            save_tables({"convergence": values, "convergence_estimates": estimates}, folder / TABLES)
+        write_report(driver, sorted(set(values["output"])))
     return Sweep(folder, status(folder), values, estimates)
 
 
@@ -80,7 +78,9 @@ def _content(source: Path, parameters: Mapping[str, object]) -> dict[str, Any]:
     if source.is_file() or source.suffix:
         if parameters:
             raise InputError("name=value goes with a model; choose a campaign file's cases with --cases")
-        return read_config(source).model_dump(exclude_unset=True)
+        if (config := read_config(source)).model.results:
+            raise InputError("a table of results has no mesh to refine")
+        return config.model_dump(exclude_unset=True)
     design = {"method": "grid", "parameters": models.get(str(source)).complete(parameters)}
     return {"model": {"name": str(source)}, "design": design, "cluster": site_settings().model_dump()}
 

@@ -55,3 +55,11 @@ def probe(model: Model, folder: Path, version: str) -> None:
     if model.meshed and not folder.is_dir():
         raise OsseoError(f"a worker cannot see {folder}: put the campaign on a file system that all nodes share")
     model.prepare()
+
+
+def mesh_record(model: Any, mesh: MeshSettings, values: Values) -> dict[str, Any]:
+    """The size and quality of a mesh that is not solved, or why it could not be made."""
+    try:
+        return model.mesh(values, mesh)[1]
+    except OsseoError as error:
+        return {"error_cause": str(error)}

@@ -10,8 +10,10 @@ from .errors import InputError, OsseoError
 
 if TYPE_CHECKING:
     from .campaign.export import export, open_store, results
+    from .campaign.optimizing import optimize
     from .campaign.predicting import load, predict, predict_table
     from .campaign.preview import dry_run
+    from .campaign.report import report
     from .campaign.single import solve
     from .campaign.stages import run, train
     from .campaign.status import status
@@ -31,8 +33,10 @@ __all__ = [
     "init",
     "load",
     "open_store",
+    "optimize",
     "predict",
     "predict_table",
+    "report",
     "results",
     "run",
     "solve",
@@ -43,6 +47,8 @@ __all__ = [
 
 _MODULES = {
     "export": ("export", "open_store", "results"),
+    "optimizing": ("optimize",),
+    "report": ("report",),
     "predicting": ("load", "predict", "predict_table"),
     "preview": ("dry_run",),
     "single": ("solve",),

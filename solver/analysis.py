@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from ..errors import OsseoError, describe
-from . import continuum, fields, loads, meshing, quality
+from . import continuum, fields, loads
 from .linear import methods
 from .mesh import Mesh
 from .model import Case, Result
@@ -44,14 +44,6 @@ def analyse(
             result = Result(error=describe(error))
         result.seconds = {stage: bench.seconds.pop(stage, 0.0) for stage in STAGES}
         yield result
-
-
-def build_mesh(model: FiniteElementModel, p: Parameters, mesh: MeshSettings) -> tuple[Mesh, dict[str, float]]:
-    """A valid mesh, and its record of size and quality."""
-    sizes, quadratic = model.sizes(p, mesh), mesh.element == "tet10"
-    raw = meshing.generate(lambda cad: model.geometry(cad, p, mesh), sizes, mesh.size_factor, quadratic)
-    made, record = quality.mend(raw, sizes.singular)
-    return made, {"nodes": len(made.points), "elements": len(made.cells), **record}
 
 
 class _Bench:
@@ -95,9 +87,9 @@ class _Bench:
     def _discretise(self, p: Parameters) -> Discretisation:
         with self._timing("mesh"):
             if (factor := self.mesh_settings.size_factor) < TRIAL_BELOW:
-                _, trial = build_mesh(self.model, p, replace(self.mesh_settings, size_factor=1.0))
+                _, trial = self.model.mesh(p, replace(self.mesh_settings, size_factor=1.0))
                 self._method(trial["nodes"] / factor**2.5)  # graded meshes grow at least this fast
-            mesh, self.record = build_mesh(self.model, p, self.mesh_settings)
+            mesh, self.record = self.model.mesh(p, self.mesh_settings)
             self._method(len(mesh.points))
         with self._timing("assemble"):
             grid = Discretisation(mesh, self.settings.threads if len(mesh.points) >= THREADED_NODES else 1)

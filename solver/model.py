@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Literal
 
 from ..errors import InputError, unknown
@@ -100,6 +101,8 @@ class Model(ABC):
     outputs: Sequence[Output] = ()
     meshed: bool = False
     """Whether mesh settings apply, and there are fields to store."""
+    screening: Mapping[str, Any] = MappingProxyType({})
+    """Its default `[screening]` table, if any."""
 
     @abstractmethod
     def run(self, cases: Sequence[Case], mesh: MeshSettings, settings: RunSettings) -> Iterator[Result]:

@@ -70,7 +70,8 @@ def mend(mesh: Mesh, singular: str | None = None) -> tuple[Mesh, dict[str, float
     if not least > 0:
         raise OsseoError("the mesh has inverted curved elements that straightening does not mend")
     record = {"min_quality": quality.min(), "mean_quality": quality.mean(), "min_jacobian": least}
-    return mesh, {name: float(value) for name, value in record.items()} | {"mended_elements": mended}
+    size = {"nodes": len(mesh.points), "elements": len(mesh.cells)}
+    return mesh, size | {name: float(value) for name, value in record.items()} | {"mended_elements": mended}
 
 
 def _take_back(mesh: Mesh, offsets: np.ndarray, floor: float) -> tuple[Mesh, float, int]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .mesh import Mesh
 from .model import Case, Model, Result
 from .settings import MeshSettings, RunSettings
 from .sizing import Sizes
@@ -82,8 +83,17 @@ class FiniteElementModel(Model):
     def measure(self, p: Parameters, solution: "Solution") -> dict[str, Any]:
         """Every declared output."""
 
+    def mesh(self, p: Parameters, settings: MeshSettings) -> tuple[Mesh, dict[str, float]]:
+        """A valid mesh, and its record of size and quality."""
+        from . import meshing, quality
+
+        sizes, quadratic = self.sizes(p, settings), settings.element == "tet10"
+        raw = meshing.generate(lambda cad: self.geometry(cad, p, settings), sizes, settings.size_factor, quadratic)
+        return quality.mend(raw, sizes.singular)
+
     def prepare(self) -> None:
         import_module(".analysis", __package__)
+        import_module(".meshing", __package__)
 
     def run(self, cases: Sequence[Case], mesh: MeshSettings, settings: RunSettings) -> Iterator[Result]:
         from .analysis import analyse

@@ -1,12 +1,13 @@
 """The table that surrogates learn from."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from ..errors import unknown
+from ..errors import InputError, unknown
 
 Columns = Mapping[str, np.ndarray]
 """Equally long arrays by name: floats, or level names as objects."""
@@ -27,10 +28,52 @@ class Input:
     default: float | str | None = None
     untrained: tuple[str, ...] = ()
     """Levels that only held-out rows have."""
+    choices: tuple[float, ...] = ()
+    """The only values that a number was given, such as the sizes on sale."""
 
     @property
     def varies(self) -> bool:
         return len(self.levels) > 1 or self.limits[0] < self.limits[1]
+
+    @property
+    def usual(self) -> float | str:
+        """The default if that is in the space, else its middle."""
+        inside = isinstance(self.default, float | int) and self.limits[0] <= self.default <= self.limits[1]
+        if self.default is not None and (inside or self.levels):
+            return self.default
+        return self.at(np.array([0.5])).item()
+
+    def at(self, shares: np.ndarray) -> np.ndarray:
+        """Spread numbers from 0 to 1 evenly over the space."""
+        if options := self.levels or self.choices:
+            position = np.minimum(shares * len(options), len(options) - 1).astype(int)
+            return np.array(options, object if self.levels else float)[position]
+        low, high = self.limits
+        wide = self.log and high > 10 * low
+        return (low * (high / low) ** shares if wide else low + (high - low) * shares).clip(low, high)
+
+    def numbers(self, values: Any, positive: bool = False) -> np.ndarray:
+        """One value or several as an array, with levels as their positions."""
+        if values is None:
+            raise InputError(f"no value for the input {self.name}")
+        if self.levels:
+            return self.positions(np.array(values, object, ndmin=1))
+        try:
+            numbers = np.array(values, float, ndmin=1)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{self.name} must be a number ({error})") from None
+        positive |= self.log
+        if not (valid := np.isfinite(numbers) & (numbers > 0 if positive else True)).all():
+            kind = "positive" if positive else "finite"
+            raise InputError(f"{self.name} must be a {kind} number, not {numbers[~valid][0]:g}")
+        return numbers
+
+    def spelt(self, numbers: np.ndarray) -> np.ndarray:
+        """With positions back as levels."""
+        return np.array(self.levels, object)[numbers] if self.levels else numbers
+
+    def checked(self, values: Any) -> np.ndarray:
+        return self.spelt(self.numbers(values))
 
     def positions(self, values: np.ndarray) -> np.ndarray:
         """Each value's position in `levels`, whatever its letter case."""
@@ -44,6 +87,16 @@ class Input:
                     raise unknown(self.name, value, self.levels)
                 found[values == value] = spellings[spelling]
         return found
+
+
+def find_input(inputs: Sequence[Input], name: str) -> Input:
+    for one in inputs:
+        if one.name == name:
+            return one
+    for one in inputs:
+        if one.name.casefold() == name.strip().casefold():
+            return one
+    raise unknown("input", name, (one.name for one in inputs))
 
 
 @dataclass(frozen=True)
@@ -80,6 +133,17 @@ class Dataset:
             loads = (np.cumsum(mask) - 1)[loads[0][kept]], loads[1][kept]
         columns = {name: values[mask] for name, values in self.columns.items()}
         return replace(self, columns=columns, groups=self.groups[mask], held_out=self.held_out[mask], loads=loads)
+
+    def input(self, name: str) -> Input:
+        return find_input(self.inputs, name)
+
+    def describe(self, row: int, with_load: bool = True) -> str:
+        """A row's inputs that vary, in words."""
+        return ", ".join(
+            f"{one.name} {self.columns[one.name][row]:{'' if one.levels else '.4g'}}"
+            for one in self.inputs
+            if one.varies and (with_load or one.name != self.scale)
+        )
 
     def development(self) -> "Dataset":
         return self[~self.held_out]

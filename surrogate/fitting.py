@@ -22,21 +22,21 @@ class Recipe:
         """The rows as they are learned: load levels are left out where the transform accounts for them."""
         return data if self.transform.scale else data.expanded()
 
-    def features(self, rows: Dataset) -> tuple[Feature, ...]:
+    def matrices(self, data: Dataset) -> tuple[tuple[Feature, ...], np.ndarray, np.ndarray]:
+        """The features fitted to the data, and the data as a learner sees it: (rows, columns) and (rows,)."""
+        rows = self.rows(data)
+        numbers = numeric(rows.inputs, rows.columns)
         used = [one for one in rows.inputs if one.name != self.transform.scale]
         if self.method == "physical":
-            used = [one for one in used if (rows.columns[one.name] != rows.columns[one.name][0]).any()] or used[:1]
-        numbers = numeric(used, rows.columns)
-        return tuple(Feature.fit(one, numbers[one.name], self.method) for one in used)
+            used = [one for one in used if np.ptp(numbers[one.name])] or used[:1]
+        features = tuple(Feature.fit(one, numbers[one.name], self.method) for one in used)
+        return features, encode(features, numbers), self.transform.forward(rows.columns[self.target.name], numbers)
 
     def fit(self, data: Dataset) -> Pipeline:
         from .learners import LEARNERS  # seconds of imports, which only the fitting process needs
 
-        rows = self.rows(data)
-        features, numbers = self.features(rows), numeric(rows.inputs, rows.columns)
-        learned = self.transform.forward(rows.columns[self.target.name], numbers)
-        predictor = LEARNERS[self.learner](encode(features, numbers), learned, self.seed)
-        return Pipeline(self.learner, features, self.transform, predictor)
+        features, x, y = self.matrices(data)
+        return Pipeline(self.learner, features, self.transform, LEARNERS[self.learner](x, y, self.seed))
 
     def predict(self, pipeline: Pipeline, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
         """Observed and predicted values at every load level."""

@@ -1,16 +1,22 @@
 """The candidate regressors. The first three have the settings of the All-on-4 paper, section 2.4.2."""
 
 import json
+import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn import config_context
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
+from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 from .gaussian import gaussian_process
-from .predictors import Kernel, Predictor, Trees
+from .predictors import Kernel, Network, Predictor, Trees
 
 Array = np.ndarray
 
@@ -27,20 +33,11 @@ def random_forest(x: Array, y: Array, seed: int) -> Trees:
         max_samples=MOST_ROWS if len(y) > MOST_ROWS else None,
     )
     with config_context(skip_parameter_validation=True):
-        trees = [tree.tree_ for tree in forest.fit(x, y).estimators_]
-    return _join(
-        [
-            (
-                tree.feature,
-                _float32_below(tree.threshold),
-                tree.children_left,
-                tree.children_right,
-                tree.value.ravel() / len(trees),
-                tree.weighted_n_node_samples,
-            )
-            for tree in trees
-        ]
-    )
+        return _from_sklearn(forest.fit(x, y).estimators_)
+
+
+def decision_tree(x: Array, y: Array, seed: int) -> Trees:
+    return _from_sklearn([DecisionTreeRegressor(random_state=seed).fit(x, y)])
 
 
 def xgboost(x: Array, y: Array, seed: int) -> Trees:
@@ -91,12 +88,48 @@ def svr(x: Array, y: Array, seed: int) -> Kernel:
     )
 
 
+def linear(regressor: Callable[[], Any], x: Array, y: Array, seed: int) -> Network:
+    fitted = regressor().fit(x, y)
+    return Network(np.empty((x.shape[1], 0)), np.empty(0), np.empty(0), fitted.coef_, np.array(fitted.intercept_))
+
+
+def mlp(x: Array, y: Array, seed: int) -> Network:
+    mean, deviation = y.mean(), y.std() or 1.0
+    with warnings.catch_warnings(action="ignore"):  # that it stopped at its limit of steps
+        fitted = MLPRegressor(solver="lbfgs", random_state=seed).fit(x, (y - mean) / deviation)
+    (hidden, weights), (biases, offset) = fitted.coefs_, fitted.intercepts_
+    return Network(
+        hidden, biases, deviation * weights[:, 0], np.zeros(x.shape[1]), np.array(mean + deviation * offset[0])
+    )
+
+
 LEARNERS: dict[str, Callable[[Array, Array, int], Predictor]] = {
     "random-forest": random_forest,
     "xgboost": xgboost,
     "svr": svr,
     "gaussian-process": gaussian_process,
+    "decision-tree": decision_tree,
+    "linear": partial(linear, LinearRegression),
+    "ridge": partial(linear, Ridge),
+    "mlp": mlp,
 }
+
+
+def _from_sklearn(estimators: Sequence[DecisionTreeRegressor]) -> Trees:
+    trees = [estimator.tree_ for estimator in estimators]
+    return _join(
+        [
+            (
+                tree.feature,
+                _float32_below(tree.threshold),
+                tree.children_left,
+                tree.children_right,
+                tree.value.ravel() / len(trees),
+                tree.weighted_n_node_samples,
+            )
+            for tree in trees
+        ]
+    )
 
 
 def _float32_below(values: Array) -> Array:

@@ -28,10 +28,10 @@ def score(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
 
 
 def resampled_sums(sums: np.ndarray, resamples: int, seed: int) -> np.ndarray:
-    """Totals over groups drawn with replacement, (resamples, terms), from sums (groups, terms)."""
+    """Totals over groups drawn with replacement, (resamples, ...), from sums (groups, ...)."""
     random, count = np.random.default_rng([seed, 3]), len(sums)
     draws = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(resamples))
-    return np.array([draw @ sums for draw in draws])
+    return np.array([draw @ sums.reshape(count, -1) for draw in draws]).reshape(resamples, *sums.shape[1:])
 
 
 def percentile_interval(values: np.ndarray) -> tuple[float, float]:
@@ -41,10 +41,10 @@ def percentile_interval(values: np.ndarray) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def bootstrap(sums: np.ndarray, resamples: int, seed: int) -> dict[str, float]:
-    """95% cluster-bootstrap limits of each metric, as `r2_low`, `r2_high` and so on."""
+def bootstrap(sums: np.ndarray, resamples: int, seed: int) -> dict[str, np.ndarray]:
+    """95% cluster-bootstrap limits, as `r2_low`, `r2_high` and so on, from sums (groups, outputs, 5)."""
     return {
-        f"{name}_{side}": limit
+        f"{name}_{side}": limits
         for name, values in from_sums(resampled_sums(sums, resamples, seed)).items()
-        for side, limit in zip(("low", "high"), percentile_interval(values), strict=True)
+        for side, limits in zip(("low", "high"), np.transpose(list(map(percentile_interval, values.T))), strict=True)
     }

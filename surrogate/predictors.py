@@ -61,6 +61,24 @@ class Kernel:
         return bumps + x @ self.slopes + self.offset
 
 
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A plane plus one layer of rectified units. A linear model has none."""
+
+    hidden: Array
+    """(features, units)"""
+    biases: Array
+    weights: Array
+    slopes: Array
+    offset: Array
+
+    def __call__(self, x: Array) -> Array:
+        bends = [
+            np.maximum(block @ self.hidden + self.biases, 0) @ self.weights for block in _blocks(x, len(self.biases))
+        ]
+        return np.concatenate(bends) + x @ self.slopes + self.offset
+
+
 def squared_distances(a: Array, b: Array) -> Array:
     result = a @ (-2 * b.T)
     result += np.einsum("ij,ij->i", a, a)[:, None]
@@ -78,5 +96,5 @@ def matern(squared: Array) -> Array:
     return (1 + distance + squared / 3) * np.exp(-distance)
 
 
-Predictor = Trees | Kernel
-KINDS = {kind.__name__: kind for kind in (Trees, Kernel)}
+Predictor = Trees | Kernel | Network
+KINDS = {kind.__name__: kind for kind in (Trees, Kernel, Network)}

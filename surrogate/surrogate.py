@@ -3,19 +3,22 @@
 import json
 import zipfile
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, describe, unknown
-from .data import Input, Target
+from ..errors import InputError, describe
+from .data import Columns, Input, Target, find_input
+from .flags import Rule
 from .pipeline import Feature, Pipeline, Transform
 from .predictors import KINDS
 
 FORMAT = 1
 DESCRIPTION, ARRAYS = "surrogate.json", "models.npz"
+
+Intervals = dict[str, tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +27,12 @@ class Prediction:
 
     inputs: dict[str, np.ndarray]
     outputs: dict[str, np.ndarray]
-    intervals: dict[str, tuple[np.ndarray, np.ndarray]]
+    intervals: Intervals
     outside: dict[str, np.ndarray]
     """For each input that is somewhere outside the trained space, a mask of those designs"""
+    screening: dict[str, np.ndarray]
+    """With a rule: `flag`, `flag_uncertain`, `flag_reason`, and the `largest_load` that stays below Flag 2.
+    `largest_load_cautious` does so even at the top of the interval."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +44,21 @@ class Surrogate:
     """Of each output's interval, on its learned scale"""
     confidence: float
     scale: str | None = None
-    about: Mapping[str, Any] = field(default_factory=dict)
+    rule: Rule | None = None
 
     def input(self, name: str) -> Input:
-        for one in self.inputs:
-            if one.name == name:
-                return one
-        for one in self.inputs:
-            if one.name.casefold() == name.strip().casefold():
-                return one
-        raise unknown("input", name, (one.name for one in self.inputs))
+        return find_input(self.inputs, name)
+
+    @property
+    def exact_in_load(self) -> bool:
+        return all(pipeline.transform.scale for pipeline in self.pipelines.values())
 
     def predict(self, designs: Mapping[str, Any]) -> Prediction:
         """Each input is one value or an array. One that is left out takes its default."""
         given = {self.input(name).name: values for name, values in designs.items()}
-        numbers = {one.name: self._numbers(one, given.get(one.name, one.default)) for one in self.inputs}
+        numbers = {
+            one.name: one.numbers(given.get(one.name, one.default), one.name == self.scale) for one in self.inputs
+        }
         lengths = {len(values) for values in numbers.values()} - {1}
         if len(lengths) > 1 or 0 in lengths:
             raise InputError("the inputs must be single values or equally long lists, and not empty")
@@ -63,30 +69,26 @@ class Surrogate:
             spread = self.half_widths[name] * np.array([[0], [-1], [1]])
             outputs[name], low, high = pipeline.transform.back(pipeline.learned(numbers) + spread, numbers)
             intervals[name] = low, high
-        inputs = {
-            one.name: np.array(one.levels, object)[numbers[one.name]] if one.levels else numbers[one.name]
-            for one in self.inputs
-        }
-        return Prediction(inputs, outputs, intervals, self._outside(numbers))
+        inputs = {one.name: one.spelt(numbers[one.name]) for one in self.inputs}
+        return Prediction(inputs, outputs, intervals, self._outside(numbers), self.screen(inputs, outputs, intervals))
 
-    def _numbers(self, one: Input, values: Any) -> np.ndarray:
-        if values is None:
-            raise InputError(f"no value for the input {one.name}")
-        if one.levels:
-            return one.positions(np.array(values, object, ndmin=1))
-        try:
-            numbers = np.array(values, float, ndmin=1)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{one.name} must be a number ({error})") from None
-        positive = one.log or one.name == self.scale
-        if not (valid := np.isfinite(numbers) & (numbers > 0 if positive else True)).all():
-            raise InputError(
-                f"{one.name} must be a {'positive' if positive else 'finite'} number, not {numbers[~valid][0]:g}"
-            )
-        return numbers
+    def screen(self, inputs: Columns, outputs: Columns, intervals: Intervals) -> dict[str, np.ndarray]:
+        if not (rule := self.rule):
+            return {}
+        low, high = ({name: pair[side] for name, pair in intervals.items()} for side in (0, 1))
+        flags = {
+            "flag": rule.flags(inputs, outputs),
+            "flag_uncertain": rule.uncertain(inputs, low, high),
+            "flag_reason": rule.reasons(inputs, outputs),
+        }
+        if self.scale and next(one.load_power for one in self.targets if one.name == rule.output) == 1:
+            allowed = inputs[self.scale] * rule.limits(inputs)[1]
+            for name, values in {"largest_load": outputs, "largest_load_cautious": high}.items():
+                flags[name] = allowed / np.where(values[rule.output] > 0, values[rule.output], np.nan)
+        return flags
 
     def _outside(self, numbers: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        exact = self.scale if all(pipeline.transform.scale for pipeline in self.pipelines.values()) else None
+        exact = self.scale if self.exact_in_load else None
         masks = {
             one.name: np.isin(one.levels, one.untrained)[numbers[one.name]]
             if one.levels
@@ -118,7 +120,7 @@ class Surrogate:
             "scale": self.scale,
             "confidence": self.confidence,
             "outputs": outputs,
-            "about": self.about,
+            "rule": self.rule and asdict(self.rule),
         }
         (folder / DESCRIPTION).write_text(json.dumps(description, indent=1, default=np.ndarray.tolist))
         np.savez(folder / ARRAYS, allow_pickle=False, **arrays)
@@ -139,21 +141,20 @@ class Surrogate:
                     for number, output in enumerate(saved["outputs"])
                 }
             return cls(
-                tuple(map(_input, saved["inputs"])),
+                tuple(Input(**_tupled(one)) for one in saved["inputs"]),
                 tuple(Target(**output["target"]) for output in saved["outputs"]),
                 pipelines,
                 {output["target"]["name"]: output["half_width"] for output in saved["outputs"]},
                 saved["confidence"],
                 saved["scale"],
-                saved["about"],
+                Rule(**_tupled(saved["rule"])) if saved["rule"] else None,
             )
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise InputError(f"the surrogate in {folder} is damaged ({describe(error)}): train it again") from None
 
 
-def _input(saved: Mapping[str, Any]) -> Input:
-    fields: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value for key, value in saved.items()}
-    return Input(**fields)
+def _tupled(saved: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in saved.items()}
 
 
 def _pipeline(saved: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Pipeline:

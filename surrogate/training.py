@@ -5,23 +5,22 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from . import metrics, validation
+from . import holdout, validation
 from .data import Dataset
 from .fitting import Recipe
 from .pipeline import Pipeline, Transform
 from .settings import SurrogateSettings
 from .surrogate import Surrogate
+from .trend import Trend
 
 FEWEST_GROUPS = 8
-FEWEST_FOR_BOOTSTRAP = 4
 MOST_LEARNED_ROWS = 1_000_000
 
-Stage = Callable[[str, Callable[[], pd.DataFrame]], pd.DataFrame]
-"""Given a stage's name and how to compute its table, returns the table: perhaps one saved earlier."""
+Stage = Callable[[str, Callable[[], pd.DataFrame], object], pd.DataFrame]
+"""Given a stage's name, how to compute its table and the settings that decide it: the table, perhaps a saved one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +28,13 @@ class Training:
     surrogate: Surrogate
     recipes: Sequence[Recipe]
     """Of the selected models"""
+    trend: Trend | None
+    trial: holdout.Trial
     tables: dict[str, pd.DataFrame]
+
+
+def afresh(name: str, compute: Callable[[], pd.DataFrame], settings: object) -> pd.DataFrame:
+    return compute()
 
 
 def shortfall(data: Dataset) -> str:
@@ -41,14 +46,13 @@ def shortfall(data: Dataset) -> str:
     return ""
 
 
-def train(
-    data: Dataset, settings: SurrogateSettings, executor: Executor, stage: Stage = lambda _, compute: compute()
-) -> Training:
+def train(data: Dataset, settings: SurrogateSettings, executor: Executor, stage: Stage = afresh) -> Training:
     if reason := shortfall(data):
         raise InputError(f"cannot train a surrogate: {reason}")
     if settings.method == "paper" and data.loads and len(data.loads[0]) > MOST_LEARNED_ROWS:
         raise InputError(f'surrogate.method = "paper" takes at most {MOST_LEARNED_ROWS:,} rows with load levels')
     development, tables = data.development(), {}
+    trend = Trend.of(development, settings.trend) if settings.trend else None
     recipes = {
         (target.name, learner): Recipe(
             target, learner, settings.method, Transform.choose(development, target, settings.method), settings.seed
@@ -56,56 +60,42 @@ def train(
         for target in data.targets
         for learner in settings.learners
     }
-    if settings.method == "physical" and len(development) > validation.RACING_ROWS and len(settings.learners) > 1:
-        race = tables["race"] = stage(
-            "race", partial(validation.race, development, list(recipes.values()), settings, executor)
-        )
+    decisive = settings.model_dump(exclude={"bootstrap", "confidence"})
+    if (
+        settings.method == "physical"
+        and len(development) > validation.RACING_ROWS
+        and len(settings.learners) > 1
+        and not trend
+    ):
+        compute = partial(validation.race, development, list(recipes.values()), settings, executor)
+        race = tables["race"] = stage("race", compute, decisive)
         recipes = {key: recipes[key] for key in race[~race["beaten"]].groupby(["output", "model"], sort=False).groups}
-    folds = stage(
-        "cross-validation", partial(validation.cross_validate, development, list(recipes.values()), settings, executor)
-    )
+    compute = partial(validation.cross_validate, development, list(recipes.values()), settings, executor, trend)
+    folds = stage("cross-validation", compute, decisive)
     summary = validation.summarise(folds)
     selected = [recipes[row.output, row.model] for row in summary[summary["selected"]].itertuples()]
+    surrogate = _refit(development, selected, folds, settings.confidence, executor)
+    trial = holdout.Trial.of(surrogate, data[data.held_out])
+    scores = holdout.scores(trial, surrogate, settings.bootstrap, settings.seed)
+    tables |= {"cv_folds": folds.drop(columns="errors"), "cv_summary": summary, "holdout": scores}
+    return Training(surrogate, selected, trend, trial, tables)
 
-    pipelines = list(executor.map(partial(_fit, development), selected))
-    scores = executor.map(partial(_evaluate, data[data.held_out], settings), selected, pipelines)
-    by_model, groups = folds.groupby(["output", "model"]), len(set(development.groups))
-    surrogate = Surrogate(
-        tuple(
-            replace(one, untrained=tuple(sorted(set(one.levels) - set(development.columns[one.name]))))
-            for one in data.inputs
-        ),
-        data.targets,
-        {recipe.target.name: pipeline for recipe, pipeline in zip(selected, pipelines, strict=True)},
-        {
-            recipe.target.name: validation.half_width(
-                by_model.get_group((recipe.target.name, recipe.learner)), groups, settings.confidence
-            )
-            for recipe in selected
-        },
-        settings.confidence,
-        data.scale,
+
+def _refit(
+    data: Dataset, recipes: Sequence[Recipe], folds: pd.DataFrame, confidence: float, executor: Executor
+) -> Surrogate:
+    names = [recipe.target.name for recipe in recipes]
+    pipelines = dict(zip(names, executor.map(partial(_fit, data), recipes), strict=True))
+    by_model, groups = folds.groupby(["output", "model"]), len(set(data.groups))
+    half_widths = {
+        name: validation.half_width(by_model.get_group((name, pipeline.learner)), groups, confidence)
+        for name, pipeline in pipelines.items()
+    }
+    inputs = tuple(
+        replace(one, untrained=tuple(sorted(set(one.levels) - set(data.columns[one.name])))) for one in data.inputs
     )
-    tables |= {"cv_folds": folds.drop(columns="errors"), "cv_summary": summary, "holdout": pd.DataFrame(scores)}
-    return Training(surrogate, selected, tables)
+    return Surrogate(inputs, data.targets, pipelines, half_widths, confidence, data.scale)
 
 
 def _fit(data: Dataset, recipe: Recipe) -> Pipeline:
     return recipe.fit(data)
-
-
-def _evaluate(test: Dataset, settings: SurrogateSettings, recipe: Recipe, pipeline: Pipeline) -> dict[str, object]:
-    observed, predicted = recipe.predict(pipeline, test)
-    sums = metrics.group_sums(observed, predicted, test.expand(test.groups))
-    limits = metrics.bootstrap(sums, settings.bootstrap, settings.seed)
-    if len(sums) < FEWEST_FOR_BOOTSTRAP:
-        limits = dict.fromkeys(limits, np.nan)
-    return {
-        "output": recipe.target.name,
-        "unit": recipe.target.unit,
-        "model": recipe.learner,
-        "groups": len(sums),
-        "rows": len(observed),
-        **metrics.score(observed, predicted),
-        **limits,
-    }

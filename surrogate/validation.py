@@ -13,15 +13,21 @@ from .metrics import METRICS, score
 from .pipeline import numeric
 from .settings import SurrogateSettings
 from .splits import grouped_folds
+from .trend import Trend, wrongly_negative
 
 RACING_ROWS = 300
 """With more cases than this, clearly beaten learners are dropped after a few folds."""
 RACING_FOLDS, RACING_SAMPLE, BEATEN = 2, 3000, 1.5
+CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2, 3 / 4)
 ERROR_LEVELS = (np.arange(200) + 0.5) / 200
 
 
 def cross_validate(
-    data: Dataset, recipes: Sequence[Recipe], settings: SurrogateSettings, executor: Executor
+    data: Dataset,
+    recipes: Sequence[Recipe],
+    settings: SurrogateSettings,
+    executor: Executor,
+    trend: Trend | None = None,
 ) -> pd.DataFrame:
     """One row per output, model and fold, with its scores. All models meet the same folds.
 
@@ -29,7 +35,32 @@ def cross_validate(
     counting equally, and `groups` the number of groups validated.
     """
     masks = grouped_folds(data.groups, min(settings.folds, len(set(data.groups))), settings.repeats, settings.seed)
-    return _try_all(data, recipes, masks, executor)
+    return _try_all(data, recipes, masks, executor, trend)
+
+
+def learning_curve(
+    data: Dataset, recipes: Sequence[Recipe], folds: pd.DataFrame, settings: SurrogateSettings, executor: Executor
+) -> pd.DataFrame:
+    """The recipes cross-validated inside nested subsets of the groups. `folds` has their scores on all groups."""
+    number = pd.factorize(data.groups)[0]
+    count = number.max() + 1
+    rank = np.random.default_rng(settings.seed).permutation(count)[number]
+    lighter = settings.model_copy(update={"repeats": 1}) if len(data) > RACING_ROWS else settings
+    sizes = sorted({size for share in CURVE_SHARES if (size := round(share * count)) >= settings.folds})
+    chosen = pd.DataFrame([(recipe.target.name, recipe.learner) for recipe in recipes], columns=["output", "model"])
+    parts = [cross_validate(data[rank < size], recipes, lighter, executor).assign(size=size) for size in sizes]
+    by_size = pd.concat([*parts, chosen.merge(folds).assign(size=count)]).groupby(
+        ["output", "model", "size"], sort=False
+    )
+    columns = {
+        "rmse": ("rmse", "mean"),
+        "rmse_sd": ("rmse", "std"),
+        "mape": ("mape", "mean"),
+        "r2_median": ("r2", "median"),
+        "r2": ("r2", "mean"),
+        "r2_sd": ("r2", "std"),
+    }
+    return chosen.merge(by_size.agg(**columns).reset_index()).rename(columns={"size": "groups"})
 
 
 def race(data: Dataset, recipes: Sequence[Recipe], settings: SurrogateSettings, executor: Executor) -> pd.DataFrame:
@@ -47,11 +78,15 @@ def race(data: Dataset, recipes: Sequence[Recipe], settings: SurrogateSettings, 
 
 
 def summarise(folds: pd.DataFrame) -> pd.DataFrame:
-    """Mean and standard deviation over folds. `selected` marks each output's model of least mean loss."""
-    by_model = folds.groupby(["output", "model"], sort=False)
-    summary = pd.concat([by_model[["loss", *METRICS]].mean(), by_model[list(METRICS)].std().add_suffix("_sd")], axis=1)
-    summary = summary.reset_index()
-    return summary.assign(selected=summary.index.isin(summary.groupby("output")["loss"].idxmin()))
+    """Mean and standard deviation over folds. `selected` marks each output's model of least mean loss.
+
+    With a trend, only the models that keep it in the most folds compete.
+    """
+    by_model, trend = folds.groupby(["output", "model"], sort=False), ["trend"] * ("trend" in folds)
+    means, deviations = by_model[["loss", *METRICS, *trend]].mean(), by_model[list(METRICS)].std().add_suffix("_sd")
+    summary = pd.concat([means, deviations], axis=1).reset_index()
+    ranked = summary.sort_values([*trend, "loss"], ascending=[False] * len(trend) + [True], kind="stable")
+    return summary.assign(selected=summary.index.isin(ranked.drop_duplicates("output").index))
 
 
 def half_width(folds: pd.DataFrame, groups: int, confidence: float) -> float:
@@ -61,17 +96,22 @@ def half_width(folds: pd.DataFrame, groups: int, confidence: float) -> float:
     return float(np.quantile(errors, level, weights=weights, method="inverted_cdf"))
 
 
-def _try_all(data: Dataset, recipes: Sequence[Recipe], masks: np.ndarray, executor: Executor) -> pd.DataFrame:
+def _try_all(
+    data: Dataset, recipes: Sequence[Recipe], masks: np.ndarray, executor: Executor, trend: Trend | None = None
+) -> pd.DataFrame:
     tasks = [(recipe, fold) for recipe in recipes for fold in range(len(masks))]
-    return pd.DataFrame(executor.map(partial(_try, data, masks), *zip(*tasks, strict=True)))
+    return pd.DataFrame(executor.map(partial(_try, data, masks, trend), *zip(*tasks, strict=True)))
 
 
-def _try(data: Dataset, masks: np.ndarray, recipe: Recipe, fold: int) -> dict[str, object]:
+def _try(data: Dataset, masks: np.ndarray, trend: Trend | None, recipe: Recipe, fold: int) -> dict[str, object]:
     pipeline, unseen = recipe.fit(data[~masks[fold]]), data[masks[fold]]
     scores = score(*recipe.predict(pipeline, unseen))
     rows = recipe.rows(unseen)
     numbers, group = numeric(rows.inputs, rows.columns), pd.factorize(rows.groups)[0]
     errors = np.abs(pipeline.learned(numbers) - recipe.transform.forward(rows.columns[recipe.target.name], numbers))
+    if trend:
+        new = pipeline(numeric(data.inputs, trend.designs))
+        scores["trend"] = trend.monotone(new) and not wrongly_negative(new, data.columns[recipe.target.name])
     return {
         "output": recipe.target.name,
         "model": recipe.learner,

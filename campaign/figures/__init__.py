@@ -1,12 +1,13 @@
 """Figures for print and for the report. They are drawn without pyplot, so they need no display."""
 
-from collections.abc import Sequence
-from pathlib import Path
+import io
+import warnings
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.figure import Figure
-
-from ...files import replacing
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#666666", "#000000")
 """Okabe and Ito's, which colour-blind readers can tell apart."""
@@ -14,12 +15,12 @@ COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6
 
 def panels(titles: Sequence[str], columns: int = 4, size: tuple[float, float] = (2.9, 2.5)) -> tuple[Figure, list[Any]]:
     """A grid with one titled panel each."""
-    columns = min(columns, len(titles))
     rows = -(-len(titles) // columns)
+    columns = -(-len(titles) // rows)
     figure = Figure(figsize=(size[0] * columns, size[1] * rows + 0.3), layout="constrained")
     axes = [figure.add_subplot(rows, columns, number + 1) for number in range(len(titles))]
     for panel, title in zip(axes, titles, strict=True):
-        panel.set_title(plain(title), fontsize=9.5)
+        panel.set_title(title, fontsize=9.5)
         panel.set_prop_cycle(color=COLOURS)
         panel.spines[["top", "right"]].set_visible(False)
         panel.tick_params(labelsize=8, which="both")
@@ -33,19 +34,32 @@ def legend(figure: Figure) -> None:
     entries = {
         label: handle for panel in figure.axes for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(
-        entries.values(), entries, loc="outside lower center", ncols=min(len(entries), 6), frameon=False, fontsize=8.5
+    across = max(1, int(figure.get_figwidth() / (0.7 + 0.07 * max(map(len, entries), default=0))))
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=across, frameon=False, fontsize=8.5)
+
+
+def rendered(draw: Callable[[], Figure]) -> dict[str, bytes]:
+    """The content of a PNG file, and of a PDF for print."""
+    with warnings.catch_warnings(action="ignore"), rc_context({"text.parse_math": False, "pdf.fonttype": 42}):
+        figure, files = draw(), {}  # a name in a script that the font lacks is no reason for a warning
+        for kind, dpi in {"png": 130, "pdf": 300}.items():
+            figure.savefig(file := io.BytesIO(), format=kind, dpi=dpi)
+            figure.set_layout_engine("none")  # once is enough
+            files[kind] = file.getvalue()
+    return files
+
+
+def plain_log(axis: Any) -> None:
+    """Ordinary numbers on a logarithmic axis."""
+    low, high = axis.get_view_interval()
+    steps = (
+        (1,)
+        if high > 300 * low
+        else (1, 3)
+        if high > 20 * low
+        else (1, 2, 5)
+        if high > 4 * low
+        else (1, 1.5, 2, 3, 5, 7)
     )
-
-
-def plain(text: object) -> str:
-    """A user's text, kept from being read as a formula."""
-    return str(text).replace("$", r"\$")
-
-
-def save(figure: Figure, stem: Path) -> None:
-    """As PNG, and as PDF for print."""
-    for kind in ("png", "pdf"):
-        with replacing(stem.with_name(f"{stem.name}.{kind}")) as temporary:
-            figure.savefig(temporary, format=kind, dpi=130 if kind == "png" else 300)
-        figure.set_layout_engine("none")  # once is enough
+    ticks = LogLocator(subs=steps) if high > 1.8 * low else MaxNLocator(4)
+    axis.set(major_locator=ticks, major_formatter="{x:g}", minor_formatter=NullFormatter())

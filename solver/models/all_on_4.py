@@ -28,6 +28,17 @@ GRADED_RIM = 0.25
 BONE = ("CORTICAL", "TRABECULAR")
 REGIONS = {"cortical": "CORTICAL", "trabecular": "TRABECULAR", "implant": "IMPLANTS", "bar": "BAR"}
 
+SCREENING = {
+    "output": "peri_implant_strain",
+    "zones": [100, 1500, 3000],  # Frost's mechanostat, in microstrain
+    "by": "bone_quality",
+    "discounts": {
+        "D3": 0.1,
+        "D4": 0.2,
+    },  # the paper's illustration of Misch's ranking; no clinical data stand behind it
+    "vetoes": ["peri_implant_cortical_stress", "peri_implant_trabecular_stress", "max_displacement"],
+}
+
 _P95 = "Volume-weighted 95th percentile of"
 _NEAR = "within 2 mm of an implant"
 _SINGULAR = "Singular at bonded corners: it grows with refinement, so decide nothing on it."
@@ -87,6 +98,8 @@ class AllOn4(FiniteElementModel):
             for name in ("cortical_stress", "trabecular_stress", "strain")
         ),
     )
+
+    screening = SCREENING
 
     def geometry(self, cad: Any, p: Parameters, mesh: MeshSettings) -> Groups:
         rim = (PAPER_SIZES[3] if mesh.sizing == "paper" else GRADED_RIM) * mesh.size_factor
@@ -169,9 +182,9 @@ def _graded_sizes(p: Parameters) -> Sizes:
     shared = 0.4 + 0.08 * distal.length  # short implants pass more of the load to their neighbours
     zones = [
         Zone(Ring(distal.pivot + top, up, rim), 0.25, 0.7),
-        Zone(Ring(distal.pivot, up, rim), GRADED_RIM, 0.36),
+        Zone(Ring(distal.pivot, up, rim), GRADED_RIM, 0.31),
         Zone(Ring(distal.at_depth(arch.CREST - arch.CORE_HEIGHTS[1]), up, radius), 0.65, 0.6),
-        Zone(Ring(distal.apex, distal.axis, radius), 0.6, 0.7),
+        Zone(Ring(distal.apex, distal.axis, radius), 0.15 + 0.18 * radius, 0.7),
         Zone(Rod(distal.pivot, distal.apex, radius), 0.45 + 0.26 * radius, 0.2),
         Zone(Rod(distal.at_depth(3), distal.at_depth(3), radius + 3), 1.4, 0.28),
         Zone(Rod(distal.pivot + mid_bar, distal.pivot + mid_bar, 4), 1.3, 0.15),

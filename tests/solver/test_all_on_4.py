@@ -7,7 +7,6 @@ from gallery import run
 from scipy.sparse import csgraph
 
 from osseo.solver import arch, continuum, loads, ordering
-from osseo.solver.analysis import build_mesh
 from osseo.solver.model import Case
 from osseo.solver.models.all_on_4 import MODEL
 from osseo.solver.settings import MeshSettings, RunSettings
@@ -56,7 +55,7 @@ def test_all_solvers_agree(element):
 
 def test_the_mesh_is_one_body_with_the_stated_volumes_and_load():
     p = MODEL.complete({"distal_tilt": 30, "implant_diameter": 5, "load_angle": 30, "load_azimuth": 60})
-    mesh, _ = build_mesh(MODEL, p, MeshSettings(size_factor=1.5))
+    mesh, _ = MODEL.mesh(p, MeshSettings(size_factor=1.5))
     assert (*mesh.region_names, *mesh.faces) == (
         "CORTICAL",
         "TRABECULAR",

@@ -87,8 +87,8 @@ def test_metrics_and_their_bootstrap_match_the_plain_way(seed):
     resampled = [
         plain(np.concatenate([np.flatnonzero(groups == one) for one in draws.integers(8, size=8)])) for _ in range(40)
     ]
-    limits = metrics.bootstrap(metrics.group_sums(observed, predicted, groups), 40, seed)
-    assert list(limits.values()) == pytest.approx(np.percentile(resampled, [2.5, 97.5], axis=0).T.ravel())
+    limits = metrics.bootstrap(metrics.group_sums(observed, predicted, groups)[:, None], 40, seed)
+    assert np.ravel(list(limits.values())) == pytest.approx(np.percentile(resampled, [2.5, 97.5], axis=0).T.ravel())
 
 
 @pytest.mark.parametrize("method", ["physical", "paper"])

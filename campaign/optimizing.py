@@ -1,0 +1,109 @@
+"""Design search on a campaign's surrogate, with the winners checked by its model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..surrogate.search import Search
+from ..surrogate.surrogate import Surrogate
+from . import store as stores
+from .predicting import load, tabulate
+from .spreadsheets import write_table
+
+FOLDER = "optimize"
+MOST_WINNERS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    folder: Path
+    surrogate: Surrogate
+    free: list[str]
+    """The inputs that were searched"""
+    concerned: list[str]
+    """The names in objectives and constraints"""
+    best: pd.DataFrame
+    """The winners as `predict_table` gives them and, if solved, with `NAME_solved` and `holds_when_solved`"""
+    front: pd.DataFrame
+    """With several objectives, the Pareto front"""
+
+    @property
+    def ok(self) -> bool:
+        return "solve_error" not in self.best or not (self.best["solve_error"] != "").any()
+
+
+def optimize(
+    folder: str | Path,
+    given: Mapping[str, Any] | None = None,
+    *,
+    minimize: Sequence[str] = (),
+    maximize: Sequence[str] = (),
+    where: Sequence[str] = (),
+    top: int = 5,
+    solve: bool = True,
+    workers: int | None = None,
+    client: Any = None,
+    quiet: bool = False,
+) -> Optimum:
+    """`given` fixes an input by a value, or narrows it by a list or `{"min": ..., "max": ...}`.
+
+    Constraints must hold throughout the prediction's interval. A surrogate of a table has no model to solve with.
+    """
+    folder, surrogate = Path(folder), load(folder)
+    minimize, maximize, where = ([one] if isinstance(one, str) else one for one in (minimize, maximize, where))
+    if not 1 <= top <= MOST_WINNERS:
+        raise InputError(f"top must be from 1 to {MOST_WINNERS}, not {top}")
+    for name in set(minimize) & set(maximize):
+        raise InputError(f"{name} cannot be both minimised and maximised")
+    search = Search(surrogate, given or {}, dict.fromkeys(minimize, 1) | dict.fromkeys(maximize, -1), where)
+    best, front = (tabulate(one, len(next(iter(one.outputs.values())))) for one in search.run(top))
+    if solve and stores.exists(folder):
+        best = best.assign(**_solved(folder, search, best, workers, client, quiet))
+    write_table(best, folder / FOLDER / "best.csv")
+    write_table(front, folder / FOLDER / "front.csv")
+    concerned = list(dict.fromkeys([*search.objectives, *(one.name for one in search.constraints)]))
+    return Optimum(folder / FOLDER, surrogate, [one.name for one in search.free], concerned, best, front)
+
+
+def _solved(
+    folder: Path, search: Search, best: pd.DataFrame, workers: int | None, client: Any, quiet: bool
+) -> dict[str, Any]:
+    """The winners as a small campaign of their own, in the same model and on the same mesh settings."""
+    from .config import Config, site_settings, validate
+    from .driver import driving
+    from .plan import describe_cases, make_plan
+    from .simulate import simulate
+    from .stages import with_workers
+
+    surrogate, attrs = search.surrogate, stores.Store(folder).attrs
+    designs = best[[one.name for one in surrogate.inputs]]
+    content = {table: attrs["campaign"][table] for table in ("model", "mesh", "solver", "fields")}
+    content["mesh"] |= {"check_cases": 0, "audit": None}
+    config = validate(Config, content | {"design": {"method": "table", "table": designs.to_dict("records")}})
+    plan = make_plan(config, (folder.resolve() / attrs["campaign_folder"]).resolve())
+    if plan.model.version != attrs["model_version"]:
+        raise InputError(f"{plan.model.name} has changed since the campaign ran: run it again, or use --no-solve")
+    with driving(folder / FOLDER, with_workers(site_settings(), workers), client, quiet) as driver:
+        rows = simulate(plan, driver, retry_failed=True).read()
+    columns = {name: designs[name].to_numpy(rows[name].dtype) for name in designs}
+    rows = rows.take(
+        pd.Index(rows["case_id"]).get_indexer(describe_cases(plan.model, columns, config.mesh.settings)["case_id"])
+    )
+    if surrogate.scale:
+        rows.rescale(surrogate.scale, columns[surrogate.scale])
+    solved = {one.name: rows.columns.get(one.name, np.full(len(rows), np.nan)) for one in surrogate.targets}
+    screened = surrogate.screen(columns, solved, {name: (values, values) for name, values in solved.items()})
+    solved |= {
+        name: np.where(rows["error_cause"] == "", screened[name], np.nan)
+        for name in screened.keys() & {"flag", "largest_load"}
+    }
+    result: dict[str, Any] = {f"{name}_solved": values for name, values in solved.items()}
+    if search.constraints:
+        values = columns | screened | solved
+        result["holds_when_solved"] = np.all([one.excess(values[one.name]) == 0 for one in search.constraints], axis=0)
+    return result | {"solve_error": rows["error_cause"]}

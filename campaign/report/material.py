@@ -1,0 +1,70 @@
+"""All that a report draws on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ...files import current
+from ...surrogate.surrogate import Surrogate
+from .. import store as stores
+from ..datasets import default_outputs
+from ..learning import FOLDER, read_metrics
+from ..rows import DONE, Rows
+from ..spreadsheets import load_tables
+from ..status import Status, status
+from . import TABLES
+from .blocks import Table
+
+MOST_OUTPUTS = 12
+"""Figures show this many outputs, and the tables' files all."""
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    folder: Path
+    store: stores.Store | None
+    status: Status | None
+    cases: Rows
+    """Those that are done"""
+    metrics: dict[str, Any] | None
+    surrogate: Surrogate | None
+    tables: dict[str, pd.DataFrame]
+    made: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Tables that the report itself has made, to be saved"""
+
+    @classmethod
+    def read(cls, folder: Path) -> "Material":
+        store, metrics = stores.Store(folder) if stores.exists(folder) else None, read_metrics(folder)
+        return cls(
+            folder,
+            store,
+            status(folder) if store else None,
+            store.read().with_status(DONE) if store else Rows(),
+            metrics,
+            Surrogate.load(current(folder / FOLDER)) if metrics else None,
+            load_tables(folder / TABLES) | load_tables(current(folder / FOLDER)),
+        )
+
+    @property
+    def title(self) -> str:
+        return self.folder.name
+
+    @property
+    def outputs(self) -> list[str]:
+        return list(self.metrics["outputs"]) if self.metrics else default_outputs(self.cases)
+
+    def drawn(self, name: str) -> pd.DataFrame:
+        """A table's rows for the outputs that figures show."""
+        table = self.tables[name]
+        return table[table["output"].isin(table["output"].unique()[:MOST_OUTPUTS])]
+
+    def saved(self, name: str, caption: str, columns: Mapping[str, str] | None = None) -> Table:
+        """One of the surrogate's tables."""
+        return Table.of(caption, self.tables[name], columns, f"{FOLDER}/{name}.csv")
+
+    def new(self, name: str, frame: pd.DataFrame, caption: str, columns: Mapping[str, str] | None = None) -> Table:
+        self.made[name] = frame
+        return Table.of(caption, frame, columns, f"{TABLES}/{name}.csv")

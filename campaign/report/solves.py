@@ -1,0 +1,147 @@
+"""Sections on the cases themselves."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ..figures import field, inputs
+from ..figures.convergence import convergence_figure
+from ..mesh_error import mesh_errors
+from ..printing import cell
+from ..rows import LOADS
+from ..tasks import field_files
+from . import TABLES
+from .blocks import Blocks, Figure, Table
+from .material import Material
+
+MOST_CORRELATED, MOST_DISTRIBUTIONS = 20, 16
+MESH_STATISTICS = ("nodes", "elements", "min_quality", "mean_quality", "min_jacobian", "mended_elements")
+
+
+def pictures(material: Material) -> Blocks:
+    cases = material.cases
+    if not (len(cases) and "field_bytes" in cases.columns):
+        return
+    rule = material.surrogate and material.surrogate.rule
+    output = rule.output if rule else min(material.outputs, key=lambda name: not cases.labels[name].get("load_power"))
+    order = np.argsort(cases[output] * (cases.labels[output].get("load_power") or 1))
+    for kind, row in {"typical": order[(len(order) - 1) // 2], "worst": order[-1]}.items():
+        if (path := field_files(material.folder, cases["case_id"][row])[0]).exists():
+            design = ", ".join(
+                f"{name} {cell(cases[name].tolist()[row])}"
+                for name in cases.named("parameter")
+                if name in _varied(material) or cases.labels[name]["changes"] == "scale"
+            )
+            value = f"{output} {cell(float(cases[output][row]))} {cases.labels[output].get('units', '')}".strip()
+            caption = (
+                f"The {'median' if kind == 'typical' else kind} case, with {value}: {design} ({cases['case_id'][row]})."
+            )
+            yield Figure(f"{kind}_case", caption, partial(field.mesh_and_stress, path))
+
+
+def convergence(material: Material) -> Blocks:
+    if (values := material.tables.get("convergence")) is not None:
+        estimates = material.tables["convergence_estimates"]
+        yield Figure(
+            "convergence",
+            "Each output against the size of the mesh.",
+            partial(convergence_figure, material.drawn("convergence"), estimates),
+        )
+        yield Table.of(
+            "Observed order, Richardson's estimate, and the grid convergence index of the finest mesh.",
+            estimates,
+            file=f"{TABLES}/convergence_estimates.csv",
+        )
+        yield Table.of(
+            "Changes are from the mesh before, in percent of the production mesh's value.",
+            values,
+            file=f"{TABLES}/convergence.csv",
+        )
+
+
+def design(material: Material) -> Blocks:
+    if material.store and (material.store.attrs["sweep"] or not len(material.cases)):
+        return
+    columns, units = _columns(material)
+    counts = {name: pd.Series(values).value_counts().sort_index() for name, values in columns.items()}
+    rows = [
+        {
+            "name": name,
+            "role": "output" if name in material.outputs else "input",
+            "unit": units.get(name, ""),
+            "values": _span(one),
+        }
+        for name, one in counts.items()
+    ]
+    yield material.new("variables", pd.DataFrame(rows), "Inputs and outputs. In brackets, the number of cases.")
+    varied = [name for name, one in counts.items() if len(one) > 1 and name not in material.outputs][
+        :MOST_DISTRIBUTIONS
+    ]
+    if varied:
+        titled = {name + f", {units.get(name)}" * bool(units.get(name)): counts[name] for name in varied}
+        yield Figure("inputs", "How the inputs are distributed.", partial(inputs.distributions, titled))
+    if (table := material.tables.get("correlations")) is not None and 1 < len(table) <= MOST_CORRELATED:
+        matrix = table.set_index(table.columns[0])
+        draw = partial(inputs.correlation_matrix, matrix, len(set(matrix) - set(material.outputs)))
+        yield Figure(
+            "correlations", "Rank correlations of the numeric inputs and the outputs, over every load level.", draw
+        )
+
+
+def checks(material: Material) -> Blocks:
+    cases = material.cases
+    if not (material.store and len(cases) and "residual" in cases.columns):
+        return
+    yield (
+        f"All {len(cases):,} cases passed: a relative residual of at most 1e-8, and reactions within 1e-6 % "
+        "of the load."
+    )
+    names = [*cases.named("check"), "iterations", *cases.named("timing")]
+    methods = ", ".join(f"{name} for {count:,}" for name, count in pd.Series(cases["method"]).value_counts().items())
+    yield material.new(
+        "solver_checks",
+        _summary(pd.DataFrame(cases.take(slice(None), names).columns)),
+        f"Checks and times. The solver was {methods}.",
+    )
+    meshes = pd.DataFrame({name: cases[name] for name in ("mesh_id", *MESH_STATISTICS)}).drop_duplicates("mesh_id")
+    summary = _summary(meshes[list(MESH_STATISTICS)]).assign(meshes="solved")
+    if (audit := material.tables.get("audit_meshes")) is not None:
+        made = audit.filter(MESH_STATISTICS).dropna()
+        name = f"audit, ×{audit['size_factor'].iloc[0]:g}, {len(made)} of {len(audit)} made"
+        summary = pd.concat([summary, _summary(made).assign(meshes=name)]) if made.size else summary
+    yield material.new(
+        "mesh_statistics", summary, "Meshes. Quality is the mean ratio of an element's corners, 1 at best."
+    )
+    if len(errors := mesh_errors(material.store)):
+        caption = (
+            "Estimated mesh error, from cases solved again at 0.65 times the element size and an assumed order of 1.5."
+        )
+        yield material.new("mesh_error", errors, caption)
+
+
+def _varied(material: Material) -> list[str]:
+    return [name for name in material.cases.named("parameter") if len(set(material.cases[name].tolist())) > 1]
+
+
+def _columns(material: Material) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """Inputs per case, and the load and the outputs per load level; and the units."""
+    if not (store := material.store):
+        return {name: values.to_numpy() for name, values in material.tables["data"].items()}, {}
+    cases, loads, scale = material.cases, store.read(LOADS), store.attrs["scale"]
+    columns = {name: cases[name] for name in (*cases.named("parameter"), *material.outputs)}
+    if len(loads):
+        scaled = store.read(names=[scale, *material.outputs]).take(loads["case"])
+        scaled.rescale(scale, loads[scale])
+        columns |= scaled.take(np.isfinite(scaled[material.outputs[0]])).columns
+    return columns, {name: cases.labels[name].get("units", "") for name in columns}
+
+
+def _span(counts: pd.Series) -> str:
+    if len(counts) <= 8 or not pd.api.types.is_numeric_dtype(counts.index):
+        return ", ".join(f"{cell(value)} ({count:,})" for value, count in counts.items())
+    return f"{cell(float(counts.index[0]))} to {cell(float(counts.index[-1]))}"
+
+
+def _summary(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype(float).agg(["min", "mean", "max"]).T.rename_axis("quantity").reset_index()

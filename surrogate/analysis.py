@@ -1,0 +1,77 @@
+"""A whole study of a table of results: the validated surrogate, then each analysis that is switched on."""
+
+import timeit
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from . import attribution, holdout, random_splits, screening, sensitivity, statistics, validation
+from .data import Dataset
+from .settings import Study
+from .surrogate import Surrogate
+from .training import Stage, Training, afresh, train
+
+
+def study(data: Dataset, settings: Study, executor: Executor, stage: Stage = afresh) -> Training:
+    """The training's tables include the analyses'."""
+    development, (resamples, seed) = data.development(), (settings.surrogate.bootstrap, settings.surrogate.seed)
+    rule = screening.fit_rule(development, settings.screening) if settings.screening else None
+    training = train(data, settings.surrogate, executor, stage)
+    surrogate, trial, tables, wanted = (
+        replace(training.surrogate, rule=rule),
+        training.trial,
+        training.tables,
+        settings.analysis,
+    )
+    pipelines, basis = surrogate.pipelines, settings.surrogate
+    tables |= {
+        "correlations": statistics.correlations(data, seed),
+        "model_tests": statistics.compare_models(tables["cv_folds"]),
+        "holdout_predictions": holdout.predictions(trial),
+        "holdout_groups": holdout.by_group(trial),
+        "baseline": holdout.baseline(development, trial),
+        "latency": _latency(surrogate),
+    }
+    if wanted.learning_curve:
+        compute = partial(validation.learning_curve, development, training.recipes, tables["cv_folds"], basis, executor)
+        tables["learning_curve"] = stage("learning curve", compute, basis)
+    if wanted.shap:
+        compute = partial(
+            attribution.importances, development, training.recipes, list(pipelines.values()), wanted.shap_rows, executor
+        )
+        tables["shap"] = stage("SHAP", compute, (basis, wanted.shap_rows))
+    if wanted.sobol:
+        for name, analyse in {
+            "sobol": sensitivity.sobol_indices,
+            "response_curves": sensitivity.response_curves,
+        }.items():
+            each = partial(
+                executor.map, partial(analyse, data.inputs, seed=seed), list(pipelines), list(pipelines.values())
+            )
+            tables[name] = stage(analyse.__name__.replace("_", " "), partial(_joined, each), basis)
+    if rule and settings.screening:
+        tables |= screening.evaluate(rule, settings.screening, trial, resamples, seed)
+    if wanted.beside and basis.method == "paper":
+        ours = train(data, basis.model_copy(update={"method": "physical", "models": None}), executor, stage)
+        tables["beside"] = ours.tables["holdout"].assign(
+            flag_agreement_percent=rule and screening.agreement(rule, ours.trial)
+        )
+    if wanted.random_splits:
+        compute = partial(random_splits.compare, data, training.trend, wanted.random_splits, executor)
+        tables |= random_splits.predictions(
+            stage("random splits", compute, (basis.trend, wanted.random_splits)), data, training.trend
+        )
+    return replace(training, surrogate=surrogate)
+
+
+def _joined(tables: Callable[[], Iterable[pd.DataFrame]]) -> pd.DataFrame:
+    return pd.concat(tables())
+
+
+def _latency(surrogate: Surrogate) -> pd.DataFrame:
+    design = {one.name: one.usual for one in surrogate.inputs}
+    seconds = min(timeit.repeat(partial(surrogate.predict, design), number=10, repeat=5)) / 10
+    return pd.DataFrame({"outputs": [len(surrogate.targets)], "seconds": [seconds]})

@@ -1,0 +1,99 @@
+"""The one look at the held-out groups: scores, errors by group, and a baseline to beat."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from . import metrics
+from .data import Dataset
+from .surrogate import Surrogate
+
+FEWEST_FOR_BOOTSTRAP = 4
+WORST_GROUPS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Held-out rows at every load level, with what the surrogate predicts for them."""
+
+    rows: Dataset
+    predicted: Mapping[str, np.ndarray]
+    covered: Mapping[str, np.ndarray]
+    """Masks of the rows whose interval holds the solved value"""
+
+    @classmethod
+    def of(cls, surrogate: Surrogate, test: Dataset) -> "Trial":
+        asked = test if surrogate.exact_in_load else test.expanded()
+        answer = surrogate.predict({one.name: asked.columns[one.name] for one in test.inputs})
+        return cls(
+            test.expanded(),
+            {one.name: asked.expand(answer.outputs[one.name], one.load_power) for one in test.targets},
+            {
+                name: asked.expand((low <= asked.columns[name]) & (asked.columns[name] <= high))
+                for name, (low, high) in answer.intervals.items()
+            },
+        )
+
+    def sums(self, output: str) -> np.ndarray:
+        return metrics.group_sums(self.rows.columns[output], self.predicted[output], self.rows.groups)
+
+
+def scores(trial: Trial, surrogate: Surrogate, resamples: int, seed: int) -> pd.DataFrame:
+    """R², RMSE and MAPE of each output, with their 95% cluster-bootstrap limits."""
+    sums = np.stack([trial.sums(target.name) for target in trial.rows.targets], axis=1)
+    limits = metrics.bootstrap(sums, resamples if len(sums) >= FEWEST_FOR_BOOTSTRAP else 0, seed)
+    return pd.DataFrame(
+        {
+            "output": [target.name for target in trial.rows.targets],
+            "unit": [target.unit for target in trial.rows.targets],
+            "model": [pipeline.learner for pipeline in surrogate.pipelines.values()],
+            "groups": len(sums),
+            "rows": len(trial.rows),
+            **metrics.from_sums(sums.sum(axis=0)),
+            **limits,
+            "coverage_percent": [100 * mask.mean() for mask in trial.covered.values()],
+        }
+    )
+
+
+def predictions(trial: Trial) -> pd.DataFrame:
+    rows = trial.rows
+    return pd.concat(
+        pd.DataFrame({"output": name, "group": rows.groups, "solved": rows.columns[name], "predicted": values})
+        for name, values in trial.predicted.items()
+    )
+
+
+def by_group(trial: Trial) -> pd.DataFrame:
+    """Each group's errors, the worst first within each output. The very worst have their design spelt out."""
+    first = np.unique(pd.factorize(trial.rows.groups)[0], return_index=True)[1]
+    tables = []
+    for name in trial.predicted:
+        errors = metrics.from_sums(trial.sums(name))
+        table = pd.DataFrame(
+            {"output": name, "group": trial.rows.groups[first], "mape": errors["mape"], "rmse": errors["rmse"]}
+        )
+        table = table.sort_values("mape" if table["mape"].notna().all() else "rmse", ascending=False)
+        worst = table.index[:WORST_GROUPS]
+        designs = pd.Series([trial.rows.describe(row, with_load=False) for row in first[worst]], worst)
+        tables.append(table.assign(design=designs))
+    return pd.concat(tables)
+
+
+def baseline(development: Dataset, trial: Trial) -> pd.DataFrame:
+    """A straight line in the load alone or, where there is no load to vary, the development mean."""
+    seen, rows, scale = development.expanded(), trial.rows, development.scale
+    by_load = bool(scale and np.ptp(seen.columns[scale]))
+    records = []
+    for name, predicted in trial.predicted.items():
+        guess = np.full(len(rows), seen.columns[name].mean())
+        if scale and by_load:
+            guess = np.polyval(np.polyfit(seen.columns[scale], seen.columns[name], 1), rows.columns[scale])
+        theirs, ours = (metrics.score(rows.columns[name], values) for values in (guess, predicted))
+        factor = theirs["rmse"] / ours["rmse"] if ours["rmse"] else np.nan
+        records.append(
+            {"output": name, "baseline": "load only" if by_load else "mean", **theirs, "rmse_factor": factor}
+        )
+    return pd.DataFrame(records)

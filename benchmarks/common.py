@@ -10,6 +10,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import osseo
+
+RUNS = Path("runs")
 SPACE: dict[str, Any] = {
     "bone_quality": ["D2", "D3", "D4"],
     "bar_material": ["Ti-6Al-4V", "Co-Cr", "zirconia", "PEEK"],
@@ -63,6 +66,14 @@ def peak_bytes(pid: int) -> int:
     """On Linux. Zero for a process that has ended."""
     status = Path(f"/proc/{pid}/status").read_text()
     return 1024 * int((status.partition("VmHWM:")[2] or "0").split()[0])
+
+
+def jaw_campaign(name: str, cases: int, seed: int, **tables: Mapping[str, Any]) -> Path:
+    """The folder of a solved campaign over the paper's space. It stays under runs/, for the next run to reuse."""
+    design = {"cases": cases, "seed": seed, "parameters": SPACE, "scale": {"load": {"min": 25, "max": 375, "step": 5}}}
+    file = write_campaign(RUNS / f"{name}.toml", design=design, **tables)
+    assert osseo.run(file, RUNS / name, until="simulate").ok
+    return RUNS / name
 
 
 def draw(name: str, random: Any) -> Any:

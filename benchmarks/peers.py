@@ -76,7 +76,7 @@ def calculix(problem: Problem) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         deck = Path(folder, "case.inp")
         abaqus.write_deck(
-            deck, mesh, MODEL.materials(p), loads.held(mesh, MODEL.supports(p)), loads.forces(mesh, MODEL.loads(p))
+            deck, mesh, MODEL.materials(p), loads.held(mesh, MODEL.supports(p)), loads.by_case(mesh, MODEL.loads(p))
         )
         deck.write_text(deck.read_text().partition("*EL PRINT")[0] + "*END STEP\n")
         seconds, _ = timed(lambda: subprocess.run(["ccx", "case"], cwd=folder, check=True, capture_output=True))

@@ -10,8 +10,7 @@ from .driver import Driver
 from .plan import Plan
 from .report import TABLES
 from .rows import DONE
-from .simulate import parameter_values
-from .spreadsheets import load_tables, save_tables
+from .spreadsheets import load_tables, remove_table, save_tables
 from .store import Store
 from .tasks import mesh_record
 
@@ -21,9 +20,8 @@ NAME = "audit_meshes"
 def audit(plan: Plan, store: Store, driver: Driver) -> None:
     """Meshes that an earlier run measured are not made again."""
     folder, factor = driver.folder / TABLES, plan.config.mesh.audit
-    if not (factor and plan.model.meshed):
-        for path in folder.glob(f"**/{NAME}.*"):
-            path.unlink()
+    if not (factor and plan.model.has_fields):
+        remove_table(NAME, folder)
         return
     cases = store.read().with_status(DONE)
     cases = cases.take(np.sort(np.unique(cases["mesh_id"], return_index=True)[1]))
@@ -31,6 +29,6 @@ def audit(plan: Plan, store: Store, driver: Driver) -> None:
     table = table[table["mesh_id"].isin(cases["mesh_id"]) & (table["size_factor"] == factor)]
     if len(new := cases.take(~pd.Index(cases["mesh_id"]).isin(table["mesh_id"]))):
         measure = partial(mesh_record, plan.model, replace(plan.config.mesh.settings, size_factor=factor))
-        records = pd.DataFrame(driver.map("audit meshes", measure, parameter_values(new)))
+        records = pd.DataFrame(driver.map("audit meshes", measure, new.parameters()))
         records = records.assign(mesh_id=new["mesh_id"], size_factor=factor)
         save_tables({NAME: pd.concat([table, records]) if len(table) else records}, folder)

@@ -1,35 +1,76 @@
-"""From the `[model]` table to a model, with the design table whose columns it may need to see."""
+"""From the `[model]` table to a model. Nothing else in `campaign` tells the kinds of model apart."""
 
+import ast
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+from ..cluster.supervisor import call_apart
 from ..errors import InputError
 from ..solver import models
-from ..solver.function import FunctionModel
 from ..solver.model import Model
-from .config import Config
+from ..solver.user.function import Examples, FunctionModel
+from ..solver.user.source import Source
+from .config import Config, ModelSection, validate
 from .design import design_table
+from .store import Store
 from .tables import UserTable
 
 
-def load_model(config: Config, folder: Path) -> tuple[Model, UserTable | None]:
-    """Paths in the config are relative to `folder`."""
-    model: Model
-    if config.model.name:
-        model = models.get(config.model.name)
-        return model, design_table(config.design, folder, [parameter.name for parameter in model.parameters])
-    file, _, function = str(config.model.python).rpartition(":")
-    if not file:
-        raise InputError(f'model.python should be "FILE.py:FUNCTION", not {config.model.python!r}')
-    path, depends = folder / Path(file).expanduser(), [folder / one for one in config.model.depends]
+def load_model(config: Config, home: Path) -> tuple[Model, UserTable | None]:
+    """The model, and the design's table if it has one. Paths in the config are relative to `home`."""
+    make = _maker(config.model, home)
     examples = {
         name: given if isinstance(given, list) else [0.0 if isinstance(given, dict) else given]
         for name, given in config.design.parameters.items()
     }
-    names = [parameter.name for parameter in FunctionModel(path, function, [], examples).parameters]
-    if table := design_table(config.design, folder, names):
+    model = make(examples)
+    names = [parameter.name for parameter in model.parameters]
+    if table := design_table(config.design, home, names):
         own = {table.name(name): name for name in names if table.has(name)}
-        examples |= {own.get(name, name): list(dict.fromkeys(table.values(name).tolist())) for name in table.names}
-    model = FunctionModel(path, function, depends, examples)
+        model = make(
+            examples | {own.get(name, name): list(dict.fromkeys(table.values(name).tolist())) for name in table.names}
+        )
     if not model.parameters:
         raise InputError(f"{model.name} takes no parameters")
     return model, table
+
+
+def stored_model(store: Store) -> tuple[Model, Config, Path]:
+    """The model that a campaign ran, with its config and the folder that its paths start from."""
+    config, home = (
+        validate(Config, store.attrs["campaign"]),
+        store.path.resolve().parent / store.attrs["campaign_folder"],
+    )
+    model, _ = load_model(config, home.resolve())
+    if model.version != store.attrs["model_version"]:
+        raise InputError(f"{model.name} has changed since this campaign ran: run the campaign again")
+    return model, config, home.resolve()
+
+
+def _maker(section: ModelSection, home: Path) -> Callable[[Examples], Model]:
+    """Some models tell levels from numbers by the design's values."""
+    content: dict[str, Any] = section.model_dump(exclude_defaults=True)
+    if section.command:
+        from ..solver.user.command import CommandModel, CommandSettings
+
+        return partial(CommandModel, validate(CommandSettings, content, "model."), home)
+    if section.python:
+        file, _, name = section.python.rpartition(":")
+        if not file:
+            raise InputError(f'model.python should be "FILE.py:FUNCTION" or "FILE.py:CLASS", not {section.python!r}')
+        source = Source.of(home / Path(file).expanduser(), name, [home / one for one in section.depends])
+        if isinstance(definition := source.definition(), ast.FunctionDef):
+            return partial(FunctionModel, source, definition.args)
+        from ..solver.user.subclass import StandIn
+
+        model = call_apart(StandIn, source)
+    elif section.mesh:
+        from ..solver.user.mesh_file import MeshFileModel
+        from ..solver.user.mesh_settings import MeshFileSettings
+
+        model = MeshFileModel(validate(MeshFileSettings, content, "model."), home)
+    else:
+        model = models.get(str(section.name))
+    return lambda _: model

@@ -138,7 +138,7 @@ def solve(
     """Solve one case.
 
     Args:
-        model: Such as all-on-4.
+        model: all-on-4, full-arch, hip-stem, or a campaign file.
         values: Parameters that differ from the defaults.
         element: tet10 or tet4.
         sizing: graded or paper.
@@ -148,7 +148,7 @@ def solve(
         threads: By default all cores, for a large case.
         json: Print JSON.
     """
-    from ..solver import models
+    from .single import model_and_defaults
 
     result = osseo.solve(
         model,
@@ -160,8 +160,8 @@ def solve(
         fields=fields,
         threads=threads,
     )
-    content = {key: value for key, value in asdict(result).items() if key != "error"}
-    print(_json(content) if json else printing.result(result, models.get(model).outputs))
+    content = {key: value for key, value in asdict(result).items() if key not in ("error", "rejected")}
+    print(_json(content) if json else printing.result(result, model_and_defaults(model)[0].outputs))
 
 
 @app.command(sort_key=7)

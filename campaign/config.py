@@ -13,12 +13,18 @@ from ..cluster.settings import ClusterSettings
 from ..errors import InputError, unknown
 from ..solver.settings import Element, MeshSettings, Method, Sizing, size_factor
 from ..surrogate.settings import AnalysisSettings, Study, SurrogateSettings
-from .text import read_text
+from ..text import read_text
 
 SizeFactor = Annotated[Any, AfterValidator(size_factor)]
 Settings = TypeVar("Settings", bound=BaseModel)
 
-MODEL_KINDS = {"name": (), "python": ("depends",), "results": ("inputs", "outputs", "group")}
+MODEL_KINDS = {
+    "name": (),
+    "python": ("depends",),
+    "mesh": ("scale", "boxes", "materials", "supports", "loads", "outputs"),
+    "command": ("templates", "depends", "outputs"),
+    "results": ("inputs", "outputs", "group"),
+}
 """Each way to give a model, with the other keys of `[model]` that it takes"""
 
 
@@ -29,11 +35,19 @@ class Section(BaseModel):
 class ModelSection(Section):
     name: str | None = None
     python: str | None = None
+    mesh: str | None = None
+    command: list[str] | None = Field(None, min_length=1)
     results: str | None = None
     depends: list[str] = []
     inputs: list[str] = []
-    outputs: list[str] = []
+    outputs: Any = None
     group: str | None = None
+    templates: Any = None
+    scale: Any = None
+    boxes: Any = None
+    materials: Any = None
+    supports: Any = None
+    loads: Any = None
 
     @property
     def kind(self) -> str:
@@ -45,6 +59,10 @@ class ModelSection(Section):
             raise ValueError(f"needs exactly one of {', '.join(MODEL_KINDS)}")
         for key in self.model_dump(exclude_defaults=True).keys() - {self.kind, *MODEL_KINDS[self.kind]}:
             raise ValueError(f"has {key}, which does not go with {self.kind}")
+        if self.results and not (
+            isinstance(self.outputs or [], list) and all(isinstance(one, str) for one in self.outputs or [])
+        ):
+            raise ValueError("outputs should be a list of column names")
         return self
 
 
@@ -97,6 +115,12 @@ class AdaptiveSection(Section):
     target_percent: float = Field(0, ge=0)
 
 
+class ReferenceSection(Section):
+    table: str
+    columns: dict[str, str] = {}
+    """The table's name for each parameter and output, where it differs"""
+
+
 class Config(Section):
     model: ModelSection
     design: DesignSection = DesignSection()
@@ -108,6 +132,7 @@ class Config(Section):
     analysis: AnalysisSettings = AnalysisSettings()
     screening: dict[str, Any] = {}
     """Changes to the model's own screening settings, with which they are validated"""
+    reference: ReferenceSection | None = None
     adaptive: AdaptiveSection | None = None
     cluster: ClusterSettings = ClusterSettings()
 
@@ -115,7 +140,15 @@ class Config(Section):
     def _tables_fit_the_model(self) -> "Config":
         if self.model.results is None and "design" not in self.model_fields_set:
             raise ValueError("design is missing")
-        for table in self.model_fields_set & {"design", "mesh", "solver", "fields", "convergence", "adaptive"}:
+        for table in self.model_fields_set & {
+            "design",
+            "mesh",
+            "solver",
+            "fields",
+            "convergence",
+            "adaptive",
+            "reference",
+        }:
             if self.model.results is not None:
                 raise ValueError(f"[{table}] does not go with model.results, whose cases are solved already")
         if self.adaptive and self.design.method not in ("sobol", "lhs"):
@@ -162,12 +195,15 @@ def validate(kind: type[Settings], content: Any, where: str = "") -> Settings:
     except ValidationError as report:
         fault = min(report.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     *parents, last = [
-        part for part in fault["loc"] if isinstance(part, str) and part not in ("int", "str") and "[" not in part
+        part
+        for part in fault["loc"]
+        if isinstance(part, str) and part not in ("int", "str", "float") and "[" not in part
     ] or [""]
     key, given = ".".join([*parents, last]), fault["input"]
     match fault["type"]:
         case "extra_forbidden":
-            problem = str(unknown(f"key in [{'.'.join(parents)}]" if parents else "key", last, _keys(kind, parents)))
+            section = where.endswith(".") * where + ".".join(parents)
+            problem = str(unknown(f"key in [{section}]" if parents else "key", last, _keys(kind, parents)))
         case "literal_error":
             problem = str(unknown(key, given, re.findall(r"'([^']*)'", fault["ctx"]["expected"])))
         case "missing":
@@ -177,13 +213,14 @@ def validate(kind: type[Settings], content: Any, where: str = "") -> Settings:
         case _:
             problem = f"{key} {re.sub(r'^(Value error,|Input|List|String) ', '', fault['msg'])}".strip()
             problem += "" if isinstance(given, dict) else f", not {given!r}"
-    raise InputError(where + problem)
+    raise InputError(where * (not where.endswith(".") or problem.startswith(key)) + problem)
 
 
 def _keys(kind: Any, parents: list[str]) -> list[str]:
     for parent in parents:
-        annotation = kind.model_fields[parent].annotation
-        kind = next(one for one in (annotation, *get_args(annotation)) if hasattr(one, "model_fields"))
+        if parent in kind.model_fields:  # or it is a name of the user's own
+            annotation = kind.model_fields[parent].annotation
+            kind = next(one for one in (annotation, *get_args(annotation)) if hasattr(one, "model_fields"))
     return list(kind.model_fields)
 
 

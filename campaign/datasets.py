@@ -59,6 +59,7 @@ def _stored_input(cases: Rows, name: str, done: np.ndarray) -> Input:
             labels.get("units", ""),
             limits=tuple(labels["limits"]),
             log=labels["log"],
+            origin=labels.get("origin", 0.0),
             default=labels["default"],
             choices=tuple(labels.get("choices", ())),
         )

@@ -66,7 +66,7 @@ class Design:
 def axis(parameter: Parameter, given: Any, where: str) -> Axis:
     """From a list of levels, a table that is a range, or one value."""
     if isinstance(given, dict):
-        if parameter.levels:
+        if parameter.levels or (parameter.whole and not given.keys() & {"step", "count"}):
             raise InputError(f"{where}.{parameter.name} takes a list of levels, not a range")
         span = validate(Range, given, f"{where}.{parameter.name}: ")
         parameter.canonical(given["min"]), parameter.canonical(given["max"])
@@ -97,6 +97,8 @@ def draw(model: Model, section: DesignSection, table: UserTable | None) -> Desig
     for parameter in model.parameters:
         if parameter.name in tabled:
             axes[parameter.name] = np.array(list(dict.fromkeys(tabled[parameter.name])), tabled[parameter.name].dtype)
+        elif parameter.optional and parameter.name not in given:
+            continue
         elif (value := given.get(parameter.name, parameter.default)) is None:
             raise InputError(f"{parameter.name} has no default, so design.parameters must give it")
         else:

@@ -27,7 +27,7 @@ SLURM_MARK = ".slurm"
 """Present once a campaign has had jobs"""
 BEAT_SECONDS, SILENCE_SECONDS = 2.0, 90.0
 """A driver on another node counts as dead after this much silence, which allows for NFS caches."""
-OUR_NAMES = ("results.zarr", "fields", "surrogate", "figures", "tables", "optimize", "report.html")
+OUR_NAMES = ("results.zarr", "fields", "surrogate", "figures", "tables", "optimize", "work", "report.html")
 
 
 class Driver:

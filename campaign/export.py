@@ -1,7 +1,7 @@
 """Results as a table, and one case as a field file or an input deck."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -81,25 +81,19 @@ def _solved(store: Store, case: str) -> Rows:
 
 
 def _export_case(folder: Path, file: Path, case: str) -> None:
-    from ..solver import abaqus, fields, loads, models
-    from ..solver.structure import FiniteElementModel
+    from ..cluster.supervisor import call_apart
+    from ..solver import fields
+    from .catalogue import stored_model
 
     store = Store(folder)
     row = _solved(store, case)
-    stored = fields.read_if_whole(field_files(folder, row["case_id"][0])[0])
-    values = {name: row[name].tolist()[0] for name in row.named("parameter")}
-    if not stored or stored.about["parameters"] != values:
+    stored = fields.read_if_whole(path := field_files(folder, row["case_id"][0])[0])
+    if not stored or stored.about["parameters"] != row.parameters()[0]:
         raise InputError(
             f"case {row['case_id'][0]} has no stored fields: run a finite-element campaign with fields.hdf5 = true"
         )
     if file.suffix.lower() == ".vtu":
-        return fields.write(file, stored)
-    model, mesh = models.get(store.attrs["model"]), stored.mesh
-    assert isinstance(model, FiniteElementModel)
-    return abaqus.write_deck(
-        file,
-        mesh,
-        model.materials(values),
-        loads.held(mesh, model.supports(values)),
-        loads.forces(mesh, model.loads(values)),
-    )
+        fields.write(file, stored)
+    else:
+        model: Any = stored_model(store)[0]
+        call_apart(model.export_deck, path.resolve(), file.resolve())

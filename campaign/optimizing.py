@@ -74,20 +74,19 @@ def _solved(
     folder: Path, search: Search, best: pd.DataFrame, workers: int | None, client: Any, quiet: bool
 ) -> dict[str, Any]:
     """The winners as a small campaign of their own, in the same model and on the same mesh settings."""
+    from .catalogue import stored_model
     from .config import Config, site_settings, validate
     from .driver import driving
     from .plan import describe_cases, make_plan
     from .simulate import simulate
     from .stages import with_workers
 
-    surrogate, attrs = search.surrogate, stores.Store(folder).attrs
+    surrogate, (_, config, home) = search.surrogate, stored_model(stores.Store(folder))
     designs = best[[one.name for one in surrogate.inputs]]
-    content = {table: attrs["campaign"][table] for table in ("model", "mesh", "solver", "fields")}
+    content = config.model_dump(include={"model", "mesh", "solver", "fields"})
     content["mesh"] |= {"check_cases": 0, "audit": None}
     config = validate(Config, content | {"design": {"method": "table", "table": designs.to_dict("records")}})
-    plan = make_plan(config, (folder.resolve() / attrs["campaign_folder"]).resolve())
-    if plan.model.version != attrs["model_version"]:
-        raise InputError(f"{plan.model.name} has changed since the campaign ran: run it again, or use --no-solve")
+    plan = make_plan(config, home)
     with driving(folder / FOLDER, with_workers(site_settings(), workers), client, quiet) as driver:
         rows = simulate(plan, driver, retry_failed=True).read()
     columns = {name: designs[name].to_numpy(rows[name].dtype) for name in designs}

@@ -2,8 +2,9 @@
 
 import hashlib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import pandas as pd
 
 from ..errors import InputError, unknown
 from ..solver.model import Model, Value
-from ..solver.settings import DENSITIES, MeshSettings
+from ..solver.settings import MeshSettings
 from ..surrogate.settings import Study
 from ..surrogate.splits import hold_out
 from . import design as designs
@@ -64,20 +65,26 @@ def make_plan(config: Config, folder: Path, batches: Sequence[Mapping[str, Seque
     for name, axis in (design.axes | ({str(model.scale): levels} if levels is not None else {})).items():
         cases.labels[name] |= _space(model, name, axis)
     if model.meshed and config.mesh.check_cases:
-        chosen = np.flatnonzero(cases["role"] == DEVELOPMENT)[: config.mesh.check_cases]
-        groups[MESH_CHECKS] = variants(
-            model, cases.take(chosen), [replace(mesh, size_factor=round(mesh.size_factor * DENSITIES["fine"], 12))]
-        )
+        finer = replace(mesh, size_factor=round(mesh.size_factor * model.sweep[-1] / model.sweep[-2], 12))
+        if chosen := list(islice(buildable(model, cases, cases["role"] == DEVELOPMENT), config.mesh.check_cases)):
+            groups[MESH_CHECKS] = variants(model, cases.take(np.array(chosen)), [finer])
     return Plan(config, folder, model, study, groups, grouping)
 
 
+def buildable(model: Model, cases: Rows, mask: np.ndarray | None = None) -> Iterator[int]:
+    """The rows, of those in the mask, that the model does not reject."""
+    rows = range(len(cases)) if mask is None else np.flatnonzero(mask).tolist()
+    return (row for row in rows if not model.rejection(cases.parameters(slice(row, row + 1))[0]))
+
+
 def describe_cases(model: Model, columns: Mapping[str, np.ndarray], mesh: MeshSettings) -> Rows:
+    model.check(mesh)
     rows, count = Rows(), len(next(iter(columns.values())))
     ids = _hashes("c", _context(model, mesh), columns, model.changing("mesh", "material", "load"))
     rows.add("case_id", ids, "identity")
     shared = _hashes("m", _context(model, mesh), columns, model.changing("mesh")) if model.meshed else ids
     rows.add("mesh_id", shared, "identity")
-    for parameter in model.parameters:
+    for parameter in (one for one in model.parameters if one.name in columns):
         check_name(parameter.name, "parameter")
         rows.add(parameter.name, columns[parameter.name], "parameter", units=parameter.unit, changes=parameter.changes)
     for name, value in asdict(mesh).items() if model.meshed else ():
@@ -99,7 +106,7 @@ def _study(model: Model, config: Config) -> Study:
     """With every name checked now, and not after the solves."""
     study = config.study(model.screening)
     screening, trend = study.screening, study.surrogate.trend
-    known = [output.name for output in model.outputs if not output.dimension]
+    known = [output.name for output in model.outputs if not output.dimensions]
     names = {
         *(study.surrogate.outputs or ()),
         *(config.convergence.outputs or ()),
@@ -116,6 +123,10 @@ def _study(model: Model, config: Config) -> Study:
             model.parameter(screening.by).canonical(level)
     for name in (trend.along, *trend.designs) if trend else ():
         model.parameter(name)
+    if study.analysis.extrapolate:
+        from ..surrogate.search import Constraint
+
+        model.parameter(Constraint.parse(study.analysis.extrapolate).name)
     return study
 
 
@@ -125,8 +136,10 @@ def _grouping(model: Model, design: designs.Design, group_by: Sequence[str] | No
         names = [model.parameter(name).name for name in group_by]
         if model.scale in names:
             raise InputError(f"design.group_by cannot hold {model.scale}: a case's load levels always stay together")
-        return names, f"cases equal in {', '.join(names)}"
-    shape = model.changing("mesh")
+        for name in set(names) - design.axes.keys():
+            raise InputError(f"design.group_by has {name}, which the design does not give")
+        return names, f"groups of equal {' and '.join(names)}"
+    shape = [name for name in model.changing("mesh") if name in design.axes]
     if design.tabled and shape:
         geometries: float = len(set(zip(*(design.columns[name].tolist() for name in shape), strict=True)))
     else:
@@ -135,7 +148,9 @@ def _grouping(model: Model, design: designs.Design, group_by: Sequence[str] | No
         )
     if model.meshed and geometries >= FEWEST_GEOMETRIES:
         return shape, "parent geometries"
-    reason = f", as there are only {geometries:g} geometries" if model.meshed else ""
+    reason = (
+        f", as the design has only {geometries:g} geometr{'y' if geometries == 1 else 'ies'}" if model.meshed else ""
+    )
     return model.changing("mesh", "material", "load"), "distinct cases" + reason
 
 
@@ -156,13 +171,16 @@ def _loads(model: Model, case: np.ndarray, loads: np.ndarray, levels: np.ndarray
 def _space(model: Model, name: str, axis: designs.Axis) -> dict[str, Any]:
     """What a surrogate needs to know of a parameter, so that it can be trained from the store alone."""
     parameter = model.parameter(name)
+    scale = {"log": parameter.log, "origin": parameter.origin}
     if isinstance(axis, designs.Range):
-        return {"limits": [axis.min, axis.max], "log": parameter.log or axis.log, "default": parameter.default}
+        return (
+            {"limits": [axis.min, axis.max], "default": parameter.default} | scale | ({"log": True} if axis.log else {})
+        )
     space: dict[str, Any] = {"default": axis.tolist()[0] if len(axis) == 1 else parameter.default}
     if parameter.levels:
         return space | {"levels": list(parameter.levels), "magnitudes": list(parameter.magnitudes)}
     choices = {"choices": sorted(axis.tolist())} if 1 < len(axis) <= 20 else {}
-    return space | choices | {"limits": [float(axis.min()), float(axis.max())], "log": parameter.log}
+    return space | choices | {"limits": [float(axis.min()), float(axis.max())]} | scale
 
 
 def _context(model: Model, mesh: MeshSettings) -> list[object]:
@@ -173,6 +191,7 @@ def _hashes(
     letter: str, context: Sequence[object], columns: Mapping[str, np.ndarray], names: Sequence[str]
 ) -> np.ndarray:
     """An id for each row. The letter keeps spreadsheets from reading it as a number."""
-    prefix, count = repr([*context, *sorted(names)]), len(next(iter(columns.values())))
-    rows = zip(*(columns[name].tolist() for name in sorted(names)), strict=True) if names else [()] * count
+    names = sorted(columns.keys() & names)
+    prefix, count = repr([*context, *names]), len(next(iter(columns.values())))
+    rows = zip(*(columns[name].tolist() for name in names), strict=True) if names else [()] * count
     return np.array([letter + hashlib.sha256(f"{prefix}{row!r}".encode()).hexdigest()[:16] for row in rows], object)

@@ -1,7 +1,7 @@
 """A dry run: what a campaign would do and cost. It writes nothing and starts no job."""
 
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +9,12 @@ import numpy as np
 from ..cluster import batch
 from ..cluster.settings import KEYS
 from ..errors import OsseoError
-from .plan import Plan
+from ..solver.model import Case
+from .plan import Plan, buildable
 from .reconcile import read_all, reconcile
 from .rows import CASES, DONE, MESH_CHECKS, PENDING, Rows
-from .simulate import mesh_settings, open_existing, parameter_values
-from .single import solve
+from .simulate import mesh_settings, open_existing
+from .single import solve_case
 from .stages import TablePlan, check, output_folder
 from .submitting import submit_script
 
@@ -86,21 +87,18 @@ def _cost(plan: Plan, cases: Rows) -> tuple[float | None, float, str]:
             keep and np.mean(done.columns.get("field_bytes", 0)) * keep,
             f"the {len(done):,} cases that are done",
         )
-    if not plan.model.meshed:
+    if not plan.model.has_fields or (row := next(buildable(plan.model, cases), None)) is None:
         return None, 0, "a dry run does not call your model; once some cases are done, it estimates from those"
-    first = cases.take(np.array([0]))
-    mesh = asdict(mesh_settings(first)[0])
-    factor = mesh.pop("size_factor")
+    first = cases.take(np.array([row]))
+    mesh = mesh_settings(first)[0]
     with tempfile.TemporaryDirectory() as scratch:
-        file = Path(scratch, "trial.vtkhdf")
+        case = Case(first.parameters()[0], file := Path(scratch, "trial.vtkhdf"), reuse=False)
         try:
-            for density in (3, max(factor, 1)):  # the first only loads the solver
-                trial = solve(
-                    plan.model.name, parameter_values(first)[0], **mesh, density=density, fields=file, threads=1
-                )
+            for factor in (plan.model.sweep[0], max(mesh.size_factor, 1)):  # the first only loads the solver
+                trial = solve_case(plan.model, case, replace(mesh, size_factor=factor), threads=1)
         except OsseoError as error:
             return None, 0, f"a trial case does not run on this machine: {error}"
-        growth = max(1, factor**-GROWTH)
+        growth = max(1, mesh.size_factor**-GROWTH)
         return (
             growth * sum(trial.seconds.values()),
             growth * keep * file.stat().st_size,

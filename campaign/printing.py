@@ -45,18 +45,26 @@ def with_limits(scores: Mapping[str, Any], name: str, digits: int = 3) -> str:
 
 
 def result(solved: "Result", outputs: Sequence["Output"]) -> str:
-    stages = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in solved.seconds.items())
-    return "\n".join(
-        [
-            table(["output", "value", "unit"], ([one.name, solved.outputs[one.name], one.unit] for one in outputs)),
-            "",
+    units, numbers, lists = {one.name: one.unit for one in outputs}, [], []
+    for name, value in solved.outputs.items():
+        if not isinstance(value, list):
+            numbers.append([name, value, units.get(name, "")])
+        elif isinstance(value[0], list):
+            lists += [[f"{name} {case}", units[name], own] for case, own in enumerate(value, 1) if len(value) > 1]
+        elif len(value) > 1:
+            lists.append([name, units[name], value])
+    lines = [table(["output", "value", "unit"], numbers), ""]
+    lines += [table(["output", "unit", "values"], lists), ""] if lists else []
+    if solved.checks:
+        lines += [
             f"mesh     {solved.mesh['nodes']:,} nodes, {solved.mesh['elements']:,} elements, "
             f"least quality {solved.mesh['min_quality']:.2g}",
             f"solver   {solved.solver['method']}, {solved.solver['iterations']} iterations",
             f"checks   residual {solved.checks['residual']:.1e}, "
             f"reactions within {solved.checks['imbalance_percent']:.1e} % of the load",
-            f"seconds  {stages}",
         ]
+    return "\n".join(
+        [*lines, "seconds  " + ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in solved.seconds.items())]
     )
 
 
@@ -179,9 +187,8 @@ def sweep(done: "Sweep") -> str:
                     found.verdict,
                 ]
             )
-        parts.append(
-            f"Case {case}: {' / '.join(f'{nodes:,}' for nodes in meshes['nodes'])} nodes\n{table(header, rows)}"
-        )
+        nodes = f": {' / '.join(f'{nodes:,}' for nodes in meshes['nodes'])} nodes" * bool(meshes["nodes"].any())
+        parts.append(f"Case {case}{nodes}\n{table(header, rows)}")
     return "\n\n".join([*parts, _where(done.folder)])
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .plan import Plan
-from .rows import CASES, DONE, FAILED, LOADS, PENDING, SUPERSEDED, Groups, Rows
+from .rows import CASES, DONE, FAILED, LOADS, PENDING, REJECTED, SUPERSEDED, Groups, Rows
 from .store import Store
 from .tasks import field_files
 
@@ -51,11 +51,11 @@ def _fill(rows: Rows, sources: list[Rows], plan: Plan, folder: Path | None, retr
         here = np.flatnonzero((found >= 0) & (rows["status"] == PENDING))
         old = source.take(found[here])
         holds = old["status"] == DONE
-        if len(old) and folder and model.meshed and plan.config.fields.hdf5:
+        if len(old) and folder and model.has_fields and plan.config.fields.hdf5:
             holds &= _fields_are_whole(old, folder, plan.config.fields.vtu)
             if model.scale:  # the fields are rewritten for the new load, with no solve
                 holds &= old[model.scale] == rows[model.scale][here]
-        holds |= (old["status"] == FAILED) & (not retry_failed)
+        holds |= np.isin(old["status"], [FAILED, REJECTED]) & (not retry_failed)
         holds &= old["post_version"] == model.post_version
         if holds.any():
             for name in old.results():

@@ -5,10 +5,12 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import numpy as np
+
 from ..cluster.supervisor import Failure
 from ..errors import InputError
 from ..solver.model import Model
-from .rows import DONE, FAILED, Groups, Rows, check_name
+from .rows import DONE, FAILED, REJECTED, Groups, Rows, check_name
 from .store import Store
 from .tasks import Record
 
@@ -37,11 +39,11 @@ class Recorder:
         self.writer = ThreadPoolExecutor(1)
 
     def record(self, group: str, row: int, record: Record | Failure) -> bool:
-        """Returns whether the case is done."""
+        """Returns whether the case did not fail."""
         rows = self.groups[group]
         if isinstance(record, Failure):
             record = {"outputs": {}, "error_cause": record.cause}
-        outputs, columns = record.pop("outputs"), rows.columns
+        outputs, rejected, columns = record.pop("outputs"), record.pop("rejected", False), rows.columns
         try:
             for name, value in outputs.items():
                 if name not in columns or rows.labels[name]["kind"] != "output":
@@ -54,10 +56,13 @@ class Recorder:
                 rows.add_blank(
                     name, value, kind="timing" if timing else _KINDS.get(name, "mesh"), units="s" if timing else ""
                 )
-            columns[name][row] = value
-        columns["status"][row] = FAILED if record["error_cause"] else DONE
+            if isinstance(value, list):  # it may be shorter than its dimension
+                columns[name][row][*map(slice, np.shape(value))] = value
+            else:
+                columns[name][row] = value
+        columns["status"][row] = REJECTED if rejected else FAILED if record["error_cause"] else DONE
         self.changed[group].add(row)
-        return not record["error_cause"]
+        return rejected or not record["error_cause"]
 
     def save_if_due(self) -> None:
         if self.changed and (start := time.monotonic()) >= self.due:
@@ -73,17 +78,20 @@ class Recorder:
             self.store.update(group, self.groups[group], self.changed[group])
             del self.changed[group]
 
-    def _add_output(self, rows: Rows, name: str, value: Any) -> None:
+    def _add_output(self, rows: Rows, name: str, given: Any) -> None:
         check_name(name, "output")
         if name in rows.columns:
             raise InputError(f"the output {name!r} has the name of a parameter: rename it")
-        labels = {}
+        labels, value = {}, given
         if output := self.declared.get(name):
             labels = {
                 "units": output.unit,
                 "long_name": output.description,
                 "load_power": output.load_power,
-                "dimension": output.dimension,
+                "dimensions": list(output.dimensions),
                 "primary": output.primary,
             }
+            value = np.zeros(tuple(output.dimensions.values()))
+        if np.ndim(given) != np.ndim(value) or (np.ndim(given) and not output):
+            raise InputError(f"the output {name!r} does not have the dimensions that the model declares")
         rows.add_blank(name, value, kind="output", **labels)

@@ -45,11 +45,11 @@ def check_name(name: str, kind: str) -> None:
 
 @dataclass(eq=False)
 class Rows:
-    """Columns of floats or strings, each (cases,) or (cases, size of its `dimension`)."""
+    """Columns of floats or strings, each (cases,) or with further `dimensions`."""
 
     columns: dict[str, np.ndarray] = field(default_factory=dict)
     labels: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Each column's `kind`, and where they apply its `units`, `long_name`, `load_power` and `dimension`"""
+    """Each column's `kind`, and where they apply its `units`, `long_name`, `load_power` and `dimensions`"""
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -59,7 +59,9 @@ class Rows:
 
     def add(self, name: str, values: np.ndarray, kind: str, **labels: Any) -> None:
         self.columns[name] = values
-        self.labels[name] = {"kind": kind} | {key: value for key, value in labels.items() if value not in (None, "")}
+        self.labels[name] = {"kind": kind} | {
+            key: value for key, value in labels.items() if value not in (None, "", [])
+        }
 
     def add_blank(self, name: str, example: Any, **labels: Any) -> None:
         """A column for values like the example, empty in every row."""
@@ -78,6 +80,14 @@ class Rows:
         names = list(self.columns if names is None else names)
         return Rows({name: self[name][index] for name in names}, {name: dict(self.labels[name]) for name in names})
 
+    def parameters(self, index: np.ndarray | slice = slice(None)) -> list[dict[str, Any]]:
+        """Each row's, as a model takes them."""
+        names = self.named("parameter")
+        return [
+            dict(zip(names, row, strict=True))
+            for row in zip(*(self[name][index].tolist() for name in names), strict=True)
+        ]
+
     def with_status(self, status: str) -> "Rows":
         return self.take(self["status"] == status)
 
@@ -89,11 +99,12 @@ class Rows:
                 self.columns[name] = (self[name].T * factor**power).T
 
     def flat(self) -> dict[str, np.ndarray]:
-        """One-dimensional columns: an output with a dimension becomes `name_1`, `name_2` and so on."""
+        """One-dimensional columns. An output with dimensions becomes `name_1`, `name_2` and so on."""
         return {
-            f"{name}_{position}" if values.ndim > 1 else name: column
+            "_".join([name, *(str(at + 1) for at in place)]): values[:, *place]
             for name, values in self.columns.items()
-            for position, column in enumerate(values.T if values.ndim > 1 else [values], start=1)
+            for place in np.ndindex(values.shape[1:])
+            if not (place and np.isnan(values[:, *place]).all())
         }
 
     def same_plan(self, other: "Rows") -> bool:

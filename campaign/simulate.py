@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
+from ..cluster.supervisor import call_apart
 from ..errors import InputError
 from ..files import PARTIAL
 from ..solver.settings import MeshSettings, RunSettings
@@ -27,8 +28,8 @@ from .rows import CASES, MESH_CHECKS, PENDING, Groups, Rows
 from .store import Store
 from .tasks import Item, Solve, probe
 
-BUNDLE_CASES = 256
-"""More cases than this on one mesh are split, so that they are stored as they go and spread over workers."""
+FEWEST_BUNDLED, BUNDLE_CASES = 4, 128
+"""Many cases on one mesh are split within these limits, to spread over the workers and be stored as they go."""
 LIBRARIES = (
     "numpy",
     "scipy",
@@ -51,10 +52,12 @@ Place = tuple[str, int]
 
 def simulate(plan: Plan, driver: Driver, retry_failed: bool = False) -> Store:
     store, groups = _prepare(plan, driver.folder, retry_failed)
-    places, bundles = bundle(plan, groups)
-    if not bundles:
+    if not _pending(groups):
         return store
     pool, progress = driver.pool(), driver.progress
+    places, bundles = bundle(
+        plan, groups, min(BUNDLE_CASES, max(FEWEST_BUNDLED, -(-_pending(groups) // pool.capacity)))
+    )
     progress.begin("solving", sum(map(len, bundles)))
     limits = pool.limits(len(bundles))
     pool.probe(partial(probe, plan.model, driver.folder, __version__), len(bundles))
@@ -71,31 +74,30 @@ def simulate(plan: Plan, driver: Driver, retry_failed: bool = False) -> Store:
     return store
 
 
-def bundle(plan: Plan, groups: Groups) -> tuple[list[list[Place]], list[list[Item]]]:
+def bundle(plan: Plan, groups: Groups, size: int) -> tuple[list[list[Place]], list[list[Item]]]:
     """The pending cases, bundled by mesh with equal materials together. The finest meshes go first."""
     by_mesh: dict[str, list[tuple[Place, Item]]] = {}
     for group in groups.keys() & {CASES, MESH_CHECKS}:
         pending = np.flatnonzero(groups[group]["status"] == PENDING)
         rows = groups[group].take(pending)
-        kept = rows["case_id"] if group == CASES and plan.model.meshed and plan.config.fields.hdf5 else [""] * len(rows)
-        items = zip(parameter_values(rows), mesh_settings(rows), kept, strict=True)
+        kept = [group == CASES and plan.model.has_fields and plan.config.fields.hdf5] * len(rows)
+        items = zip(rows.parameters(), mesh_settings(rows), rows["case_id"], kept, strict=True)
         for mesh_id, row, item in zip(rows["mesh_id"], pending.tolist(), items, strict=True):
             by_mesh.setdefault(mesh_id, []).append(((group, row), item))
     places, bundles, materials = [], [], plan.model.changing("material")
     for pairs in sorted(by_mesh.values(), key=lambda pairs: pairs[0][1][1].size_factor):
         if materials:
-            pairs.sort(key=lambda pair: [pair[1][0][name] for name in materials])
-        for start in range(0, len(pairs), BUNDLE_CASES):
-            places.append([place for place, _ in pairs[start : start + BUNDLE_CASES]])
-            bundles.append([item for _, item in pairs[start : start + BUNDLE_CASES]])
+            pairs.sort(key=lambda pair: [pair[1][0].get(name, 0) for name in materials])
+        for start in range(0, len(pairs), size):
+            places.append([place for place, _ in pairs[start : start + size]])
+            bundles.append([item for _, item in pairs[start : start + size]])
     return places, bundles
 
 
-def parameter_values(rows: Rows) -> list[dict[str, Any]]:
-    names = rows.named("parameter")
-    return [
-        dict(zip(names, values, strict=True)) for values in zip(*(rows[name].tolist() for name in names), strict=True)
-    ]
+def inspect(plan: Plan, store: Store | None) -> None:
+    """Let the model look at its own files, unless it has run as it is."""
+    if plan.model.inspect and not (store and store.attrs["model_version"] == plan.model.version):
+        call_apart(plan.model.inspect, plan.groups[CASES].parameters(slice(1))[0])
 
 
 def mesh_settings(rows: Rows) -> list[MeshSettings]:
@@ -121,14 +123,14 @@ def _prepare(plan: Plan, folder: Path, retry_failed: bool) -> tuple[Store, dict[
     store = open_existing(folder, sweep)
     old = read_all(store)
     groups = reconcile(plan, old, folder, retry_failed)
-    work = any((rows["status"] == PENDING).any() for rows in groups.values() if "status" in rows.columns)
+    work = _pending(groups)
     attrs: dict[str, Any] = {
         "model": plan.model.name,
         "model_version": plan.model.version,
         "scale": plan.model.scale,
         "sweep": sweep,
         "grouping": plan.grouping,
-        "campaign": plan.config.model_dump(mode="json", exclude={"cluster"}),
+        "campaign": plan.config.model_dump(mode="json", exclude={"cluster"}, exclude_none=True),
         "campaign_folder": os.path.relpath(plan.home.resolve(), folder),
         "study": plan.study.model_dump(mode="json"),
         "runs": [*(store.attrs["runs"] if store else []), *([provenance()] if work else [])],
@@ -142,6 +144,10 @@ def _prepare(plan: Plan, folder: Path, retry_failed: bool) -> tuple[Store, dict[
     for leftover in (folder / "fields").glob(f".*{PARTIAL}"):
         leftover.unlink(missing_ok=True)
     return Store.create(folder, groups, attrs), groups
+
+
+def _pending(groups: Groups) -> int:
+    return sum(int((rows["status"] == PENDING).sum()) for rows in groups.values() if "status" in rows.columns)
 
 
 def _same(old: Groups, new: Groups) -> bool:

@@ -7,17 +7,17 @@ from pathlib import Path
 
 import psutil
 
-from ..cluster.supervisor import Failure, Limits, supervise
+from ..cluster.supervisor import Failure, Limits, call_apart, supervise
 from ..errors import InputError, OsseoError, unknown
 from ..solver import models
-from ..solver.model import Case, Result
+from ..solver.model import Case, Model, Result
 from ..solver.settings import Element, MeshSettings, Method, RunSettings, Sizing, one_of, size_factor
 
 FIELD_SUFFIXES = (".vtkhdf", ".hdf", ".hdf5", ".h5", ".vtu")
 
 
 def solve(
-    model: str,
+    model: str | Path,
     parameters: Mapping[str, object] | None = None,
     *,
     element: str = "tet10",
@@ -27,19 +27,46 @@ def solve(
     fields: str | Path | None = None,
     threads: int | None = None,
 ) -> Result:
-    """Mesh, solve and check one case in a child process, which later calls reuse. Raises if it fails."""
-    chosen = models.get(model)
+    """Solve one case of a built-in model, or of a campaign file's, in a child process. Raises if it fails."""
+    chosen, given = model_and_defaults(model)
     file = Path(fields).resolve() if fields else None
     if file and file.suffix.lower() not in FIELD_SUFFIXES:
         raise unknown("field format", file.suffix, FIELD_SUFFIXES)
     if threads is not None and threads < 1:
         raise InputError(f"threads must be at least 1, not {threads}")
-    case = Case(chosen.complete(parameters or {}), file, reuse=False)
+    given |= {chosen.parameter(name).name: value for name, value in (parameters or {}).items()}
     mesh = MeshSettings(one_of("element", element, Element), one_of("sizing", sizing, Sizing), size_factor(density))
+    return solve_case(
+        chosen, Case(chosen.complete(given), file, reuse=False), mesh, one_of("solver", solver, Method), threads
+    )
+
+
+def model_and_defaults(source: str | Path) -> tuple[Model, dict[str, object]]:
+    """A campaign file gives its model, and the values that its design fixes."""
+    if not Path(source).suffix:
+        return models.get(str(source)), {}
+    from .catalogue import load_model
+    from .config import read_config
+
+    if (config := read_config(Path(source))).model.results:
+        raise InputError(f"{source} has a table of results, and no model to solve")
+    model, fixed = load_model(config, Path(source).parent)[0], config.design.parameters.items()
+    return model, {model.parameter(name).name: value for name, value in fixed if not isinstance(value, list | dict)}
+
+
+def solve_case(
+    model: Model, case: Case, mesh: MeshSettings, method: Method = "auto", threads: int | None = None
+) -> Result:
+    """Later calls reuse the child process."""
+    model.check(mesh)
+    if model.inspect:
+        call_apart(model.inspect, case.values)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    settings = RunSettings(one_of("solver", solver, Method), threads or cores, psutil.virtual_memory().available)
+    settings = RunSettings(method, threads or cores, psutil.virtual_memory().available)
     limits = Limits(memory=settings.memory, threads=settings.threads)
-    (result,) = supervise(partial(chosen.run, mesh=mesh, settings=settings), [[case]], limits)
-    if error := result.cause if isinstance(result, Failure) else result.error:
-        raise OsseoError(f"the case failed: {error}")
+    (result,) = supervise(partial(model.run, mesh=mesh, settings=settings), [[case]], limits)
+    if isinstance(result, Failure) or (result.error and not result.rejected):
+        raise OsseoError(f"the case failed: {result.cause if isinstance(result, Failure) else result.error}")
+    if result.rejected:
+        raise InputError(f"this design cannot be built: {result.error}")
     return result

@@ -40,6 +40,11 @@ def save_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
             write_table(table, folder / "parquet" / f"{name}.parquet")
 
 
+def remove_table(name: str, folder: Path) -> None:
+    for path in (folder / f"{name}.csv", folder / "parquet" / f"{name}.parquet"):
+        path.unlink(missing_ok=True)
+
+
 def load_tables(folder: Path) -> dict[str, pd.DataFrame]:
     return {path.stem: pd.read_parquet(path) for path in folder.glob("parquet/*.parquet")}
 

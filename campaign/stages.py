@@ -10,7 +10,7 @@ from ..errors import InputError, unknown
 from ..surrogate.data import Dataset
 from ..surrogate.settings import Study
 from ..surrogate.training import shortfall
-from . import adaptive, datasets
+from . import adaptive, datasets, reference
 from . import store as stores
 from .audit import audit
 from .config import Config, read_config, site_settings, validate
@@ -18,7 +18,7 @@ from .driver import check_folder, driving
 from .learning import Origin, learn
 from .plan import Plan, make_plan
 from .report import write_report
-from .simulate import open_existing, simulate
+from .simulate import inspect, open_existing, simulate
 from .status import Status, status
 from .store import Store
 
@@ -63,18 +63,16 @@ def run(
     plan = check(Path(file), folder, until, workers)
     metrics = None
     with driving(folder, plan.config.cluster, client, quiet) as driver:
-        if isinstance(plan, TablePlan):
-            data, origin = plan.data, plan.origin
-        else:
+        if isinstance(plan, Plan):
             store = adaptive.extend(plan, simulate(plan, driver, retry_failed), driver)
             audit(plan, store, driver)
-            if until == "simulate":
-                return Outcome(folder, status(folder))
-            data, origin = datasets.from_store(store, plan.study), Origin.of_store(store)
-        if reason := shortfall(data):
-            driver.progress.note(f"No surrogate is trained: {reason}.")
-        elif until != "simulate":
-            metrics = learn(data, plan.study, driver, origin)
+            reference.compare(plan, store, folder)
+        if until != "simulate":
+            data, origin = (plan.data, plan.origin) if isinstance(plan, TablePlan) else _stored(store, plan.study)
+            if reason := shortfall(data):
+                driver.progress.note(f"No surrogate is trained: {reason}.")
+            else:
+                metrics = learn(data, plan.study, driver, origin)
         if until in (None, "report"):
             write_report(driver)
     return Outcome(folder, None if isinstance(plan, TablePlan) else status(folder), metrics)
@@ -104,7 +102,7 @@ def train(
             stored | {"surrogate": stored["surrogate"] | ({"outputs": list(outputs)} if outputs else {}) | settings},
         )
         study = study.screening_only_if_learned() if outputs else study
-        data, origin = datasets.from_store(store, study), Origin.of_store(store)
+        data, origin = _stored(store, study)
     else:
         study, folder = validate(Study, {"surrogate": settings}), output_folder(source, out)
         data, origin = _table(source, inputs, outputs, group, study)
@@ -126,16 +124,22 @@ def check(file: Path, folder: Path, until: str | None = None, workers: int | Non
     config = config.model_copy(update={"cluster": with_workers(config.cluster, workers)})
     check_folder(folder)
     if (model := config.model).results is None:
-        open_existing(folder, sweep=False)
-        return make_plan(config, file.parent, adaptive.batches(config, folder))
+        plan = make_plan(config, file.parent, adaptive.batches(config, folder))
+        inspect(plan, open_existing(folder, sweep=False))
+        reference.read(plan)
+        return plan
     _refuse_campaign(folder)
     study = config.study({})
     data, origin = _table(
-        file.parent / Path(str(model.results)).expanduser(), model.inputs, model.outputs, model.group, study
+        file.parent / Path(str(model.results)).expanduser(), model.inputs, model.outputs or (), model.group, study
     )
     if reason := shortfall(data):
         raise InputError(f"cannot train a surrogate on {model.results}: {reason}")
     return TablePlan(config, study, data, origin)
+
+
+def _stored(store: Store, study: Study) -> tuple[Dataset, Origin]:
+    return datasets.from_store(store, study), Origin.of_store(store)
 
 
 def _table(

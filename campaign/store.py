@@ -116,10 +116,10 @@ class Store:
 def _create_array(group: zarr.Group, rows: Rows, name: str) -> zarr.Array:
     values, labels = rows[name], rows.labels[name]
     dimensions = ["row" if group.path == LOADS else "case"]
-    if dimension := labels.get("dimension"):
+    for dimension, size in zip(labels.get("dimensions", ()), values.shape[1:], strict=True):
         dimensions.append(dimension)
         if dimension not in group:
-            group.create_array(dimension, data=np.arange(1, values.shape[1] + 1), dimension_names=[dimension])
+            group.create_array(dimension, data=np.arange(1, size + 1), dimension_names=[dimension])
     array = group.create_array(
         name,
         shape=values.shape,

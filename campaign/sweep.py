@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,14 @@ import pandas as pd
 from ..errors import InputError
 from ..solver import models
 from ..solver.convergence import estimate
-from ..solver.settings import DENSITIES
 from .config import Config, read_config, site_settings, validate
 from .datasets import default_outputs
 from .driver import driving
 from .export import find_case
-from .plan import Plan, make_plan, variants
+from .plan import Plan, buildable, make_plan, variants
 from .report import TABLES, write_report
 from .rows import CASES, DONE, Rows
-from .simulate import simulate
+from .simulate import inspect, open_existing, simulate
 from .spreadsheets import save_tables
 from .stages import output_folder, with_workers
 from .status import Status, status
@@ -62,6 +62,7 @@ def converge(
         content.setdefault(table, {}).update({key: value} if value else {})
     config, folder = validate(Config, content), output_folder(source, out, "-convergence")
     plan, numbers = _plan(make_plan(config, Path(source).parent))
+    inspect(plan, open_existing(folder, sweep=True))
     with driving(folder, with_workers(config.cluster, workers), client, quiet) as driver:
         solved = simulate(plan, driver, retry_failed).read().with_status(DONE)
         values = _values(
@@ -70,7 +71,7 @@ def converge(
         estimates = _estimates(values, config.mesh.element)
         if len(values):
             save_tables({"convergence": values, "convergence_estimates": estimates}, folder / TABLES)
-        write_report(driver, sorted(set(values["output"])))
+        write_report(driver)
     return Sweep(folder, status(folder), values, estimates)
 
 
@@ -90,12 +91,11 @@ def _plan(campaign: Plan) -> tuple[Plan, dict[str, int]]:
     settings, cases = campaign.config.convergence, campaign.groups[CASES]
     if not campaign.model.meshed:
         raise InputError(f"{campaign.model.name} has no mesh to refine")
-    sizes = sorted(set(settings.densities or DENSITIES.values()), reverse=True)
+    sizes = sorted(set(settings.densities or campaign.model.sweep), reverse=True)
     if len(sizes) < 2:
         raise InputError("a sweep needs at least two different densities")
-    rows = list(
-        dict.fromkeys(find_case(cases, case) for case in settings.cases or range(1, min(DEFAULT_CASES, len(cases)) + 1))
-    )
+    first = [row + 1 for row in islice(buildable(campaign.model, cases), DEFAULT_CASES)]
+    rows = list(dict.fromkeys(find_case(cases, case) for case in settings.cases or first or [1]))
     meshes = [replace(campaign.config.mesh.settings, size_factor=size) for size in sizes]
     swept = variants(campaign.model, cases.take(np.array(rows)), meshes)
     return replace(campaign, groups={CASES: swept}), {cases["case_id"][row]: row + 1 for row in rows}
@@ -113,8 +113,7 @@ def _values(solved: Rows, numbers: Mapping[str, int], outputs: Sequence[str]) ->
                 (number, name, rows.labels[name].get("units", ""), *row)
                 for row in zip(
                     rows["size_factor"],
-                    rows["nodes"].astype(int),
-                    rows["elements"].astype(int),
+                    *(rows.columns.get(size, np.zeros(len(rows))).astype(int) for size in ("nodes", "elements")),
                     rows[name],
                     changes,
                     strict=True,

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, describe, unknown
-from .text import read_text
+from ..text import read_text
 
 LARGEST_FILE = 2 * 10**9
 HEADER_WITHIN = 100

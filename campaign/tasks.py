@@ -10,8 +10,10 @@ from ..errors import OsseoError
 from ..solver.model import Case, Model, Values
 from ..solver.settings import MeshSettings, RunSettings
 
-Item = tuple[Values, MeshSettings, str]
-"""A case's parameters and mesh, and its id if its fields are kept"""
+WORK = "work"
+
+Item = tuple[Values, MeshSettings, str, bool]
+"""A case's parameters, mesh and id, and whether its fields are kept"""
 
 Record = dict[str, Any]
 """A case's results by column of the store, with its outputs in a dict of their own under `outputs`"""
@@ -29,12 +31,18 @@ class Solve:
 
     def __call__(self, bundle: Sequence[Item]) -> Iterator[Record]:
         cases = [
-            Case(values, field_files(self.folder, case_id)[0] if case_id else None) for values, _, case_id in bundle
+            Case(
+                values,
+                field_files(self.folder, case_id)[0] if kept else None,
+                work_folder=f"{self.folder}/{WORK}/{case_id}",
+            )
+            for values, _, case_id, kept in bundle
         ]
         for case, result in zip(cases, self.model.run(cases, bundle[0][1], self.settings), strict=True):
             record = {
                 "outputs": result.outputs,
                 "error_cause": result.error,
+                **({"rejected": True} if result.rejected else {}),
                 **result.checks,
                 **result.mesh,
                 **result.solver,
@@ -52,7 +60,7 @@ def probe(model: Model, folder: Path, version: str) -> None:
     """Raise, with the reason, if this worker could not do the campaign's work."""
     if version != __version__:
         raise OsseoError(f"a worker has Osseo {__version__}, and the driver has {version}")
-    if model.meshed and not folder.is_dir():
+    if model.has_fields and not folder.is_dir():
         raise OsseoError(f"a worker cannot see {folder}: put the campaign on a file system that all nodes share")
     model.prepare()
 

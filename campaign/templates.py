@@ -22,7 +22,7 @@ def init(template: str, file: str | Path | None = None) -> list[Path]:
     contents = {target: text} | {
         target.with_name(entry.name): entry.read_bytes()
         for entry in jobs.iterdir()
-        if entry.name.endswith((".py", ".csv")) and f'"{entry.name}'.encode() in text
+        if entry.name.endswith((".py", ".csv", ".inp")) and f'"{entry.name}'.encode() in text
     }
     for path, content in contents.items():
         if path.exists() and (path.is_dir() or path.read_bytes() != content):

@@ -1,6 +1,5 @@
 """The process that does the work, and may crash or hang doing it. `supervisor` starts it."""
 
-import ctypes
 import faulthandler
 import pickle
 import signal
@@ -10,11 +9,10 @@ import traceback
 from multiprocessing.connection import Connection
 
 from ..errors import OsseoError, describe
+from ..processes import die_with_parent
 
 BATCH_SECONDS = 5.0
 """No new bundle starts after this long, so a batch that turns out slow still gets stored soon."""
-
-_SET_PARENT_DEATH_SIGNAL = 1
 
 
 def serve(parent: Connection) -> None:
@@ -40,8 +38,7 @@ def serve(parent: Connection) -> None:
 
 if __name__ == "__main__":
     faulthandler.enable()
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    die_with_parent()
     # SLURM signals every process of a job. Dying before the supervisor would blame the case.
     signal.signal(signal.SIGTERM, lambda *_: None)
     try:

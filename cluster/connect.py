@@ -43,7 +43,8 @@ def open_pool(
     with ExitStack() as stack:
         if client or settings.scheduler:
             theirs = client or stack.enter_context(_attach(str(settings.scheduler)))
-            yield Pool(theirs, lambda _: Limits(timeout, memory or math.inf), _Attached(theirs))
+            slots = _Attached(theirs)
+            yield Pool(theirs, lambda _: Limits(timeout, memory or math.inf), slots, slots(0))
             return
         stack.enter_context(dask.config.set(QUIET | _DRIVER | (_DASHBOARD if settings.dashboard else {})))
         security = stack.enter_context(temporary_keys(folder / KEYS))
@@ -70,7 +71,7 @@ def open_pool(
             return Limits(timeout, memory or available / active, max(1, min(workers, CPU_COUNT) // active))
 
         fleet = stack.enter_context(closing(_fleet(settings, client, folder, workers)))
-        yield Pool(client, limits, _Tender(fleet, cluster.scheduler, note))
+        yield Pool(client, limits, _Tender(fleet, cluster.scheduler, note), fleet.size * fleet.slots)
 
 
 def _fleet(settings: ClusterSettings, client: Client, folder: Path, workers: int) -> Fleet:

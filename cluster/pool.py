@@ -30,10 +30,13 @@ class Pool(Executor):
 
     `limits(tasks)` is what one item may use when there are that many tasks. `tend(tasks)` is called
     twice a second or so with the number of tasks left, and returns the number of slots that there are.
+    `capacity` is how many there can be.
     """
 
-    def __init__(self, client: Client, limits: Callable[[int], Limits], tend: Callable[[int], int]) -> None:
-        self.client, self.limits, self.tend = client, limits, tend
+    def __init__(
+        self, client: Client, limits: Callable[[int], Limits], tend: Callable[[int], int], capacity: int
+    ) -> None:
+        self.client, self.limits, self.tend, self.capacity = client, limits, tend, capacity
 
     def probe(self, check: Callable[[], None], tasks: int) -> None:
         """Run a check on one worker, while workers for that many tasks start."""

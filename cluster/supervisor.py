@@ -12,17 +12,20 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from multiprocessing import Pipe
 from typing import Any
 
 import psutil
+
+from ..errors import OsseoError
 
 Work = Callable[[Sequence[Any]], Iterable[Any]]
 """Takes a bundle, which is a list of items that are cheaper together, and yields one result for each."""
 
 THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "NUMBA", "NUMEXPR")
 WATCH_SECONDS = 0.1
+APART_SECONDS = 900
 
 
 @dataclass(frozen=True)
@@ -161,6 +164,14 @@ def supervise(work: Work, bundles: Sequence[Sequence[Any]], limits: Limits) -> l
             child.stop()
             raise
     return results
+
+
+def call_apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call, in a child process, a function that may crash or hang."""
+    (result,) = supervise(partial(call_each, function), [[arguments]], Limits(seconds=APART_SECONDS))
+    if isinstance(result, Failure):
+        raise OsseoError(f"loading the model failed: {result.cause}")
+    return result
 
 
 def supervise_timed(work: Work, bundles: Sequence[Sequence[Any]], limits: Limits) -> tuple[list[Any], float]:

@@ -1,6 +1,6 @@
 """A whole case as an input deck for Abaqus or CalculiX, in mm, N and MPa."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +13,12 @@ _NUMBER = "%.13e"  # CalculiX reads 20 characters of a number
 
 
 def write_deck(
-    path: Path, mesh: Mesh, materials: Mapping[str, Material], fixed: np.ndarray, forces: np.ndarray
+    path: Path, mesh: Mesh, materials: Mapping[str, Material], fixed: np.ndarray, forces: Sequence[np.ndarray]
 ) -> None:
-    """`fixed` and `forces` are (nodes, 3). Node and element numbers are those of the field file, plus one."""
+    """`fixed` and each step's forces are (nodes, 3).
+
+    Node and element numbers are those of the field file, plus one.
+    """
     with replacing(path) as temporary, temporary.open("w") as deck:
 
         def block(keyword: str, layout: str, *columns: np.ndarray) -> None:
@@ -24,11 +27,11 @@ def write_deck(
         deck.write("*HEADING\nOsseo case; mm, N, MPa\n")
         block("*NODE, NSET=NALL", f"%d,{_NUMBER},{_NUMBER},{_NUMBER}", np.arange(len(mesh.points)) + 1, mesh.points)
         nodes = mesh.cells.shape[1]
-        for name in mesh.region_names:
-            cells = np.flatnonzero(mesh.cells_in(name))
+        for number, name in enumerate(mesh.region_names):
+            cells = np.flatnonzero(mesh.region == number)
             block(f"*ELEMENT, TYPE=C3D{nodes}, ELSET={name}", "%d" + ",%d" * nodes, cells + 1, mesh.cells[cells] + 1)
         deck.write(f"*ELSET, ELSET=EALL, GENERATE\n1,{len(mesh.cells)},1\n")
-        for name in (*mesh.faces, *mesh.node_sets):
+        for name in {**mesh.faces, **mesh.node_sets}:
             block(f"*NSET, NSET={name}", "%d", mesh.nodes_on(name) + 1)
         for name in mesh.region_names:
             deck.write(
@@ -37,6 +40,7 @@ def write_deck(
             deck.write(f"*SOLID SECTION, ELSET={name}, MATERIAL={name}\n")
         node, axis = np.nonzero(fixed)
         block("*BOUNDARY", "%d,%d,%d", node + 1, axis + 1, axis + 1)
-        node, axis = np.nonzero(forces)
-        block("*STEP\n*STATIC\n*CLOAD", f"%d,%d,{_NUMBER}", node + 1, axis + 1, forces[node, axis])
-        deck.write("*NODE PRINT, NSET=NALL\nU\n*EL PRINT, ELSET=EALL\nS\n*NODE FILE\nU\n*EL FILE\nS\n*END STEP\n")
+        for step in forces:
+            node, axis = np.nonzero(step)
+            block("*STEP\n*STATIC\n*CLOAD, OP=NEW", f"%d,%d,{_NUMBER}", node + 1, axis + 1, step[node, axis])
+            deck.write("*NODE PRINT, NSET=NALL\nU\n*EL PRINT, ELSET=EALL\nS\n*NODE FILE\nU\n*EL FILE\nS\n*END STEP\n")

@@ -37,13 +37,22 @@ def analyse(
     bench = _Bench(model, mesh, settings)
     for case in cases:
         try:
-            result = (case.reuse and bench.restore(case)) or bench.solve(case)
+            if reason := model.rejection(case.values):
+                result = Result(error=reason, rejected=True)
+            else:
+                result = (case.reuse and bench.restore(case)) or bench.solve(case)
         except OSError:
             raise
         except Exception as error:
             result = Result(error=describe(error))
         result.seconds = {stage: bench.seconds.pop(stage, 0.0) for stage in STAGES}
         yield result
+
+
+def _checks(solutions: Sequence[Solution], forces: Sequence[np.ndarray], fixed: np.ndarray) -> dict[str, float]:
+    """The worst over the load cases."""
+    each = [solution.checks(own, fixed) for solution, own in zip(solutions, forces, strict=True)]
+    return {name: float(np.max([one[name] for one in each])) for name in each[0]}
 
 
 class _Bench:
@@ -63,13 +72,17 @@ class _Bench:
                 self.system and np.array_equal(lame, self.system.lame) and np.array_equal(fixed, self.system.fixed)
             ):
                 self.system = None  # frees it first
+                if not self.model.surely_held:
+                    loads.check_held(grid.mesh, fixed)
                 self.system = System(grid, lame, fixed, self._method(len(grid.mesh.points)))
         with self._timing("solve"):
-            displacement, iterations = self.system.solve(forces)
+            displacements, iterations = zip(*map(self.system.solve, forces), strict=True)
         with self._timing("post"):
-            solution = Solution(self.sampler, grid.geometry, lame, displacement)
-            solver = {"method": self.system.method, "iterations": iterations}
-            return self._conclude(case, solution, Result({}, solution.checks(forces, fixed), self.record, {}, solver))
+            solutions = [self._polished(self.system, *pair) for pair in zip(displacements, forces, strict=True)]
+            solver = {"method": self.system.method, "iterations": sum(iterations)}
+            return self._conclude(
+                case, solutions, Result({}, _checks(solutions, forces, fixed), self.record, {}, solver)
+            )
 
     def restore(self, case: Case) -> Result | None:
         """The result from the case's stored field, if that is whole and passes the checks."""
@@ -80,9 +93,18 @@ class _Bench:
             scale = self.model.scale
             factor = case.values[scale] / stored.about["parameters"][scale] if scale else 1.0
             geometry = continuum.mapping(stored.mesh.points, stored.mesh.cells)
-            solution = Solution(Sampler(stored.mesh, geometry.volumes), geometry, lame, factor * stored.displacement)
-            result = Result({}, solution.checks(forces, fixed), stored.about["mesh"], {}, stored.about["solver"])
-            return None if fault(result.checks) else self._conclude(case, solution, result)
+            sampler = Sampler(stored.mesh, geometry.volumes)
+            solutions = [Solution(sampler, geometry, lame, factor * one) for one in stored.displacements]
+            result = Result({}, _checks(solutions, forces, fixed), stored.about["mesh"], {}, stored.about["solver"])
+            return None if fault(result.checks) else self._conclude(case, solutions, result)
+
+    def _polished(self, system: System, displacement: np.ndarray, forces: np.ndarray) -> Solution:
+        """In a slender or softly held body, rounding in the matrix can exceed the checks. The stresses have less."""
+        solution = Solution(self.sampler, system.grid.geometry, system.lame, displacement)
+        if fault(solution.checks(forces, system.fixed)):
+            displacement = displacement + system.correction(forces - solution.internal_forces)
+            solution = Solution(self.sampler, system.grid.geometry, system.lame, displacement)
+        return solution
 
     def _discretise(self, p: Parameters) -> Discretisation:
         with self._timing("mesh"):
@@ -99,16 +121,16 @@ class _Bench:
     def _method(self, nodes: float) -> Method:
         return methods.choose(self.settings.method, nodes, self.mesh_settings.element == "tet10", self.settings.memory)
 
-    def _conditions(self, mesh: Mesh, p: Parameters) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        fixed, forces = loads.held(mesh, self.model.supports(p)), loads.forces(mesh, self.model.loads(p))
-        if not forces[~fixed].any():
+    def _conditions(self, mesh: Mesh, p: Parameters) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+        fixed, forces = loads.held(mesh, self.model.supports(p)), loads.by_case(mesh, self.model.loads(p))
+        if not (forces and all(one[~fixed].any() for one in forces)):
             raise OsseoError("no load acts on any free node")
         return lame_by_element(mesh, self.model.materials(p)), fixed, forces
 
-    def _conclude(self, case: Case, solution: Solution, result: Result) -> Result:
+    def _conclude(self, case: Case, solutions: Sequence[Solution], result: Result) -> Result:
         result.error = fault(result.checks)
         if not result.error:
-            result.accept(self.model.measure(case.values, solution))
+            result.accept(self.model.worst([self.model.measure(case.values, one) for one in solutions]))
         if case.field_file and not result.error:
             about = {
                 "model": self.model.name,
@@ -117,7 +139,12 @@ class _Bench:
                 "mesh": result.mesh,
                 "solver": result.solver,
             }
-            content = fields.Fields(solution.mesh, solution.displacement, solution.cell_data(), about)
+            cell_data = {
+                fields.numbered(name, at): values
+                for at, one in enumerate(solutions)
+                for name, values in one.cell_data().items()
+            }
+            content = fields.Fields(solutions[0].mesh, [one.displacement for one in solutions], cell_data, about)
             fields.write(case.field_file, content)
             if self.settings.vtu:
                 fields.write(case.field_file.with_suffix(".vtu"), content)

@@ -51,11 +51,19 @@ def recover(geometry: Mapping, lame: Array, displacement: Array) -> tuple[Array,
 
 @inline
 def _reference_gradient(values: Array, nodes: Array, slopes: Array) -> tuple[float, ...]:
-    """Derivatives of a nodal vector field along the reference axes, row by row."""
+    """Derivatives of a nodal vector field along the reference axes, row by row.
+
+    Values are taken relative to the first node's, so that a large rigid motion costs no digits.
+    """
     a = b = c = d = e = f = g = h = i = 0.0
-    for k in range(len(nodes)):
+    first = np.uint32(nodes[0])
+    for k in range(1, len(nodes)):
         node = np.uint32(nodes[k])
-        x, y, z = values[node, 0], values[node, 1], values[node, 2]
+        x, y, z = (
+            values[node, 0] - values[first, 0],
+            values[node, 1] - values[first, 1],
+            values[node, 2] - values[first, 2],
+        )
         r, s, t = slopes[k, 0], slopes[k, 1], slopes[k, 2]
         a, b, c = a + x * r, b + x * s, c + x * t
         d, e, f = d + y * r, e + y * s, f + y * t

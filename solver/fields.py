@@ -6,7 +6,7 @@ Points and displacements keep double precision, so that outputs can be recompute
 import base64
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,12 +25,18 @@ _CELL_TYPES = {4: 10, 10: 24}
 @dataclass(frozen=True, eq=False)
 class Fields:
     mesh: Mesh
-    displacement: np.ndarray
-    """(nodes, 3) mm"""
+    displacements: Sequence[np.ndarray]
+    """Of each load case, (nodes, 3) mm"""
     cell_data: Mapping[str, np.ndarray]
-    """Element means: `stress` (MPa) and `strain` as xx, yy, zz, xy, yz, xz, and `von_mises` (MPa)"""
+    """Element means: `stress` (MPa) and `strain` as xx, yy, zz, xy, yz, xz, and `von_mises` (MPa).
+    Those of the second load case are `stress_2` and so on."""
     about: Mapping[str, Any]
     """The model, parameters and mesh record that they come from"""
+
+
+def numbered(name: str, case: int) -> str:
+    """A field's name in a load case, counted from zero."""
+    return f"{name}_{case + 1}" if case else name
 
 
 def write(path: Path, fields: Fields) -> None:
@@ -45,10 +51,11 @@ def read(path: Path) -> Fields:
         grid, ours = file["VTKHDF"], file["Osseo"]
         cell_data = {name: values[:] for name, values in grid["CellData"].items()}
         region = cell_data.pop("region")
-        parts = [{name: nodes[:] for name, nodes in ours[kind].items()} for kind in ("faces", "node_sets")]
+        parts = [{name: nodes[:] for name, nodes in ours[kind].items()} for kind in ("faces", "node_sets", "cell_sets")]
         cells = grid["Connectivity"][:].reshape(len(region), -1)
         mesh = Mesh(grid["Points"][:], cells, region, tuple(ours.attrs["regions"]), *parts)
-        return Fields(mesh, grid["PointData/displacement"][:], cell_data, json.loads(ours.attrs["about"]))
+        displacements = [grid["PointData"][numbered("displacement", case)][:] for case in range(len(grid["PointData"]))]
+        return Fields(mesh, displacements, cell_data, json.loads(ours.attrs["about"]))
 
 
 def read_if_whole(path: Path | None) -> Fields | None:
@@ -67,7 +74,7 @@ def _sections(fields: Fields) -> dict[str, dict[str, np.ndarray]]:
             "Offsets": np.arange(0, cells.size + 1, cells.shape[1], dtype=np.int32),
             "Types": np.full(len(cells), _CELL_TYPES[cells.shape[1]], np.uint8),
         },
-        "PointData": {"displacement": fields.displacement},
+        "PointData": {numbered("displacement", case): one for case, one in enumerate(fields.displacements)},
         "CellData": {"region": fields.mesh.region}
         | {name: values.astype(np.float32) for name, values in fields.cell_data.items()},
     }
@@ -82,6 +89,7 @@ def _write_hdf(file: Any, fields: Fields) -> None:
         "VTKHDF/CellData": sections["CellData"],
         "Osseo/faces": mesh.faces,
         "Osseo/node_sets": mesh.node_sets,
+        "Osseo/cell_sets": mesh.cell_sets,
     }
     # Built in memory, because HDF5 does not survive a write error such as a full disk.
     image = io.BytesIO()

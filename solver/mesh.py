@@ -23,23 +23,32 @@ class Mesh:
     """Named surfaces, each (triangles, 3 or 6)"""
     node_sets: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Named curves and points, each (nodes,)"""
+    cell_sets: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Named volumes that may overlap the regions, each a mask (elements,)"""
 
     @property
     def quadratic(self) -> bool:
         return self.cells.shape[1] == 10
 
     def cells_in(self, *regions: str) -> np.ndarray:
-        """A mask of the elements in any of the regions."""
-        for name in set(regions) - set(self.region_names):
-            raise unknown("region", name, self.region_names)
-        return np.isin(self.region_names, regions)[self.region]
+        """A mask of the elements in any of the regions. A cell set of the same name comes first."""
+        for name in set(regions) - {*self.region_names, *self.cell_sets}:
+            raise unknown("region", name, [*self.region_names, *self.cell_sets])
+        masks = [
+            self.cell_sets[name] if name in self.cell_sets else self.region == self.region_names.index(name)
+            for name in regions
+        ]
+        return np.any(masks, axis=0)
 
     def nodes_on(self, name: str) -> np.ndarray:
         """The nodes of a named surface or node set."""
-        parts = {**self.faces, **self.node_sets}
+        parts = {**self.faces, **self.node_sets}  # under one name, the node set is the larger
         if name not in parts:
             raise unknown("surface or node set", name, parts)
         return np.unique(parts[name])
+
+    def without_loose_nodes(self) -> "Mesh":
+        return self.renumbered(np.flatnonzero(np.bincount(self.cells.ravel())))
 
     def renumbered(self, order: np.ndarray) -> "Mesh":
         """The same mesh with old node `order[i]` as node i, and elements sorted to match."""
@@ -54,4 +63,5 @@ class Mesh:
             region=self.region[by_node],
             faces={name: number[nodes] for name, nodes in self.faces.items()},
             node_sets={name: number[nodes] for name, nodes in self.node_sets.items()},
+            cell_sets={name: mask[by_node] for name, mask in self.cell_sets.items()},
         )

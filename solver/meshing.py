@@ -3,16 +3,16 @@
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from math import comb
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..errors import OsseoError
-from .elements import EDGES
 from .mesh import Mesh
 from .sizing import Sizes
 from .structure import Groups
+from .topology import with_mid_nodes
 
 try:
     import gmsh
@@ -30,7 +30,7 @@ def generate(build: Callable[[Any], Groups], sizes: Sizes, size_factor: float, q
     """Mesh the geometry that `build(gmsh.model)` makes, with every size multiplied by `size_factor`."""
     for surface_mesher in _SURFACE_MESHERS:
         try:
-            with _session():
+            with session():
                 groups = build(gmsh.model)
                 gmsh.model.occ.synchronize()
                 _set_sizes(sizes, size_factor, groups)
@@ -51,7 +51,7 @@ def _check_sizes(largest: float) -> None:
 
 
 @contextmanager
-def _session() -> Iterator[None]:
+def session() -> Iterator[None]:
     pipe_handler = signal.getsignal(signal.SIGPIPE)
     gmsh.initialize(readConfigFiles=False, interruptible=False)
     signal.signal(signal.SIGPIPE, pipe_handler)  # Gmsh resets it, and a closed pipe would then kill us
@@ -96,24 +96,25 @@ def _set_sizes(sizes: Sizes, factor: float, groups: Groups) -> None:
 
 
 def _read(groups: Groups, quadratic: bool) -> Mesh:
-    points = _points()
+    points = node_points()
     simplices = {name: np.vstack([_elements(name, *one) for one in entities]) for name, entities in groups.items()}
     parts = [[name for name, entities in groups.items() if entities[0][0] == dimension] for dimension in range(4)]
-    if quadratic:
-        points, simplices = _with_mid_nodes(points, simplices)
-    cells = np.vstack([simplices[name] for name in parts[3]])
     mesh = Mesh(
         points,
-        cells,
+        np.vstack([simplices[name] for name in parts[3]]),
         np.repeat(np.arange(len(parts[3]), dtype=np.int32), [len(simplices[name]) for name in parts[3]]),
         tuple(parts[3]),
-        {name: simplices[name] for name in parts[2]},
-        {name: np.unique(simplices[name]) for name in parts[1] + parts[0]},
+        {name: simplices[name] for name in parts[2] + parts[1]},
+        {name: np.unique(simplices[name]) for name in parts[0]},
     )
-    return mesh.renumbered(np.flatnonzero(np.bincount(cells.ravel())))
+    mesh = _curved(mesh) if quadratic else mesh
+    curves = {name: np.unique(mesh.faces[name]) for name in parts[1]}
+    return replace(
+        mesh, faces={name: mesh.faces[name] for name in parts[2]}, node_sets={**curves, **mesh.node_sets}
+    ).without_loose_nodes()
 
 
-def _points() -> np.ndarray:
+def node_points() -> np.ndarray:
     """Coordinates by node tag."""
     tags, coordinates, _ = gmsh.model.mesh.getNodes(returnParametricCoord=False)
     points = np.zeros((int(tags.max()) + 1, 3))
@@ -121,25 +122,14 @@ def _points() -> np.ndarray:
     return points
 
 
-def _with_mid_nodes(points: np.ndarray, simplices: dict[str, np.ndarray]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Gmsh places those on surfaces. Leaving the straight inner edges to it too would take five times as long."""
-
-    def keys(corners: np.ndarray) -> np.ndarray:
-        a, b = (corners[:, end].astype(np.int64) for end in EDGES[: comb(corners.shape[1], 2)].T)
-        return np.minimum(a, b) * len(points) + np.maximum(a, b)
-
+def _curved(mesh: Mesh) -> Mesh:
+    """Gmsh places the mid-side nodes on surfaces. Leaving the straight inner edges to it takes five times as long."""
     gmsh.model.mesh.clear(gmsh.model.getEntities(3))
     gmsh.model.mesh.setOrder(2)
     triangles = gmsh.model.mesh.getElementsByType(_QUADRATIC_TRIANGLE)[1].reshape(-1, 6)
-    listed = [keys(corners) for corners in (*simplices.values(), triangles[:, :3])]
-    edges, number = np.unique(np.concatenate(listed, axis=None), return_inverse=True)
-    numbers = np.split(number, np.cumsum([part.size for part in listed]))
-    middles = (points[edges // len(points)] + points[edges % len(points)]) / 2
-    middles[numbers[len(simplices)]] = _points()[triangles[:, 3:].ravel()]
-    return np.vstack([points, middles]), {
-        name: np.hstack([corners, len(points) + own.reshape(len(corners), -1)], dtype=np.int32)
-        for (name, corners), own in zip(simplices.items(), numbers, strict=False)
-    }
+    mesh = with_mid_nodes(replace(mesh, faces={**mesh.faces, "": triangles[:, :3]}))
+    mesh.points[mesh.faces[""][:, 3:]] = node_points()[triangles[:, 3:]]
+    return mesh
 
 
 def _elements(group: str, dimension: int, tag: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import Any, Literal
 
 from ..errors import InputError, unknown
-from .settings import MeshSettings, RunSettings
+from .settings import DENSITIES, MeshSettings, RunSettings
 
 Value = float | str
 Values = Mapping[str, Value]
@@ -29,6 +29,11 @@ class Parameter:
     """For surrogates: a positive number that stands for each level, such as a material's modulus."""
     log: bool = False
     """For surrogates: whether outputs tend to follow a power of it, as they do of a length."""
+    origin: float = 0.0
+    """With `log`, the power is of the distance from this value, which lies beyond the limits."""
+    optional: bool = False
+    """Whether a case may do without it. The model then works it out from the others."""
+    whole: bool = False
 
     def canonical(self, value: object) -> Value:
         """The one spelling of a valid value: a level's own name, or a float."""
@@ -46,6 +51,8 @@ class Parameter:
         low, high = self.limits
         if not (math.isfinite(number) and low <= number <= high):
             raise InputError(f"{self.name} must be from {low:g} to {high:g} {self.unit}".rstrip() + f", not {value}")
+        if self.whole and not number.is_integer():
+            raise InputError(f"{self.name} must be a whole number, not {value}")
         return number
 
 
@@ -58,8 +65,8 @@ class Output:
     description: str = ""
     primary: bool = False
     """Whether surrogates and convergence studies take it by default."""
-    dimension: str | None = None
-    """For a list of values, what it runs over, such as `implant`."""
+    dimensions: Mapping[str, int] = field(default_factory=dict)
+    """For a list, or a list of lists, what it runs over and the most that there can be: `{"implant": 6}`."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,8 @@ class Case:
     """Where to write the full fields."""
     reuse: bool = True
     """Whether a whole field file that is already there replaces the solve."""
+    work_folder: str = ""
+    """A folder of its own that the case may make. By default a temporary one."""
 
 
 @dataclass
@@ -81,14 +90,20 @@ class Result:
     seconds: dict[str, float] = field(default_factory=dict)
     solver: dict[str, Any] = field(default_factory=dict)
     error: str = ""
+    rejected: bool = False
+    """Whether the error is that the design cannot be built"""
 
     def accept(self, outputs: Mapping[str, Any]) -> None:
-        """Take the outputs, each a number or a list of numbers, or fail if one is not finite."""
+        """Take the outputs, each a number or nested lists of numbers, or fail if one is not finite."""
         for name, value in outputs.items():
-            if not all(map(math.isfinite, value if isinstance(value, list) else [value])):
+            if not _finite(value):
                 self.error = f"output {name} is {value}"
                 return
         self.outputs = dict(outputs)
+
+
+def _finite(value: Any) -> bool:
+    return all(map(_finite, value)) if isinstance(value, list) else math.isfinite(value)
 
 
 class Model(ABC):
@@ -100,7 +115,10 @@ class Model(ABC):
     parameters: Sequence[Parameter]
     outputs: Sequence[Output] = ()
     meshed: bool = False
-    """Whether mesh settings apply, and there are fields to store."""
+    """Whether mesh settings apply."""
+    has_fields: bool = False
+    sweep: Sequence[float] = tuple(DENSITIES.values())
+    """The size factors of a default convergence sweep. A campaign's mesh check takes the last step."""
     screening: Mapping[str, Any] = MappingProxyType({})
     """Its default `[screening]` table, if any."""
 
@@ -110,6 +128,16 @@ class Model(ABC):
 
     def prepare(self) -> None:  # noqa: B027
         """Load what `run` needs. Raises if this machine lacks it."""
+
+    def rejection(self, p: Mapping[str, Any]) -> str:
+        """Why the design cannot be built, or nothing. It holds no number, so that like causes count together."""
+        return ""
+
+    def check(self, mesh: MeshSettings) -> None:  # noqa: B027
+        """Raise if the model cannot have such a mesh."""
+
+    inspect: Callable[[Any], None] | None = None
+    """If it is set, a child process calls it with the first case before any work starts. It raises what is wrong."""
 
     @cached_property
     def scale(self) -> str | None:
@@ -127,9 +155,10 @@ class Model(ABC):
         return [parameter.name for parameter in self.parameters if parameter.changes in kinds]
 
     def complete(self, values: Mapping[str, object]) -> dict[str, Value]:
-        """All parameters in canonical form, with defaults filled in."""
+        """The parameters in canonical form, with defaults filled in."""
         given = {self.parameter(name).name: value for name, value in values.items()}
-        for parameter in self.parameters:
+        wanted = [parameter for parameter in self.parameters if parameter.name in given or not parameter.optional]
+        for parameter in wanted:
             if given.setdefault(parameter.name, parameter.default) is None:
                 raise InputError(f"{parameter.name} has no default, so it needs a value")
-        return {parameter.name: parameter.canonical(given[parameter.name]) for parameter in self.parameters}
+        return {parameter.name: parameter.canonical(given[parameter.name]) for parameter in wanted}

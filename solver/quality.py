@@ -29,14 +29,20 @@ def shape_quality(mesh: Mesh) -> np.ndarray:
     """Signed mean ratio of each element's corners: 1 is regular, 0 flat, negative inverted."""
     corners = mesh.points[mesh.cells[:, :4]]
     edges = corners[:, EDGES[:, 1]] - corners[:, EDGES[:, 0]]
-    volume = _straight_volume(mesh.points, mesh.cells)
+    volume = straight_volume(mesh.points, mesh.cells)
     return np.sign(volume) * 12 * np.cbrt(3 * volume) ** 2 / np.einsum("eij,eij->e", edges, edges)
+
+
+def upright(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The elements, with those whose nodes run the wrong way round mirrored."""
+    mirrored = cells[:, [1, 0, 2, 3, 4, 6, 5, 8, 7, 9][: cells.shape[1]]]
+    return np.where((straight_volume(points, cells) < 0)[:, None], mirrored, cells)
 
 
 def jacobian_ratio(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """A lower bound of each tet10's Jacobian, as a share of the straight element's."""
     volumes = mapping(points, cells, _POWERS / 3).volumes * len(_POWERS)
-    return (volumes @ _TO_COEFFICIENTS).min(axis=1) / _straight_volume(points, cells)
+    return (volumes @ _TO_COEFFICIENTS).min(axis=1) / straight_volume(points, cells)
 
 
 def bulges(mesh: Mesh) -> np.ndarray:
@@ -102,5 +108,5 @@ def _shifts_towards(mesh: Mesh, nodes: np.ndarray) -> np.ndarray:
     return step * (mesh.points[ends[:, 1]] - mesh.points[ends[:, 0]]) - 4 * step**2 * bulges(mesh)
 
 
-def _straight_volume(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
+def straight_volume(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
     return mapping(points, cells[:, :4]).volumes[:, 0]

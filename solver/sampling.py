@@ -12,9 +12,6 @@ from .mesh import Mesh
 
 Array = np.ndarray
 
-_CORNER_CHILDREN = [(0, 4, 6, 7), (1, 4, 5, 8), (2, 5, 6, 9), (3, 7, 8, 9)]
-_CHILDREN = [*_CORNER_CHILDREN, (4, 9, 5, 6), (4, 9, 6, 7), (4, 9, 7, 8), (4, 9, 8, 5)]
-
 
 class Shape(Protocol):
     """A hashable thing in the mesh, such as an implant."""
@@ -64,6 +61,10 @@ class Samples:
         total = np.cumsum(weights)
         return float(np.interp(percent / 100 * total[-1], total - weights / 2, self.values[order]))
 
+    def exceeded_in(self, volume: float) -> float:
+        """The value that only this much volume exceeds: a peak that a singular edge cannot drive up."""
+        return self.percentile(100 - 100 * volume / self.weights.sum())
+
 
 class Sampler:
     """Finds and remembers the places of one mesh. `volumes` are those of the Gauss points."""
@@ -71,7 +72,7 @@ class Sampler:
     def __init__(self, mesh: Mesh, volumes: Array) -> None:
         self.mesh, self.volumes = mesh, volumes
         gauss = elements.GAUSS_PLACES[mesh.cells.shape[1]]
-        children = (gauss @ elements.NODE_PLACES[_CHILDREN]).reshape(-1, 4)
+        children = (gauss @ elements.NODE_PLACES[elements.CHILDREN]).reshape(-1, 4)
         self.places = np.vstack([gauss, children]) if mesh.quadratic else gauss
         """The Gauss points, and for tet10 then those of an element's eight children"""
         self.within, self.near = cache(self._within), cache(self._near)
@@ -93,12 +94,20 @@ class Sampler:
         fine = np.arange(len(self.places)) >= count
         return self._chosen(cells, (shape.distance(points) <= reach) & (fine == mesh.quadratic))
 
+    def at_nodes(self, region: str) -> tuple[Places, Array]:
+        """Each node of each element of a region, and that node's number."""
+        cells, count = np.flatnonzero(self.mesh.cells_in(region)), self.mesh.cells.shape[1]
+        blend = elements.NODE_PLACES[:count] @ np.linalg.pinv(self.places[: self.volumes.shape[1]])
+        blend /= blend.sum(axis=1, keepdims=True)
+        places = Places(cells.repeat(count), np.tile(np.arange(count), len(cells)), blend, np.ones(count * len(cells)))
+        return places, self.mesh.cells[cells].ravel()
+
     def _chosen(self, cells: Array, mask: Array) -> Places:
         """`mask` is (cells, places). Strain and the Jacobian are taken as linear through the Gauss points."""
         count = self.volumes.shape[1]
         blend = self.places @ np.linalg.pinv(self.places[:count])
         weights = self.volumes[cells] @ blend.T
-        weights[:, count:] /= len(_CHILDREN)
+        weights[:, count:] /= len(elements.CHILDREN)
         cell, place = np.nonzero(mask)
         return Places(cells[cell], place, blend, np.maximum(weights[mask], 0))
 

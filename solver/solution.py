@@ -33,8 +33,15 @@ class Solution:
         self.strain, self.stress, self.internal_forces = continuum.recover(geometry, lame, displacement)
         self._sampler, self._shear = sampler, np.ascontiguousarray(lame[:, 1])
 
-    def max_displacement(self) -> float:
-        return float(np.sqrt(np.einsum("ni,ni->n", self.displacement, self.displacement).max()))
+    def max_displacement(self, nodes: np.ndarray | slice = slice(None)) -> float:
+        moved = self.displacement[nodes]
+        return float(np.sqrt(np.einsum("ni,ni->n", moved, moved).max()))
+
+    def nodal_stress(self, region: str) -> np.ndarray:
+        """Von Mises stress at the nodes, averaged over the region's elements, and zero outside it."""
+        places, nodes = self._sampler.at_nodes(region)
+        values, count = self._state(places, self.strain).von_mises.values, len(self.mesh.points)
+        return np.bincount(nodes, values, count) / np.maximum(np.bincount(nodes, minlength=count), 1)
 
     def within(self, region: str) -> State:
         """At the Gauss points of a region, weighted by volume."""
@@ -46,7 +53,7 @@ class Solution:
 
     def by_element(self, *regions: str) -> State:
         """Of each element's mean strain, weighted equally. With no region, in all elements."""
-        cells = np.flatnonzero(self.mesh.cells_in(*regions or self.mesh.region_names))
+        cells = np.flatnonzero(self.mesh.cells_in(*regions)) if regions else np.arange(len(self.mesh.cells))
         places = Places(cells, np.zeros_like(cells), np.ones((1, 1)), np.ones(len(cells)))
         return self._state(places, self.mean_strain.reshape(-1, 1, 6))
 

@@ -2,14 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .mesh import Mesh
-from .model import Case, Model, Result
+from .model import Case, Model, Output, Result
 from .settings import MeshSettings, RunSettings
 from .sizing import Sizes
 
@@ -20,6 +21,21 @@ Groups = Mapping[str, Sequence[tuple[int, int]]]
 """Named parts of a geometry, each a list of Gmsh's (dimension, tag) pairs."""
 
 Parameters = Mapping[str, Any]
+
+BY_LOAD_CASE = "_by_load_case"
+MOST_LOAD_CASES = 6
+
+
+def by_load_case(output: Output, count: int = MOST_LOAD_CASES) -> Output:
+    """Declares the values behind an output that is the worst of several load cases."""
+    dimensions = {"load_case": count, **output.dimensions}
+    return replace(
+        output,
+        name=output.name + BY_LOAD_CASE,
+        description=f"{output.name} in each load case",
+        primary=False,
+        dimensions=dimensions,
+    )
 
 
 @dataclass(frozen=True)
@@ -45,13 +61,18 @@ class Support:
 
 @dataclass(frozen=True)
 class Load:
-    """A uniform traction with resultant `force`, plus an inward `pressure`, on a named surface."""
+    """A uniform traction with resultant `force`, plus an inward `pressure`, on a named surface.
+
+    On a named curve or point, the nodes share the force equally.
+    """
 
     name: str
-    force: Sequence[float] = (0.0, 0.0, 0.0)
+    force: Sequence[float] | np.ndarray = (0.0, 0.0, 0.0)
     pressure: float = 0.0
     where: Callable[[np.ndarray], np.ndarray] | None = None
-    """Keeps part of the surface: a mask from the centres of its triangles, (triangles, 3)."""
+    """Keeps part of the surface, which need not follow the mesh: a mask from points (..., 3)."""
+    case: int = 1
+    """Loads with the same number act together. Each such load case is solved by itself."""
 
 
 class FiniteElementModel(Model):
@@ -60,14 +81,16 @@ class FiniteElementModel(Model):
     Its file is imported by processes that never solve, so it imports neither Gmsh nor numba.
     """
 
-    meshed = True
+    meshed = has_fields = True
+    surely_held = False
+    """Whether to skip the check that supports hold every body"""
 
-    @abstractmethod
     def geometry(self, cad: Any, p: Parameters, mesh: MeshSettings) -> Groups:
         """Build conforming volumes with `cad.occ`, where `cad` is `gmsh.model`, and name the parts."""
+        raise NotImplementedError("the model needs either geometry and sizes, or mesh")
 
-    @abstractmethod
-    def sizes(self, p: Parameters, mesh: MeshSettings) -> Sizes: ...
+    def sizes(self, p: Parameters, mesh: MeshSettings) -> Sizes:
+        raise NotImplementedError("the model needs sizes beside its geometry")
 
     @abstractmethod
     def materials(self, p: Parameters) -> Mapping[str, Material]:
@@ -81,7 +104,27 @@ class FiniteElementModel(Model):
 
     @abstractmethod
     def measure(self, p: Parameters, solution: "Solution") -> dict[str, Any]:
-        """Every declared output."""
+        """The outputs of one load case."""
+
+    def worst(self, measured: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+        """Each output's worst value over the load cases, and all of them where `NAME_by_load_case` is declared."""
+        outputs = {}
+        for output in self.outputs or [Output(name) for name in measured[0]]:
+            if (name := output.name.removesuffix(BY_LOAD_CASE)) in measured[0]:
+                values = np.array([one[name] for one in measured], float)
+                worst = values.min(axis=0) if output.load_power in (0, -1) else values.max(axis=0)
+                outputs[output.name] = (worst if name == output.name else values).tolist()
+        return outputs
+
+    def export_deck(self, field_file: Path, deck: Path) -> None:
+        """Write the stored case for Abaqus or CalculiX."""
+        from . import abaqus, fields, loads
+
+        stored = fields.read(field_file)
+        mesh, p = stored.mesh, stored.about["parameters"]
+        abaqus.write_deck(
+            deck, mesh, self.materials(p), loads.held(mesh, self.supports(p)), loads.by_case(mesh, self.loads(p))
+        )
 
     def mesh(self, p: Parameters, settings: MeshSettings) -> tuple[Mesh, dict[str, float]]:
         """A valid mesh, and its record of size and quality."""

@@ -65,6 +65,12 @@ class System:
         x, more = cg.solve(self.matrix, b, self._precondition, 1.1 * TOLERANCE, limit - iterations, guess)
         return x, iterations + more
 
+    def correction(self, residual: np.ndarray) -> np.ndarray:
+        """Roughly the displacements that a residual stands for."""
+        return cg.solve(
+            self.matrix, residual * ~self.fixed, self._precondition, 1e-2, methods.iteration_limit(self.method)
+        )[0]
+
     @cached_property
     def _precondition(self) -> methods.Operator:
         mesh = self.grid.mesh

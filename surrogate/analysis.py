@@ -64,6 +64,9 @@ def study(data: Dataset, settings: Study, executor: Executor, stage: Stage = afr
         tables |= random_splits.predictions(
             stage("random splits", compute, (basis.trend, wanted.random_splits)), data, training.trend
         )
+    if wanted.extrapolate:
+        compute = partial(random_splits.extrapolate, data, wanted.extrapolate, executor)
+        tables["extrapolation"] = stage("extrapolation", compute, wanted.extrapolate)
     return replace(training, surrogate=surrogate)
 
 

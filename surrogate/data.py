@@ -25,6 +25,8 @@ class Input:
     """The span of a number that the cases were drawn from."""
     log: bool = False
     """Whether outputs tend to follow a power of it, as they do of a length."""
+    origin: float = 0.0
+    """With `log`, the power is of the distance from this value, which lies beyond the limits."""
     default: float | str | None = None
     untrained: tuple[str, ...] = ()
     """Levels that only held-out rows have."""
@@ -49,7 +51,7 @@ class Input:
             position = np.minimum(shares * len(options), len(options) - 1).astype(int)
             return np.array(options, object if self.levels else float)[position]
         low, high = self.limits
-        wide = self.log and high > 10 * low
+        wide = self.log and not self.origin and high > 10 * low
         return (low * (high / low) ** shares if wide else low + (high - low) * shares).clip(low, high)
 
     def numbers(self, values: Any, positive: bool = False) -> np.ndarray:
@@ -62,7 +64,10 @@ class Input:
             numbers = np.array(values, float, ndmin=1)
         except (TypeError, ValueError) as error:
             raise InputError(f"{self.name} must be a number ({error})") from None
-        positive |= self.log
+        if self.log and self.origin and (beyond := (numbers - self.origin) * (self.limits[0] - self.origin) <= 0).any():
+            side = "above" if self.limits[0] > self.origin else "below"
+            raise InputError(f"{self.name} must be {side} {self.origin:g}, not {numbers[beyond][0]:g}")
+        positive |= self.log and not self.origin
         if not (valid := np.isfinite(numbers) & (numbers > 0 if positive else True)).all():
             kind = "positive" if positive else "finite"
             raise InputError(f"{self.name} must be a {kind} number, not {numbers[~valid][0]:g}")

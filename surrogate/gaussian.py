@@ -25,13 +25,15 @@ class Prior:
 
     stretch: Array
     variance: float
+    steepness: float
+    """The variance of the plane's slopes"""
     noise: float
 
     def radial(self, a: Array, b: Array) -> Array:
         return self.variance * matern(squared_distances(a * self.stretch, b * self.stretch))
 
     def __call__(self, a: Array, b: Array) -> Array:
-        return self.radial(a, b) + a @ b.T + 1
+        return self.radial(a, b) + self.steepness * (a @ b.T) + 1
 
 
 def gaussian_process(x: Array, y: Array, seed: int) -> Kernel:
@@ -49,7 +51,7 @@ def gaussian_process(x: Array, y: Array, seed: int) -> Kernel:
         centres * prior.stretch,
         prior.stretch,
         prior.variance * weights,
-        weights @ centres,
+        prior.steepness * weights @ centres,
         np.array(mean + weights.sum()),
         np.array("matern"),
     )
@@ -58,9 +60,9 @@ def gaussian_process(x: Array, y: Array, seed: int) -> Kernel:
 def tune(x: Array, y: Array) -> Prior:
     """The most probable prior, under weak log-normal beliefs that keep small samples from overfitting."""
     features = x.shape[1]
-    belief = np.log([*[0.3] * features, 1.0, 1e-3])
-    width = np.array([*[1.5] * features, 2.0, 3.0])
-    plane = x @ x.T + 1
+    belief = np.log([*[0.3] * features, 1.0, 0.1, 1e-3])
+    width = np.array([*[1.5] * features, 2.0, 2.0, 3.0])
+    products = x @ x.T
 
     def cost(logs: Array) -> tuple[float, Array]:
         prior = _prior(logs)
@@ -70,24 +72,27 @@ def tune(x: Array, y: Array) -> Prior:
         decay = prior.variance * np.exp(-distance)
         slope = (1 + distance) * decay
         radial = slope + squared * decay / 3
-        lower = linalg.cholesky(radial + plane + prior.noise * np.eye(len(y)), lower=True, check_finite=False)
+        plane = prior.steepness * products
+        lower = linalg.cholesky(radial + plane + 1 + prior.noise * np.eye(len(y)), lower=True, check_finite=False)
         inverse = linalg.lapack.dpotri(lower, lower=True)[0]
         inverse += np.tril(inverse, -1).T
         weights = inverse @ y
         pull = inverse - np.outer(weights, weights)  # twice the derivative of the cost by the covariance
         slope *= pull
         by_stretch = np.einsum("ij,ij->j", stretched, slope @ stretched - slope.sum(axis=1)[:, None] * stretched) / 3
-        gradient = np.array([*by_stretch, np.vdot(pull, radial) / 2, prior.noise * np.trace(pull) / 2])
+        gradient = np.array(
+            [*by_stretch, np.vdot(pull, radial) / 2, np.vdot(pull, plane) / 2, prior.noise * np.trace(pull) / 2]
+        )
         surprise = (logs - belief) / width
         return y @ weights / 2 + np.log(np.diag(lower)).sum() + surprise @ surprise / 2, gradient + surprise / width
 
-    bounds = np.log([*[(1e-3, 30)] * features, (1e-4, 1e4), (1e-7, 2)])
+    bounds = np.log([*[(1e-3, 30)] * features, (1e-4, 1e4), (1e-6, 10), (1e-7, 2)])
     return _prior(optimize.minimize(cost, belief, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6}).x)
 
 
 def _prior(logs: Array) -> Prior:
-    *stretch, variance, noise = np.exp(logs)
-    return Prior(np.array(stretch), variance, noise)
+    values = np.exp(logs)
+    return Prior(values[:-3], *values[-3:])
 
 
 def _sparse_weights(prior: Prior, covariance: Array, centres: Array, x: Array, y: Array) -> Array:

@@ -31,11 +31,12 @@ class Feature:
     log: bool = False
     mean: float = 0.0
     deviation: float = 1.0
+    origin: float = 0.0
 
     def __call__(self, values: Array) -> Array:
         if self.table is not None:
             return self.table[values]
-        return (((np.log(values) if self.log else values) - self.mean) / self.deviation)[:, None]
+        return (((np.log(np.abs(values - self.origin)) if self.log else values) - self.mean) / self.deviation)[:, None]
 
     @classmethod
     def fit(cls, one: Input, values: Array, method: Method) -> "Feature":
@@ -43,11 +44,11 @@ class Feature:
             alphabetical = sorted(np.unique(values), key=lambda position: one.levels[position])
             return cls(one.name, np.eye(len(one.levels))[:, alphabetical])
         log = one.log and method == "physical"
-        raw = np.log(one.magnitudes)[values] if one.levels else np.log(values) if log else values
+        raw = np.log(one.magnitudes)[values] if one.levels else np.log(np.abs(values - one.origin)) if log else values
         mean, deviation = float(raw.mean()), float(raw.std()) if np.ptp(raw) else 1.0
         if one.levels:
             return cls(one.name, ((np.log(one.magnitudes) - mean) / deviation)[:, None])
-        return cls(one.name, None, log, mean, deviation)
+        return cls(one.name, None, log, mean, deviation, one.origin)
 
 
 @dataclass(frozen=True)

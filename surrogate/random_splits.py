@@ -13,14 +13,17 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
 from .data import Columns, Dataset
 from .fitting import Recipe
 from .pipeline import Transform, numeric
+from .search import Constraint
 from .trend import Trend, wrongly_negative
 
 REGRESSORS = ("decision-tree", "linear", "ridge", "lasso", "elastic-net", "mlp")
 OURS = "gaussian-process"
 SCALE = (0.1, 1)
+FEWEST_ROWS = 5
 
 Predict = Callable[[Columns], np.ndarray]
 """From designs to outputs in their own units, (designs, outputs)"""
@@ -33,6 +36,43 @@ def compare(data: Dataset, trend: Trend | None, seeds: int, executor: Executor) 
     """
     tasks = list(product((*REGRESSORS, OURS), range(seeds)))
     return pd.DataFrame(executor.map(partial(_try, data.expanded(), trend), *zip(*tasks, strict=True)))
+
+
+def extrapolate(data: Dataset, condition: str, executor: Executor) -> pd.DataFrame:
+    """What each model predicts for the rows that meet the condition, when it is trained on the others."""
+    rows, beyond = data.expanded(), Constraint.parse(condition)
+    if (one := data.input(beyond.name)).levels:
+        raise InputError(f"analysis.extrapolate needs a numeric input, and {one.name} is not one")
+    mask = beyond.excess(rows.columns[one.name]) == 0
+    if not mask.any() or (~mask).sum() < FEWEST_ROWS:
+        raise InputError(f"analysis.extrapolate needs cases with {condition}, and at least {FEWEST_ROWS} without")
+    models, outputs = (*REGRESSORS, OURS), [target.name for target in data.targets]
+    return pd.concat(
+        pd.DataFrame(
+            {
+                "model": model,
+                "output": np.resize(outputs, predicted.size),
+                "solved": _solved(rows[mask]).ravel(),
+                "predicted": predicted.ravel(),
+            }
+        )
+        for model, predicted in zip(
+            models, executor.map(partial(_beyond, rows[~mask], rows[mask].columns), models), strict=True
+        )
+    )
+
+
+def _beyond(seen: Dataset, designs: Columns, model: str) -> np.ndarray:
+    fit = (
+        partial(_ours, seen, 0)
+        if model == OURS
+        else _theirs(seen, None, model, np.random.RandomState(0), _solved(seen))
+    )
+    return fit(np.arange(len(seen)))(designs)
+
+
+def _solved(data: Dataset) -> np.ndarray:
+    return np.column_stack([data.columns[target.name] for target in data.targets])
 
 
 def predictions(results: pd.DataFrame, data: Dataset, trend: Trend | None) -> dict[str, pd.DataFrame]:
@@ -74,7 +114,7 @@ def _try(data: Dataset, trend: Trend | None, model: str, seed: int) -> dict[str,
         np.concatenate([np.flatnonzero(number == group) for group in groups])
         for groups in train_test_split(np.arange(number.max() + 1), test_size=0.3, random_state=stream)
     )
-    solved = np.column_stack([data.columns[target.name] for target in data.targets])
+    solved = _solved(data)
     scaler = MinMaxScaler(SCALE).fit(solved)
     fit = partial(_ours, data, seed) if model == OURS else _theirs(data, trend, model, stream, solved)
     start = time.perf_counter()

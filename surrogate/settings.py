@@ -44,6 +44,8 @@ class AnalysisSettings(_Table):
     beside: bool = True
     """With the paper's method, whether to train ours too and show both."""
     random_splits: int = Field(0, ge=0, le=100)
+    extrapolate: str | None = None
+    """A condition such as `thickness>2`. The cases that meet it are predicted from the others."""
 
 
 class ScreeningSettings(_Table):

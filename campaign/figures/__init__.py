@@ -9,8 +9,21 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#666666", "#000000")
-"""Okabe and Ito's, which colour-blind readers can tell apart."""
+COLOURS = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#d55e00",
+    "#666666",
+    "#000000",
+    "#882255",
+    "#999933",
+    "#332288",
+    "#aaaaaa",
+)
+"""Okabe and Ito's and then Tol's, which colour-blind readers can tell apart."""
 
 
 def panels(titles: Sequence[str], columns: int = 4, size: tuple[float, float] = (2.9, 2.5)) -> tuple[Figure, list[Any]]:

@@ -10,6 +10,8 @@ from . import legend, panels
 
 def convergence_figure(values: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
     """Each case relative to its own finest mesh, since cases can differ sixty-fold."""
+    counted = values["nodes"].all()
+    values = values.assign(x=values["nodes"] if counted else 1 / values["size_factor"])
     outputs = list(values["output"].unique())
     figure, axes = panels(outputs)
     few = values["case"].nunique() <= 4  # enough room to name each
@@ -18,7 +20,7 @@ def convergence_figure(values: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
         for case, rows in values[values["output"] == output].groupby("case", sort=False):
             finest = rows["value"].iloc[-1]
             shares = 100 * rows["value"] / finest
-            (line,) = panel.plot(rows["nodes"], shares, "o-", markersize=4, label=f"case {case}" if few else None)
+            (line,) = panel.plot(rows["x"], shares, "o-", markersize=4, label=f"case {case}" if few else None)
             if few:
                 panel.annotate(
                     f"{finest:.4g} {rows['unit'].iloc[0]}",
@@ -30,7 +32,7 @@ def convergence_figure(values: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
                 )
             production = rows["size_factor"] == 1
             panel.scatter(
-                rows["nodes"][production],
+                rows["x"][production],
                 shares[production],
                 90,
                 "none",
@@ -45,7 +47,7 @@ def convergence_figure(values: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
                     linestyle=":",
                     label=f"case {case}, extrapolated" if few else None,
                 )
-        panel.set(xscale="log", xlabel="nodes", ylabel="% of the finest mesh's value")
+        panel.set(xscale="log", xlabel="nodes" if counted else "1 / size factor", ylabel="% of the finest mesh's value")
         panel.xaxis.set(
             major_locator=LogLocator(subs=(1, 2, 5)),
             major_formatter=EngFormatter(sep=""),

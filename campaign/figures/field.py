@@ -1,6 +1,5 @@
 """A case's mesh and stress, drawn as polygons from back to front."""
 
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +11,29 @@ from matplotlib.colors import LogNorm, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ...solver import fields
+from ...solver import fields, topology
+from ...solver.elements import EDGES
 from . import panels, plain_log
 
 Array = np.ndarray
 
 REGION_COLOURS = ("#e8dcc0", "#e39a8b", "#9aa5b1", "#6fa8d6", "#9ccc9c", "#c9a8d8", "#e6c25e", "#8fd0d0")
-_SIDES = np.array([(0, 2, 1), (0, 1, 3), (1, 2, 3), (0, 3, 2)])  # each faces outwards
-_EDGES = np.array(list(combinations(range(4), 2)))
 _EYE = np.array([0.35, -0.8, 0.5])
 
 
 def mesh_and_stress(path: Path) -> Figure:
     stored = fields.read(path)
-    mesh, stress = stored.mesh, stored.cell_data["von_mises"].astype(float)
+    mesh, stress = (
+        stored.mesh,
+        np.max([values for name, values in stored.cell_data.items() if "von_mises" in name], axis=0),
+    )
     figure, (parts, surface, section) = panels(
-        ["mesh", "von Mises stress", "a section where stress is high"], size=(3.9, 3.1)
+        [
+            "mesh",
+            "von Mises stress" + ", the worst load case" * (len(stored.displacements) > 1),
+            "a section where stress is high",
+        ],
+        size=(3.9, 3.1),
     )
     top = np.percentile(stress, 99.8)
     scale = ScalarMappable(
@@ -58,20 +64,16 @@ def _fill(panel: Any, polygons: Array, colours: Array, edges: str) -> None:
 
 
 def _frame(normal: Array) -> Array:
-    """Right, up and towards the viewer, with z upwards where it can be."""
-    right = np.cross([0, 0, 1] if abs(normal[2]) < 0.95 else [0, 1, 0], normal)
+    """Right, up and towards the viewer."""
+    right = np.cross([0, 0, 1], normal)
     frame = np.array([right, np.cross(normal, right), normal])
     return frame / np.linalg.norm(frame, axis=1, keepdims=True)
 
 
 def _visible(points: Array, corners: Array) -> tuple[Array, Array, Array]:
     """The outer triangles that face the viewer, the farthest first: on the page, their elements, their light."""
-    sides = corners[:, _SIDES].reshape(-1, 3)
-    keys = np.sort(sides, axis=1)
-    order = np.lexsort(keys.T)
-    repeated = (keys[order[1:]] == keys[order[:-1]]).all(axis=1)
-    outer = order[~(np.append(repeated, False) | np.append(False, repeated))]
-    triangles = (points @ _frame(_EYE).T)[sides[outer]]
+    outer = topology.outer(corners)
+    triangles = (points @ _frame(_EYE).T)[topology.sides(corners)[outer]]
     normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
     shown = np.flatnonzero(normals[:, 2] > 0)
     shown = shown[np.argsort(triangles[shown, :, 2].mean(axis=1))]
@@ -80,15 +82,14 @@ def _visible(points: Array, corners: Array) -> tuple[Array, Array, Array]:
 
 
 def _section(points: Array, corners: Array, stress: Array) -> tuple[Array, Array]:
-    """The polygons, and their elements, in the plane that lies closest to the most stressed elements."""
-    centres, weights = points[corners].mean(axis=1), np.minimum(stress, np.percentile(stress, 99)) ** 2
-    normal = np.linalg.eigh(np.cov(centres.T, aweights=weights))[1][:, 0]
-    normal[2] *= abs(normal[2]) > 0.5  # a plane that is nearly upright is made so
-    local = (points - np.average(centres, axis=0, weights=weights)) @ _frame(normal * np.sign(normal @ _EYE)).T
+    """The polygons, and their elements, in the upright plane that lies closest to the most stressed elements."""
+    centres, weights = points[corners].mean(axis=1), np.minimum(stress / np.percentile(stress, 99), 1) ** 2
+    normal = np.append(np.linalg.eigh(np.cov(centres[:, :2].T, aweights=weights))[1][:, 0], 0)
+    local = (points - np.average(centres, axis=0, weights=weights)) @ _frame(normal * np.copysign(1, normal @ _EYE)).T
     above = local[corners, 2] > 0
     cell = np.flatnonzero(above.any(axis=1) & ~above.all(axis=1))
-    start, end = (local[corners[cell][:, side]] for side in _EDGES.T)
-    crossed = above[cell][:, _EDGES[:, 0]] != above[cell][:, _EDGES[:, 1]]
+    start, end = (local[corners[cell][:, side]] for side in EDGES.T)
+    crossed = above[cell][:, EDGES[:, 0]] != above[cell][:, EDGES[:, 1]]
     shares = start[..., 2] / np.where(crossed, start[..., 2] - end[..., 2], 1)
     cuts = (start + shares[..., None] * (end - start))[..., :2]
     # An edge that is not cut repeats one that is, so that all polygons have six corners.

@@ -40,6 +40,8 @@ def response_curves(curves: pd.DataFrame) -> Figure:
             panel.plot(
                 own["level" if named else "value"], shown[own.index], "o:" if named else "-", markersize=4, label=output
             )
+        if len(own) <= 6 and not named:
+            panel.set_xticks(own["value"])
         panel.set(ylabel="ratio to the usual value" if positive else "standard deviations")
         if positive:
             panel.set_yscale("log")

@@ -15,7 +15,8 @@ def validation(table: pd.DataFrame) -> Figure:
             if not number:
                 panel.bar(order, rows["solved"], color="#d9dee3", label="solved")
             panel.plot(order, rows["predicted"], "os^"[number], color=COLOURS[number], markersize=4.5, label=model)
-        panel.set(xlabel="validation row")
+        panel.set(xlabel="unseen row")
+        panel.locator_params("x", integer=True)
     legend(figure)
     return figure
 

@@ -34,22 +34,24 @@ def cross_validation(summary: pd.DataFrame, tests: pd.DataFrame | None) -> Figur
             panel.plot(np.repeat(ends, 2), height - top * np.array([0.03, 0, 0, 0.03]), color="#444", linewidth=0.8)
             stars = next(text for limit, text in _STARS.items() if pair.p_holm < limit)
             panel.text(
-                np.mean(ends), height, stars, ha="center", va="bottom" if stars == "ns" else "center", fontsize=8
+                np.mean(ends), height + top * (0.02 if stars == "ns" else -0.015), stars, ha="center", fontsize=8
             )
         panel.set(ylabel="MAPE, %" if loss == "mape" else "RMSE", ylim=0)
     return figure
 
 
-def parity(predictions: pd.DataFrame, units: Mapping[str, str]) -> Figure:
+def parity(
+    predictions: pd.DataFrame, units: Mapping[str, str], columns: tuple[str, str] = ("solved", "predicted")
+) -> Figure:
     groups = predictions.groupby("output", sort=False)
     figure, axes = panels(list(groups.groups), size=(2.9, 2.8))
     for panel, (output, own) in zip(axes, groups, strict=True):
-        values = own[["solved", "predicted"]].sample(min(len(own), MOST_POINTS), random_state=0).to_numpy()
+        values = own[list(columns)].sample(min(len(own), MOST_POINTS), random_state=0).to_numpy()
         low, high, unit = values.min(), values.max(), f", {units[output]}" * bool(units[output])
         many = len(values) > 200
         panel.plot(*values.T, ".", markersize=2.5 if many else 7, alpha=0.5 if many else 1, rasterized=many)
         panel.plot([low, high], [low, high], "--", color="#444", linewidth=0.8)
-        panel.set(xlabel=f"solved{unit}", ylabel=f"predicted{unit}")
+        panel.set(xlabel=columns[0] + unit, ylabel=columns[1] + unit)
         if 0 < 50 * low < high:
             panel.set(xscale="log", yscale="log")
             plain_log(panel.xaxis)

@@ -1,7 +1,7 @@
 """The last stage: one self-contained page, with its figures and tables as files beside it."""
 
 import base64
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ from ..learning import digest, read_metrics
 from ..status import status
 
 PAGE, FIGURES, TABLES = "report.html", "figures", "tables"
+_GIVEN = ("convergence", "audit_meshes", "reference")
+"""Tables that earlier stages leave for the report"""
 
 
 def report(folder: str | Path, *, quiet: bool = False) -> Path:
@@ -28,11 +30,12 @@ def report(folder: str | Path, *, quiet: bool = False) -> Path:
     return folder / PAGE
 
 
-def write_report(driver: Driver, settings: Sequence[str] = (), again: bool = False) -> None:
+def write_report(driver: Driver, again: bool = False) -> None:
     """Unless the page that is there was made from the same results and settings."""
     folder, page = driver.folder, driver.folder / PAGE
     state = (stores.Store(folder).attrs, status(folder).failures) if stores.exists(folder) else None
-    fingerprint = digest([state, (read_metrics(folder) or {}).get("fingerprint"), settings])
+    given = [digest(path.read_bytes()) for name in _GIVEN for path in folder.glob(f"{TABLES}/{name}.csv")]
+    fingerprint = digest([state, (read_metrics(folder) or {}).get("fingerprint"), given])
     if not again and page.exists() and fingerprint.encode() in page.read_bytes()[:500]:
         return
     import jinja2

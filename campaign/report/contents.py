@@ -20,12 +20,14 @@ def contents() -> dict[str, Callable[[Material], Blocks]]:
         "Mesh convergence": solves.convergence,
         "The design": solves.design,
         "Solver and mesh checks": solves.checks,
+        "Against the reference": solves.reference,
         "Choice of model": validation.choice,
         "On held-out designs": validation.holdout,
         "Learning curve": validation.learning,
         "What drives each output": influence.drivers,
         "Screening": screening.flags,
         "Regressors on random splits": splits.regressors,
+        "Extrapolation": splits.extrapolation,
         "Methods and versions": methods,
     }
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..figures import field, inputs
 from ..figures.convergence import convergence_figure
+from ..figures.validation import parity
 from ..mesh_error import mesh_errors
 from ..printing import cell
 from ..rows import LOADS
@@ -60,6 +61,27 @@ def convergence(material: Material) -> Blocks:
         )
 
 
+def reference(material: Material) -> Blocks:
+    if (table := material.tables.get("reference")) is None:
+        return
+    rows = [
+        {
+            "output": output,
+            "designs": len(own),
+            "spearman": own["solved"].corr(own["reference"], "spearman"),
+            "median_ratio": (own["solved"] / own["reference"]).median(),
+        }
+        for output, own in table.groupby("output", sort=False)
+    ]
+    yield material.new(
+        "reference_summary",
+        pd.DataFrame(rows),
+        "Rank correlation with the reference table, and our value over its own.",
+    )
+    draw = partial(parity, material.drawn("reference"), dict.fromkeys(table["output"], ""), ("reference", "solved"))
+    yield Figure("reference", f"Solved values against the reference table's ({TABLES}/reference.csv).", draw)
+
+
 def design(material: Material) -> Blocks:
     if material.store and (material.store.attrs["sweep"] or not len(material.cases)):
         return
@@ -91,7 +113,10 @@ def design(material: Material) -> Blocks:
 
 def checks(material: Material) -> Blocks:
     cases = material.cases
-    if not (material.store and len(cases) and "residual" in cases.columns):
+    if material.store and len(errors := mesh_errors(material.store)):
+        caption = "Estimated mesh error, from cases solved again on a finer mesh and an assumed order of 1.5."
+        yield material.new("mesh_error", errors, caption)
+    if not (len(cases) and "residual" in cases.columns):
         return
     yield (
         f"All {len(cases):,} cases passed: a relative residual of at most 1e-8, and reactions within 1e-6 % "
@@ -113,11 +138,6 @@ def checks(material: Material) -> Blocks:
     yield material.new(
         "mesh_statistics", summary, "Meshes. Quality is the mean ratio of an element's corners, 1 at best."
     )
-    if len(errors := mesh_errors(material.store)):
-        caption = (
-            "Estimated mesh error, from cases solved again at 0.65 times the element size and an assumed order of 1.5."
-        )
-        yield material.new("mesh_error", errors, caption)
 
 
 def _varied(material: Material) -> list[str]:

@@ -63,3 +63,27 @@ def regressors(material: Material) -> Blocks:
     yield Figure(
         "split_timing", "Time to fit, to validate, and to predict the new designs.", partial(figures.timing, scores)
     )
+
+
+def extrapolation(material: Material) -> Blocks:
+    if (table := material.tables.get("extrapolation")) is None or not material.metrics:
+        return
+    errors = table.assign(error=100 * (table["predicted"] / table["solved"] - 1).abs())
+    summary = errors.pivot_table("error", "model", "output", sort=False).rename_axis(columns=None)
+    summary["mean"], summary["negative values"] = (
+        summary.mean(axis=1),
+        (errors["predicted"] < 0).groupby(errors["model"]).sum(),
+    )
+    beyond = material.metrics["settings"]["analysis"]["extrapolate"]
+    yield (
+        "Each regressor is trained on the other cases, and predicts the "
+        f"{len(table) // summary.shape[0] // table['output'].nunique()} with {beyond}."
+    )
+    yield material.new("extrapolation_summary", summary.reset_index(), "MAPE in percent, in the outputs' own units.")
+    shown = material.drawn("extrapolation")
+    shown = shown[shown["model"].isin([*summary["mean"].drop(OURS).nsmallest(2).index, OURS])]
+    yield Figure(
+        "extrapolation",
+        "The two best regressors, and Osseo's (surrogate/extrapolation.csv).",
+        partial(figures.validation, shown),
+    )

@@ -33,7 +33,7 @@ def test_calculix_agrees_in_displacement_and_stress(here, element, sizing):
     mean_stress = np.einsum("eq,eqk->ek", volumes, theirs) / volumes.sum(axis=1, keepdims=True)
     gaps = [
         np.abs(a - b).max() / np.abs(b).max()
-        for a, b in [(ours.displacement, displacements[:, 1:]), (ours.cell_data["stress"], mean_stress)]
+        for a, b in [(ours.displacements[0], displacements[:, 1:]), (ours.cell_data["stress"], mean_stress)]
     ]
     print(
         f"\n{element}, {len(ours.mesh.points):,} nodes: "

@@ -6,7 +6,8 @@ import pytest
 from gallery import run
 from scipy.sparse import csgraph
 
-from osseo.solver import arch, continuum, loads, ordering
+from osseo.solver import continuum, loads, ordering
+from osseo.solver.arch import geometry as arch
 from osseo.solver.model import Case
 from osseo.solver.models.all_on_4 import MODEL
 from osseo.solver.settings import MeshSettings, RunSettings

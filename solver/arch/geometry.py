@@ -11,14 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from .structure import Groups
+from ..structure import Groups
 
 ARCH_RADIUS = 32.0
 CREST = 25.0
 ABUTMENT_RADIUS, ABUTMENT_HEIGHT = 2.25, 5.0
 BONE_ANGLES = (205.0, 335.0)
-BONE_RADII, CORE_RADII, BAR_RADII = (24.0, 38.0), (25.5, 36.5), (29.5, 34.5)
-BONE_HEIGHTS, CORE_HEIGHTS, BAR_HEIGHTS = (0.0, CREST), (2.0, 23.0), (30.0, 34.0)
+BONE_RADII, BONE_HEIGHTS = (24.0, 38.0), (0.0, CREST)
+BAR_BOTTOM = CREST + ABUTMENT_HEIGHT
+MIDLINE = 270.0
 LOAD_ARC = 4.0
 UP = np.array([0.0, 0.0, 1.0])
 
@@ -34,7 +35,12 @@ def polar(radius: float, angle: float, z: float) -> np.ndarray:
     return np.array([radius * cos(radians(angle)), radius * sin(radians(angle)), z])
 
 
-def angle_of(points: np.ndarray, origin: float = 270.0) -> np.ndarray:
+def bite(size: float, angle: float, azimuth: float) -> np.ndarray:
+    """A force that leans by `angle` from straight down, towards `azimuth`."""
+    return size * polar(sin(radians(angle)), azimuth, -cos(radians(angle)))
+
+
+def angle_of(points: np.ndarray, origin: float = MIDLINE) -> np.ndarray:
     """Angles of points (..., 3), within half a turn of `origin`."""
     return (np.degrees(np.arctan2(points[..., 1], points[..., 0])) - origin + 180) % 360 + origin - 180
 
@@ -86,26 +92,41 @@ class Implant:
         return np.sqrt(np.maximum(across - self.radius, 0) ** 2 + np.maximum(along - self.length, 0) ** 2)
 
 
-def tip_angle(implant: Implant, cantilever: float) -> float:
-    return implant.angle + degrees(cantilever / ARCH_RADIUS)
+@dataclass(frozen=True)
+class Jaw:
+    implants: Sequence[Implant]
+    """In order of their angles"""
+    bar_angles: tuple[float, float]
+    bar_width: float = 5.0
+    bar_height: float = 4.0
+    cortex: float = 2.0
+    """Its thickness at the crest and the base"""
+    wall: float = 1.5
+    patch: bool = False
+    """Whether the mesh follows a load patch at the bar's far end"""
 
 
-def build(cad: Any, implants: Sequence[Implant], bar: tuple[float, float], rim_size: float) -> Groups:
-    """Build conforming solids. The bar spans the angles `bar`, with the load patch at its far end.
+def arc(length: float) -> float:
+    """The angle of a length along the arch."""
+    return degrees(length / ARCH_RADIUS)
 
-    `rim_size` is the element size on outlines that nearly meet.
-    """
-    occ = cad.occ
+
+def build(cad: Any, jaw: Jaw, rim_size: float) -> Groups:
+    """Build conforming solids. `rim_size` is the element size on outlines that nearly meet."""
+    occ, implants, top, tip = cad.occ, jaw.implants, BAR_BOTTOM + jaw.bar_height, jaw.bar_angles[1]
+    bar_radii = ARCH_RADIUS - jaw.bar_width / 2, ARCH_RADIUS + jaw.bar_width / 2
     bodies = [
         _sector(occ, BONE_RADII, BONE_ANGLES, BONE_HEIGHTS),
-        _sector(occ, CORE_RADII, BONE_ANGLES, CORE_HEIGHTS),
-        _sector(occ, BAR_RADII, bar, BAR_HEIGHTS),
-        _sector_face(occ, BAR_RADII, (bar[1] - LOAD_ARC, bar[1]), BAR_HEIGHTS[1]),
+        _sector(
+            occ, (BONE_RADII[0] + jaw.wall, BONE_RADII[1] - jaw.wall), BONE_ANGLES, (jaw.cortex, CREST - jaw.cortex)
+        ),
+        _sector(occ, bar_radii, jaw.bar_angles, (BAR_BOTTOM, top)),
     ]
+    bodies += [_sector_face(occ, bar_radii, (tip - LOAD_ARC, tip), top)] if jaw.patch else []
     bodies += [body for implant in implants for body in _implant(occ, implant)]
     close = [implant for implant in implants if _outlines_are_close(implant)]
     marks = [(0, occ.addPoint(*point)) for implant in close for point in _quadrant_points(implant)]
-    _, (bone, core, bar_pieces, _, *pieces) = occ.fragment(bodies + marks, [])
+    _, (bone, core, bar_pieces, *pieces) = occ.fragment(bodies + marks, [])
     occ.synchronize()
     for implant in close:
         _pair_outline_nodes(cad, implant, rim_size)
@@ -125,9 +146,9 @@ def build(cad: Any, implants: Sequence[Implant], bar: tuple[float, float], rim_s
         "POSTERIOR_SUPPORTS": [
             face
             for face, points in zip(faces, corners, strict=True)
-            if points[:, 2].max() < BAR_HEIGHTS[0] and any(_all_at(angle_of(points), end) for end in BONE_ANGLES)
+            if points[:, 2].max() < BAR_BOTTOM and any(_all_at(angle_of(points), end) for end in BONE_ANGLES)
         ],
-        "BAR_TOP": [face for face, points in zip(faces, corners, strict=True) if _all_at(points[:, 2], BAR_HEIGHTS[1])],
+        "BAR_TOP": [face for face, points in zip(faces, corners, strict=True) if _all_at(points[:, 2], top)],
     }
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bs4 import UnicodeDammit
 
-from ..errors import InputError
+from .errors import InputError
 
 
 def read_text(path: Path) -> str:

@@ -1,0 +1,1 @@
+"""Users' own functions, geometries, meshes and programs, as models."""

@@ -8,7 +8,7 @@ demo: gmsh
 	$(BIN)/osseo run jobs/quickstart.toml
 
 test: gmsh
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -60,12 +60,12 @@ def cheap_cases(folder: Path) -> None:
 
 def real_cases(folder: Path) -> None:
     file = write_campaign(
-        folder / "real.toml", design={"cases": 60, "seed": 5, "parameters": SPACE}, mesh={"check_cases": 0}
+        folder / "real.toml", design={"cases": 100, "seed": 5, "parameters": SPACE}, mesh={"check_cases": 0}
     )
     one, two = (
         command("run", file, "--out", folder / f"real{n}", "--workers", n, "--until", "simulate")[0] for n in (1, 2)
     )
-    print(f"60 default cases with fields: one worker {one:.1f} s, two {two:.1f} s")
+    print(f"100 default cases with fields: one worker {one:.1f} s, two {two:.1f} s")
     verdict("Two workers against one", one / two, 1.7)
 
 

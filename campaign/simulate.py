@@ -24,6 +24,7 @@ from .driver import Driver
 from .plan import Plan
 from .reconcile import outdates_analysis, read_all, reconcile
 from .recorder import Recorder
+from .report import remove_report
 from .rows import CASES, MESH_CHECKS, PENDING, Groups, Rows
 from .store import Store
 from .tasks import Item, Solve, probe
@@ -138,9 +139,8 @@ def _prepare(plan: Plan, folder: Path, retry_failed: bool) -> tuple[Store, dict[
     if store and not work and _same(old, groups) and all(store.attrs[key] == value for key, value in attrs.items()):
         return store, groups
     if outdates_analysis(old, groups):
-        for name in ("surrogate", "figures", "tables"):
-            shutil.rmtree(folder / name, ignore_errors=True)
-        (folder / "report.html").unlink(missing_ok=True)
+        shutil.rmtree(folder / "surrogate", ignore_errors=True)
+        remove_report(folder)
     for leftover in (folder / "fields").glob(f".*{PARTIAL}"):
         leftover.unlink(missing_ok=True)
     return Store.create(folder, groups, attrs), groups

@@ -33,11 +33,13 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def save_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
-    """As CSV for people, and in a subfolder as Parquet, which keeps the columns' types."""
+    """As CSV for people, and in a subfolder as Parquet, which keeps the columns' types. An empty one is removed."""
     for name, table in tables.items():
         if len(table):
             write_table(table, folder / f"{name}.csv")
             write_table(table, folder / "parquet" / f"{name}.parquet")
+        else:
+            remove_table(name, folder)
 
 
 def remove_table(name: str, folder: Path) -> None:

@@ -17,7 +17,7 @@ from .config import Config, read_config, site_settings, validate
 from .driver import check_folder, driving
 from .learning import Origin, learn
 from .plan import Plan, make_plan
-from .report import write_report
+from .report.writing import write_report
 from .simulate import inspect, open_existing, simulate
 from .status import Status, status
 from .store import Store

@@ -17,7 +17,8 @@ from .datasets import default_outputs
 from .driver import driving
 from .export import find_case
 from .plan import Plan, buildable, make_plan, variants
-from .report import TABLES, write_report
+from .report import TABLES
+from .report.writing import write_report
 from .rows import CASES, DONE, Rows
 from .simulate import inspect, open_existing, simulate
 from .spreadsheets import save_tables
@@ -69,8 +70,7 @@ def converge(
             solved, numbers, config.convergence.outputs or config.surrogate.outputs or default_outputs(solved)
         )
         estimates = _estimates(values, config.mesh.element)
-        if len(values):
-            save_tables({"convergence": values, "convergence_estimates": estimates}, folder / TABLES)
+        save_tables({"convergence": values, "convergence_estimates": estimates}, folder / TABLES)
         write_report(driver)
     return Sweep(folder, status(folder), values, estimates)
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .campaign.optimizing import optimize
     from .campaign.predicting import load, predict, predict_table
     from .campaign.preview import dry_run
-    from .campaign.report import report
+    from .campaign.report.writing import report
     from .campaign.single import solve
     from .campaign.stages import run, train
     from .campaign.status import status
@@ -48,7 +48,7 @@ __all__ = [
 _MODULES = {
     "export": ("export", "open_store", "results"),
     "optimizing": ("optimize",),
-    "report": ("report",),
+    "report.writing": ("report",),
     "predicting": ("load", "predict", "predict_table"),
     "preview": ("dry_run",),
     "single": ("solve",),

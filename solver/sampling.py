@@ -1,16 +1,23 @@
 """Sampling stress and strain inside elements, and the statistics of such samples."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Protocol
 
 import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
 
 from . import elements
 from .compiled import kernel
 from .mesh import Mesh
 
 Array = np.ndarray
+
+
+_BINS = 2048
+_TRISECT = tuple(
+    Chebyshev.interpolate(lambda s: np.cos(2 / 3 * np.arccos((s + 1) / 2)), 16).convert(kind=Polynomial).coef[::-1]
+)
+"""cos(θ/3) as a polynomial in 2 cos(θ/2) - 1. It is exact to rounding, and much faster than the two functions."""
 
 
 class Shape(Protocol):
@@ -56,10 +63,18 @@ class Samples:
 
     def percentile(self, percent: float) -> float:
         """Interpolates the sorted values at their cumulative weight less half their own."""
-        order = np.argsort(self.values)
+        # A histogram finds the place, so that only the values around it need sorting.
+        low = self.values.min()
+        bins = ((self.values - low) * (_BINS / (self.values.max() - low or 1))).astype(np.intp)
+        sums = np.bincount(bins, self.weights)
+        filled = np.flatnonzero(sums)
+        totals = np.cumsum(sums[filled])
+        at = int(np.searchsorted(totals, wanted := percent / 100 * totals[-1]))
+        first, last = filled[np.clip([at - 1, at + 1], 0, len(filled) - 1)]
+        near = np.flatnonzero((bins >= first) & (bins <= last))
+        order = near[np.argsort(self.values[near])]
         weights = self.weights[order]
-        total = np.cumsum(weights)
-        return float(np.interp(percent / 100 * total[-1], total - weights / 2, self.values[order]))
+        return float(np.interp(wanted - sums[:first].sum(), np.cumsum(weights) - weights / 2, self.values[order]))
 
     def exceeded_in(self, volume: float) -> float:
         """The value that only this much volume exceeds: a peak that a singular edge cannot drive up."""
@@ -75,7 +90,17 @@ class Sampler:
         children = (gauss @ elements.NODE_PLACES[elements.CHILDREN]).reshape(-1, 4)
         self.places = np.vstack([gauss, children]) if mesh.quadratic else gauss
         """The Gauss points, and for tet10 then those of an element's eight children"""
-        self.within, self.near = cache(self._within), cache(self._near)
+        self._found: dict[tuple[object, ...], Places] = {}
+
+    def within(self, region: str) -> Places:
+        if (region,) not in self._found:
+            self._found[region,] = self._within(region)
+        return self._found[region,]
+
+    def near(self, region: str, shape: Shape, reach: float) -> Places:
+        if (key := (region, shape, reach)) not in self._found:
+            self._found[key] = self._near(*key)
+        return self._found[key]
 
     def _within(self, region: str) -> Places:
         """All of a region. Its larger elements are sampled finely, since a few of them can decide a percentile."""
@@ -136,8 +161,13 @@ def invariants(cell: Array, place: Array, blend: Array, strain: Array, shear: Ar
         xx, yy, zz = xx - mean, yy - mean, zz - mean
         radius = np.sqrt((xx * xx + yy * yy + zz * zz + 2 * (xy * xy + yz * yz + xz * xz)) / 6)
         determinant = xx * (yy * zz - yz * yz) - xy * (xy * zz - yz * xz) + xz * (xy * yz - yy * xz)
-        cosine = np.cos(np.arccos(min(1.0, max(-1.0, determinant / (2 * radius**3)))) / 3) if radius > 1e-100 else 0.0
+        half, cosine = (
+            np.sqrt(2 + determinant / radius**3) - 1 if abs(determinant) < 2 * radius**3 else np.sign(determinant),
+            0.0,
+        )
+        for coefficient in _TRISECT:
+            cosine = cosine * half + coefficient
         result[0, i] = 6 * shear[cell[i]] * radius
         result[1, i] = mean + 2 * radius * cosine
-        result[2, i] = mean - radius * (cosine + np.sqrt(3 * (1 - cosine * cosine)))
+        result[2, i] = mean - radius * (cosine + np.sqrt(3 * abs(1 - cosine * cosine)))
     return result

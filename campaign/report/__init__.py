@@ -1,73 +1,15 @@
 """The last stage: one self-contained page, with its figures and tables as files beside it."""
 
-import base64
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-
-from ...cluster.settings import ClusterSettings
-from ...errors import InputError
-from ...files import replacing
-from .. import store as stores
-from ..driver import Driver, driving
-from ..learning import digest, read_metrics
-from ..status import status
 
 PAGE, FIGURES, TABLES = "report.html", "figures", "tables"
-_GIVEN = ("convergence", "audit_meshes", "reference")
-"""Tables that earlier stages leave for the report"""
+MANIFEST = ".report"
+"""Lists the files of the latest report, so that a user's own files beside them are never removed"""
 
 
-def report(folder: str | Path, *, quiet: bool = False) -> Path:
-    """Write the report again, from what the folder holds. Returns the page's path."""
-    folder = Path(folder)
-    if not (stores.exists(folder) or read_metrics(folder)):
-        raise InputError(
-            f"{folder} holds no campaign and no surrogate" if folder.is_dir() else f"no such folder: {folder}"
-        )
-    with driving(folder, ClusterSettings(), quiet=quiet) as driver:
-        write_report(driver, again=True)
-    return folder / PAGE
-
-
-def write_report(driver: Driver, again: bool = False) -> None:
-    """Unless the page that is there was made from the same results and settings."""
-    folder, page = driver.folder, driver.folder / PAGE
-    state = (stores.Store(folder).attrs, status(folder).failures) if stores.exists(folder) else None
-    given = [digest(path.read_bytes()) for name in _GIVEN for path in folder.glob(f"{TABLES}/{name}.csv")]
-    fingerprint = digest([state, (read_metrics(folder) or {}).get("fingerprint"), given])
-    if not again and page.exists() and fingerprint.encode() in page.read_bytes()[:500]:
-        return
-    import jinja2
-
-    from ..spreadsheets import save_tables
-    from .blocks import Figure
-    from .contents import contents
-    from .material import Material
-
-    material = Material.read(folder)
-    sections = {title: blocks for title, write in contents().items() if (blocks := list(write(material)))}
-    figures = [block for blocks in sections.values() for block in blocks if isinstance(block, Figure)]
-    images, drawn = {}, driver.map("figures", _render, [one.draw for one in figures], light=True) if figures else ()
-    for figure, files in zip(figures, drawn, strict=True):
-        images[figure.name] = base64.b64encode(files["png"]).decode()
-        for kind, content in files.items():
-            with replacing(folder / FIGURES / f"{figure.name}.{kind}") as temporary:
-                temporary.write_bytes(content)
-    for stale in (path for path in folder.glob(f"{FIGURES}/*.p[nd][gf]") if path.stem not in images):
-        stale.unlink()
-    save_tables(material.made, folder / TABLES)
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    text = pages.get_template("page.html").render(
-        title=material.title, sections=sections, images=images, fingerprint=fingerprint
-    )
-    with replacing(page) as temporary:
-        temporary.write_text(text, encoding="utf-8")
-
-
-def _render(draw: Callable[[], Any]) -> dict[str, bytes]:
-    from ..figures import rendered
-
-    return rendered(draw)
+def remove_report(folder: Path) -> None:
+    (folder / PAGE).unlink(missing_ok=True)
+    listed = (folder / MANIFEST).read_text().split() if (folder / MANIFEST).exists() else []
+    for path in (*folder.glob(f"{FIGURES}/*"), *folder.glob(f"{TABLES}/*")):
+        if f"{path.parent.name}/{path.name}" in listed:
+            path.unlink()

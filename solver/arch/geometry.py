@@ -5,7 +5,7 @@ Lengths are in mm. Angles are in degrees, counter-clockwise from x about the ver
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import ceil, cos, degrees, pi, radians, sin, tan
 from typing import Any
 
@@ -157,10 +157,12 @@ def _all_at(values: np.ndarray, target: float) -> bool:
 
 
 def _sector_face(occ: Any, radii: Sequence[float], angles: Sequence[float], z: float) -> Entity:
-    centre = occ.addPoint(0, 0, z)
+    wide = angles[1] - angles[0] > 170  # an arc about a centre always goes the short way round
+    guides = [occ.addPoint(*polar(radius, sum(angles) / 2, z)) for radius in radii] if wide else [occ.addPoint(0, 0, z)] * 2
     (a, b), (d, c) = ([occ.addPoint(*polar(radius, angle, z)) for radius in radii] for angle in angles)
-    sides = [occ.addLine(a, b), occ.addCircleArc(b, centre, c), occ.addLine(c, d), occ.addCircleArc(d, centre, a)]
-    occ.remove([(0, centre)])
+    arc = partial(occ.addCircleArc, center=not wide)
+    sides = [occ.addLine(a, b), arc(b, guides[1], c), occ.addLine(c, d), arc(d, guides[0], a)]
+    occ.remove([(0, guide) for guide in set(guides)])
     return 2, occ.addPlaneSurface([occ.addCurveLoop(sides)])
 
 

@@ -30,7 +30,8 @@ RADII = {0.0: 6.5, SHAFT: 8.5, LENGTH - NECK: 8.5, LENGTH: 6.5}
 FROM_CLAMP, FROM_JOINT = 8.0, 6.0
 """Stress is read this far from the clamp and from the core's end, where it is singular."""
 CORE_END = SHAFT - FROM_JOINT
-THINNEST_LAYER = 0.001
+THINNEST_LAYER = 0.02
+"""In a thinner one, rounding errors alone would exceed the check on the residual."""
 LOAD_RATIO = 300 / 2300
 POISSON = 0.3
 CORE_ALLOWABLE = {90: 13.3, 77: 32.1, 63: 64.2, 47: 110.9, 30: 192.3, 18: 276.6}
@@ -60,7 +61,7 @@ class HipStem(FiniteElementModel):
     surely_held = True
 
     def rejection(self, p: Parameters) -> str:
-        return "the layer is too thin to exist: give zero, or at least 0.001 mm" * (
+        return "the layer is too thin to exist: give zero, or at least 0.02 mm" * (
             0 < p["layer_thickness"] < THINNEST_LAYER
         )
 

@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import InputError
 from ...text import read_text
 
-_KEYWORD = re.compile(r"^[ \t]*\*(?!\*)(.*(?:,[ \t]*\n[ \t]*[A-Za-z][^,\n]*=.*)*)", re.MULTILINE)
+_KEYWORD = re.compile(r"^[ \t]*\*(?!\*)((?:.*,[ \t]*\n(?=[ \t]*[A-Za-z][^,\n]*=))*.*)", re.MULTILINE)
 _COMMENT = re.compile(r"^[ \t]*\*\*.*", re.MULTILINE)
 _INCLUDE = re.compile(r"^[ \t]*\*(include|node|element|nset|elset)\b[^\n]*?,[ \t]*input[ \t]*=([^,\n]+).*", re.I | re.M)
 _DEEPEST_INCLUDE = 20

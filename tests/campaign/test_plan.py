@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from scipy.stats import qmc
 
 import osseo
-from osseo.campaign.config import Config, read_config, validate
+from osseo.campaign.config import Config, validate
 from osseo.campaign.plan import make_plan
+from osseo.campaign.stages import check
 from osseo.campaign.templates import templates
 
 SPACE = (
@@ -118,5 +119,5 @@ def test_a_table_is_read_as_people_save_it_and_crossed_with_levels(tmp_path):
 
 @pytest.mark.parametrize("template", templates())
 def test_every_template_is_valid(here, template):
-    config = read_config(osseo.init(template)[0])
-    assert len(make_plan(config, here).groups[""]) >= 2
+    plan = check(osseo.init(template)[0], here / "out")
+    assert len(plan.data if template == "paper-hip-stem" else plan.groups[""]) >= 2

@@ -2,8 +2,10 @@
 
 import json
 import subprocess
+import tomllib
 
 import pytest
+import tomli_w
 from helpers import JAW, LOGGED, Witness, function_campaign, start, wait_for
 from helpers import osseo as command
 from private_slurm import ask, private_slurm, why_unavailable
@@ -13,6 +15,7 @@ import osseo
 pytestmark = pytest.mark.skipif(bool(why_unavailable()), reason=why_unavailable())
 
 SIMULATE = "campaign.toml", "--out", "out", "--until", "simulate"
+QUIET = {"learning_curve": False, "shap": False, "sobol": False}
 
 
 def cluster(more="", jobs=2, cores=1):
@@ -58,6 +61,23 @@ def test_a_submitted_campaign_in_an_odd_folder_equals_the_local_one(here, jaw):
         assert ours[name]["holdout"]["rmse"] == pytest.approx(scores["holdout"]["rmse"], rel=1e-4)
     assert {path.name for path in here.iterdir()} == {folder.name, "setup.txt"}
     assert not (folder / "out/.keys").exists()
+
+
+@pytest.mark.parametrize("template", ["four-vs-six", "hip-stem", "own-mesh", "own-geometry", "own-solver"])
+def test_every_kind_of_model_runs_from_init_to_a_report(here, template):
+    """Cut down to a few cases each."""
+    file = osseo.init(template)[0]
+    content = tomllib.loads(file.read_text())
+    content["cluster"] = {"kind": "slurm", "jobs": 1, "cores": 2}
+    content["mesh"] = {"density": 1 if template == "own-mesh" else 3, "check_cases": 0}
+    content["design"] |= {"cases": 4} if "cases" in content["design"] else {}
+    if template == "four-vs-six":
+        content["design"]["parameters"] |= {"distal_tilt": 30, "bone_quality": "D3"}
+    file.write_text(tomli_w.dumps(content | {"surrogate": {"models": ["ridge"], "repeats": 1}, "analysis": QUIET}))
+    done = command("run", file, "--out", "out")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert " 0 failed, 0 pending" in (here / "out/report.html").read_text()
+    assert list(here.glob("out/logs/worker-*.log"))
 
 
 def test_a_cancelled_worker_job_is_replaced_and_an_idle_one_released(here):

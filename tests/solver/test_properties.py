@@ -148,7 +148,7 @@ def test_a_body_that_is_not_held_fails():
         def supports(self, p):
             return [Support("ROOT", "y")]
 
-    with pytest.raises(AssertionError, match=r"singular|residual"):
+    with pytest.raises(AssertionError, match="supports are missing: they stop only 2"):
         gallery.run(Loose())
 
 
@@ -197,3 +197,12 @@ def test_invariants_match_eigenvalues(seed):
 def test_weighted_percentile_by_hand():
     samples = Samples(np.array([30.0, 10, 20]), np.array([2.0, 6, 2]))  # placed at 90, 30 and 70 percent
     assert [samples.percentile(percent) for percent in (10, 50, 80, 95)] == pytest.approx([10, 15, 25, 30])
+
+
+@given(seed=st.integers(0, 2**16), count=st.integers(1, 3000), percent=st.floats(0, 100))
+def test_the_weighted_percentile_is_that_of_a_full_sort(seed, count, percent):
+    random = np.random.default_rng(seed)
+    values, weights = np.sort(random.lognormal(0, 3, count) - 1), random.lognormal(0, 2, count)
+    expected = np.interp(percent / 100 * weights.sum(), np.cumsum(weights) - weights / 2, values)
+    order = random.permutation(count)
+    assert Samples(values[order], weights[order]).percentile(percent) == pytest.approx(expected, rel=1e-7)

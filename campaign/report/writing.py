@@ -1,0 +1,77 @@
+"""Drawing the figures, and filling in the page."""
+
+import base64
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ...cluster.settings import ClusterSettings
+from ...errors import InputError
+from ...files import replacing
+from .. import store as stores
+from ..driver import Driver, driving
+from ..learning import digest, read_metrics
+from ..status import status
+from . import FIGURES, MANIFEST, PAGE, TABLES, remove_report
+
+_GIVEN = ("convergence", "audit_meshes", "reference")
+"""Tables that earlier stages leave for the report"""
+
+
+def report(folder: str | Path, *, quiet: bool = False) -> Path:
+    """Write the report again, from what the folder holds. Returns the page's path."""
+    folder = Path(folder)
+    if not (stores.exists(folder) or read_metrics(folder)):
+        raise InputError(
+            f"{folder} holds no campaign and no surrogate" if folder.is_dir() else f"no such folder: {folder}"
+        )
+    with driving(folder, ClusterSettings(), quiet=quiet) as driver:
+        write_report(driver, again=True)
+    return folder / PAGE
+
+
+def write_report(driver: Driver, again: bool = False) -> None:
+    """Unless the page that is there was made from the same results and settings."""
+    folder, page = driver.folder, driver.folder / PAGE
+    state = (stores.Store(folder).attrs, status(folder).failures) if stores.exists(folder) else None
+    given = [digest(path.read_bytes()) for name in _GIVEN for path in folder.glob(f"{TABLES}/{name}.csv")]
+    fingerprint = digest([state, (read_metrics(folder) or {}).get("fingerprint"), given])
+    if not again and page.exists() and fingerprint.encode() in page.read_bytes()[:500]:
+        return
+    import jinja2
+
+    from ..spreadsheets import write_table
+    from .blocks import Figure
+    from .contents import contents
+    from .material import Material
+
+    material = Material.read(folder)
+    sections = {title: blocks for title, write in contents().items() if (blocks := list(write(material)))}
+    figures = [block for blocks in sections.values() for block in blocks if isinstance(block, Figure)]
+    tables = {f"{TABLES}/{name}.csv": table for name, table in material.made.items()}
+    remove_report(folder)
+    (folder / MANIFEST).write_text(
+        "\n".join([*(f"{FIGURES}/{one.name}.{kind}" for one in figures for kind in ("png", "pdf")), *tables])
+    )
+    images, drawn = {}, driver.map("figures", _render, [one.draw for one in figures], light=True) if figures else ()
+    for figure, files in zip(figures, drawn, strict=True):
+        images[figure.name] = base64.b64encode(files["png"]).decode()
+        for kind, content in files.items():
+            with replacing(folder / FIGURES / f"{figure.name}.{kind}") as temporary:
+                temporary.write_bytes(content)
+    for name, table in tables.items():
+        write_table(table, folder / name)
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    text = pages.get_template("page.html").render(
+        title=material.title, sections=sections, images=images, fingerprint=fingerprint
+    )
+    with replacing(page) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+def _render(draw: Callable[[], Any]) -> dict[str, bytes]:
+    from ..figures import rendered
+
+    return rendered(draw)

@@ -14,6 +14,7 @@ import pandas as pd
 from ..errors import InputError, unknown
 from ..solver.model import Model, Value
 from ..solver.settings import MeshSettings
+from ..surrogate.constraints import Constraint
 from ..surrogate.settings import Study
 from ..surrogate.splits import hold_out
 from . import design as designs
@@ -124,8 +125,6 @@ def _study(model: Model, config: Config) -> Study:
     for name in (trend.along, *trend.designs) if trend else ():
         model.parameter(name)
     if study.analysis.extrapolate:
-        from ..surrogate.search import Constraint
-
         model.parameter(Constraint.parse(study.analysis.extrapolate).name)
     return study
 

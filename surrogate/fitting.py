@@ -33,7 +33,7 @@ class Recipe:
         return features, encode(features, numbers), self.transform.forward(rows.columns[self.target.name], numbers)
 
     def fit(self, data: Dataset) -> Pipeline:
-        from .learners import LEARNERS  # seconds of imports, which only the fitting process needs
+        from .learners import LEARNERS  # it needs SciPy, which only the fitting process should wait for
 
         features, x, y = self.matrices(data)
         return Pipeline(self.learner, features, self.transform, LEARNERS[self.learner](x, y, self.seed))

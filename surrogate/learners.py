@@ -1,4 +1,7 @@
-"""The candidate regressors. The first three have the settings of the All-on-4 paper, section 2.4.2."""
+"""The candidate regressors. The first three have the settings of the All-on-4 paper, section 2.4.2.
+
+Each imports its own library, which takes seconds.
+"""
 
 import json
 import warnings
@@ -7,13 +10,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
-from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.neural_network import MLPRegressor
-from sklearn.svm import SVR
-from sklearn.tree import DecisionTreeRegressor
-from xgboost import XGBRegressor
 
 from .gaussian import gaussian_process
 from .predictors import Kernel, Network, Predictor, Trees
@@ -25,22 +21,30 @@ MOST_ROWS = 20_000
 
 
 def random_forest(x: Array, y: Array, seed: int) -> Trees:
-    forest = RandomForestRegressor(
-        400,
-        max_features=0.8,
-        min_samples_leaf=1,
-        random_state=seed,
-        max_samples=MOST_ROWS if len(y) > MOST_ROWS else None,
-    )
+    """The very trees of scikit-learn's forest, which on a small table spends most of its time copying settings."""
+    from sklearn import config_context
+    from sklearn.tree import DecisionTreeRegressor
+
+    stream, x, trees = np.random.RandomState(seed), x.astype(np.float32), []
+    grower = DecisionTreeRegressor(max_features=0.8, min_samples_leaf=1, random_state=stream)
     with config_context(skip_parameter_validation=True):
-        return _from_sklearn(forest.fit(x, y).estimators_)
+        for own in stream.randint(np.iinfo(np.int32).max, size=400):
+            stream.seed(own)
+            counts = np.bincount(stream.randint(len(y), size=min(len(y), MOST_ROWS), dtype=np.int32), minlength=len(y))
+            stream.seed(own)
+            trees.append(grower.fit(x, y, counts.astype(float), check_input=False).tree_)
+    return _from_sklearn(trees)
 
 
 def decision_tree(x: Array, y: Array, seed: int) -> Trees:
-    return _from_sklearn([DecisionTreeRegressor(random_state=seed).fit(x, y)])
+    from sklearn.tree import DecisionTreeRegressor
+
+    return _from_sklearn([DecisionTreeRegressor(random_state=seed).fit(x, y).tree_])
 
 
 def xgboost(x: Array, y: Array, seed: int) -> Trees:
+    from xgboost import XGBRegressor
+
     booster = XGBRegressor(
         n_estimators=350,
         max_depth=4,
@@ -72,6 +76,8 @@ def xgboost(x: Array, y: Array, seed: int) -> Trees:
 
 def svr(x: Array, y: Array, seed: int) -> Kernel:
     """With standardised targets, since its margin and penalty assume them."""
+    from sklearn.svm import SVR
+
     if len(y) > MOST_ROWS:
         kept = np.random.default_rng(seed).choice(len(y), MOST_ROWS, replace=False)
         x, y = x[kept], y[kept]
@@ -88,12 +94,16 @@ def svr(x: Array, y: Array, seed: int) -> Kernel:
     )
 
 
-def linear(regressor: Callable[[], Any], x: Array, y: Array, seed: int) -> Network:
-    fitted = regressor().fit(x, y)
+def linear(penalty: float, x: Array, y: Array, seed: int) -> Network:
+    from sklearn.linear_model import LinearRegression, Ridge
+
+    fitted = (Ridge(penalty) if penalty else LinearRegression()).fit(x, y)
     return Network(np.empty((x.shape[1], 0)), np.empty(0), np.empty(0), fitted.coef_, np.array(fitted.intercept_))
 
 
 def mlp(x: Array, y: Array, seed: int) -> Network:
+    from sklearn.neural_network import MLPRegressor
+
     mean, deviation = y.mean(), y.std() or 1.0
     with warnings.catch_warnings(action="ignore"):  # that it stopped at its limit of steps
         fitted = MLPRegressor(solver="lbfgs", random_state=seed).fit(x, (y - mean) / deviation)
@@ -109,14 +119,13 @@ LEARNERS: dict[str, Callable[[Array, Array, int], Predictor]] = {
     "svr": svr,
     "gaussian-process": gaussian_process,
     "decision-tree": decision_tree,
-    "linear": partial(linear, LinearRegression),
-    "ridge": partial(linear, Ridge),
+    "linear": partial(linear, 0),
+    "ridge": partial(linear, 1),
     "mlp": mlp,
 }
 
 
-def _from_sklearn(estimators: Sequence[DecisionTreeRegressor]) -> Trees:
-    trees = [estimator.tree_ for estimator in estimators]
+def _from_sklearn(trees: Sequence[Any]) -> Trees:
     return _join(
         [
             (

@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from .constraints import Constraint
 from .data import Columns, Dataset
 from .fitting import Recipe
 from .pipeline import Transform, numeric
-from .search import Constraint
 from .trend import Trend, wrongly_negative
 
 REGRESSORS = ("decision-tree", "linear", "ridge", "lasso", "elastic-net", "mlp")

@@ -1,14 +1,14 @@
 """Searching a surrogate for the best designs: a space-filling sample, then ever closer around the leaders."""
 
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.stats import qmc
 
 from ..errors import InputError, OsseoError, unknown
+from .constraints import Constraint
 from .data import Input
 from .surrogate import Prediction, Surrogate
 
@@ -22,27 +22,6 @@ DISTINCT = 0.2
 """Designs count as different if they differ in a level, or by this share of some range."""
 LEAST_GAIN = 1e-3
 """On a front, a gain smaller than this share of an objective's spread earns no place."""
-
-
-@dataclass(frozen=True)
-class Constraint:
-    name: str
-    sign: int
-    """1 for an upper limit, -1 for a lower one"""
-    limit: float
-
-    @classmethod
-    def parse(cls, text: str) -> "Constraint":
-        if not (
-            parts := re.fullmatch(r"\s*(.*?\S)\s*([<>])(=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*", text)
-        ):
-            raise InputError(f'a constraint is written as "NAME<=NUMBER" or "NAME>=NUMBER", not {text!r}')
-        sign, limit = 1 if parts[2] == "<" else -1, float(parts[4])
-        return cls(parts[1], sign, limit if parts[3] else float(np.nextafter(limit, -sign * np.inf)))
-
-    def excess(self, values: Array) -> Array:
-        """Zero where it holds."""
-        return np.maximum(self.sign * (values - self.limit), 0) / max(abs(self.limit), 1e-12)
 
 
 class Search:

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from helpers import JAW, osseo
 from hypothesis import settings
 
@@ -25,9 +26,13 @@ def here(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def jaw(tmp_path_factory, _environment):
     """A finished All-on-4 campaign of ten coarse geometries: its folder, beside `jaw.toml`. Copy it to change it."""
-    folder = tmp_path_factory.mktemp("jaw")
-    (folder / "jaw.toml").write_text(JAW)
-    done = osseo("run", folder / "jaw.toml", "--out", folder / "out")
-    assert done.returncode == 0, done.stderr
-    (folder / "stdout").write_text(done.stdout)
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "jaw"
+    folder.mkdir(exist_ok=True)
+    with FileLock(folder / "lock"):
+        if not (folder / "stdout").exists():
+            (folder / "jaw.toml").write_text(JAW)
+            done = osseo("run", folder / "jaw.toml", "--out", folder / "out")
+            assert done.returncode == 0, done.stderr
+            (folder / "stdout").write_text(done.stdout)
     return folder / "out"

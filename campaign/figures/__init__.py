@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from matplotlib import rc_context
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 COLOURS = (
@@ -53,11 +55,14 @@ def legend(figure: Figure) -> None:
 
 def rendered(draw: Callable[[], Figure]) -> dict[str, bytes]:
     """The content of a PNG file, and of a PDF for print."""
+    # A name in a script that the font lacks is no reason for a warning.
     with warnings.catch_warnings(action="ignore"), rc_context({"text.parse_math": False, "pdf.fonttype": 42}):
-        figure, files = draw(), {}  # a name in a script that the font lacks is no reason for a warning
+        figure, files = draw(), {}
+        FigureCanvasAgg(figure)
+        ConstrainedLayoutEngine().execute(figure)  # once for both files, and without a trial drawing
+        figure.set_layout_engine(None)
         for kind, dpi in {"png": 130, "pdf": 300}.items():
             figure.savefig(file := io.BytesIO(), format=kind, dpi=dpi)
-            figure.set_layout_engine("none")  # once is enough
             files[kind] = file.getvalue()
     return files
 

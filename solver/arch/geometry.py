@@ -158,7 +158,9 @@ def _all_at(values: np.ndarray, target: float) -> bool:
 
 def _sector_face(occ: Any, radii: Sequence[float], angles: Sequence[float], z: float) -> Entity:
     wide = angles[1] - angles[0] > 170  # an arc about a centre always goes the short way round
-    guides = [occ.addPoint(*polar(radius, sum(angles) / 2, z)) for radius in radii] if wide else [occ.addPoint(0, 0, z)] * 2
+    guides = (
+        [occ.addPoint(*polar(radius, sum(angles) / 2, z)) for radius in radii] if wide else [occ.addPoint(0, 0, z)] * 2
+    )
     (a, b), (d, c) = ([occ.addPoint(*polar(radius, angle, z)) for radius in radii] for angle in angles)
     arc = partial(occ.addCircleArc, center=not wide)
     sides = [occ.addLine(a, b), arc(b, guides[1], c), occ.addLine(c, d), arc(d, guides[0], a)]

@@ -68,7 +68,7 @@ def test_a_campaigns_page_opens_with_the_answer(show, browser, jaw):
         assert words in " ".join(sections["The answer"].split())
     assert "The worst case" in sections["Mesh and stress"]
     assert "not clinical advice" in sections["Screening"]
-    assert "gmsh 4" in sections["Methods and versions"]
+    assert ", gmsh " in sections["Methods and versions"]
     assert len(browser.find_elements("tag name", "img")) == len(list(jaw.glob("figures/*.pdf"))) == 13
 
 

@@ -127,9 +127,9 @@ def solve(
     model: str,
     /,
     *values: Assignment,
-    element: str = "tet10",
-    sizing: str = "graded",
-    density: str = "production",
+    element: str | None = None,
+    sizing: str | None = None,
+    density: str | None = None,
     solver: str = "auto",
     fields: Path | None = None,
     threads: int | None = None,
@@ -140,9 +140,9 @@ def solve(
     Args:
         model: all-on-4, full-arch, hip-stem, or a campaign file.
         values: Parameters that differ from the defaults.
-        element: tet10 or tet4.
-        sizing: graded or paper.
-        density: coarse, production, fine, or a size factor.
+        element: tet10 (the default) or tet4.
+        sizing: graded (the default) or paper.
+        density: coarse, production (the default), fine, or a size factor.
         solver: auto, direct, cg-jacobi, cg-amg or cg-multigrid.
         fields: Write the full fields to this .vtkhdf or .vtu file.
         threads: By default all cores, for a large case.
@@ -353,6 +353,7 @@ def export(folder: Path, file: Path, /, *, case: str | None = None) -> None:
 def main(arguments: list[str] | None = None) -> int:
     """Exit codes: 0 done, 1 a case or a stage failed, 2 bad input, 130 interrupted."""
     signal.signal(signal.SIGTERM, _interrupt_once)
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except (OsseoError, CycloptsError) as error:

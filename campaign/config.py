@@ -4,6 +4,9 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from copy import deepcopy
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -33,11 +36,11 @@ class Section(BaseModel):
 
 
 class ModelSection(Section):
-    name: str | None = None
-    python: str | None = None
-    mesh: str | None = None
+    name: str | None = Field(None, min_length=1)
+    python: str | None = Field(None, min_length=1)
+    mesh: str | None = Field(None, min_length=1)
     command: list[str] | None = Field(None, min_length=1)
-    results: str | None = None
+    results: str | None = Field(None, min_length=1)
     depends: list[str] = []
     inputs: list[str] = []
     outputs: Any = None
@@ -205,7 +208,12 @@ def validate(kind: type[Settings], content: Any, where: str = "") -> Settings:
             section = where.endswith(".") * where + ".".join(parents)
             problem = str(unknown(f"key in [{section}]" if parents else "key", last, _keys(kind, parents)))
         case "literal_error":
-            problem = str(unknown(key, given, re.findall(r"'([^']*)'", fault["ctx"]["expected"])))
+            choices = re.findall(r"'([^']*)'", fault["ctx"]["expected"])
+            if (spelling := str(given).strip().casefold()) in choices:
+                content = deepcopy(content)
+                reduce(getitem, fault["loc"][:-1], content)[fault["loc"][-1]] = spelling
+                return validate(kind, content, where)
+            problem = str(unknown(key, given, choices))
         case "missing":
             problem = f"{key} is missing"
         case "model_type" | "dict_type":

@@ -20,38 +20,43 @@ def solve(
     model: str | Path,
     parameters: Mapping[str, object] | None = None,
     *,
-    element: str = "tet10",
-    sizing: str = "graded",
-    density: str | float = "production",
+    element: str | None = None,
+    sizing: str | None = None,
+    density: str | float | None = None,
     solver: str = "auto",
     fields: str | Path | None = None,
     threads: int | None = None,
 ) -> Result:
     """Solve one case of a built-in model, or of a campaign file's, in a child process. Raises if it fails."""
-    chosen, given = model_and_defaults(model)
+    chosen, given, mesh = model_and_defaults(model)
     file = Path(fields).resolve() if fields else None
     if file and file.suffix.lower() not in FIELD_SUFFIXES:
         raise unknown("field format", file.suffix, FIELD_SUFFIXES)
     if threads is not None and threads < 1:
         raise InputError(f"threads must be at least 1, not {threads}")
     given |= {chosen.parameter(name).name: value for name, value in (parameters or {}).items()}
-    mesh = MeshSettings(one_of("element", element, Element), one_of("sizing", sizing, Sizing), size_factor(density))
+    mesh = MeshSettings(
+        one_of("element", element or mesh.element, Element),
+        one_of("sizing", sizing or mesh.sizing, Sizing),
+        size_factor(mesh.size_factor if density is None else density),
+    )
     return solve_case(
         chosen, Case(chosen.complete(given), file, reuse=False), mesh, one_of("solver", solver, Method), threads
     )
 
 
-def model_and_defaults(source: str | Path) -> tuple[Model, dict[str, object]]:
-    """A campaign file gives its model, and the values that its design fixes."""
+def model_and_defaults(source: str | Path) -> tuple[Model, dict[str, object], MeshSettings]:
+    """A campaign file gives its model, the values that its design fixes, and its mesh settings."""
     if not Path(source).suffix:
-        return models.get(str(source)), {}
+        return models.get(str(source)), {}, MeshSettings()
     from .catalogue import load_model
     from .config import read_config
 
     if (config := read_config(Path(source))).model.results:
         raise InputError(f"{source} has a table of results, and no model to solve")
     model, fixed = load_model(config, Path(source).parent)[0], config.design.parameters.items()
-    return model, {model.parameter(name).name: value for name, value in fixed if not isinstance(value, list | dict)}
+    values = {model.parameter(name).name: value for name, value in fixed if not isinstance(value, list | dict)}
+    return model, values, config.mesh.settings
 
 
 def solve_case(

@@ -47,6 +47,8 @@ def open_pool(
             yield Pool(theirs, lambda _: Limits(timeout, memory or math.inf), slots, slots(0))
             return
         stack.enter_context(dask.config.set(QUIET | _DRIVER | (_DASHBOARD if settings.dashboard else {})))
+        for name in ("batched", "comm", "core"):  # they note each link that closes, some with a traceback
+            logging.getLogger(f"distributed.{name}").setLevel(logging.WARNING)
         security = stack.enter_context(temporary_keys(folder / KEYS))
         options = {"protocol": "tls", "security": security, "port": 0} | _listening(settings)
         cluster = stack.enter_context(

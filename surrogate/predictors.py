@@ -87,13 +87,18 @@ def squared_distances(a: Array, b: Array) -> Array:
 
 
 def gaussian(squared: Array) -> Array:
-    return np.exp(-squared)
+    """It overwrites its argument, as `matern` does: temporaries would double the time."""
+    return np.exp(np.negative(squared, out=squared), out=squared)
 
 
 def matern(squared: Array) -> Array:
     """The Matérn function of order 5/2, of a distance that includes its factor √5."""
     distance = np.sqrt(squared)
-    return (1 + distance + squared / 3) * np.exp(-distance)
+    squared *= 1 / 3
+    squared += distance
+    squared += 1
+    squared *= gaussian(distance)
+    return squared
 
 
 Predictor = Trees | Kernel | Network

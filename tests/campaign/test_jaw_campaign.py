@@ -51,7 +51,7 @@ def test_xarray_opens_the_store_with_units_and_provenance(jaw):
 def test_the_store_has_what_a_single_solve_gives(jaw):
     row = osseo.results(jaw).iloc[100]
     values = [f"{name}={row[name]}" for name in ("bone_quality", "cantilever_length", "load")]
-    single = json.loads(command("solve", "all-on-4", *values, "--density", "2.5", "--json").stdout)
+    single = json.loads(command("solve", jaw.parent / "jaw.toml", *values, "--json").stdout)
     assert single["seconds"].keys() == {"mesh", "assemble", "solve", "post"}
     assert single["mesh"]["nodes"] == row["nodes"]
     for name in ("max_displacement", "peri_implant_strain", "paper_cortical_stress"):

@@ -44,6 +44,7 @@ def test_an_id_is_what_decides_the_solution():
         only("implant_diameter = 4"),
         only("Bone_Quality = 'd3'"),
         only("load = 20"),
+        only(more="[mesh]\nelement = 'TET10'\n[surrogate]\nmodels = ['SVR', 'Ridge']"),
         only(more="[solver]\nmethod = 'direct'"),
     ]
     assert set(same) == {only()}

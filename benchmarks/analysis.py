@@ -1,4 +1,4 @@
-"""The All-on-4 paper's analysis, beside a plain scikit-learn and SHAP script. About twenty minutes on two cores.
+"""The All-on-4 paper's analysis, beside a plain scikit-learn and SHAP script. About eight minutes on two cores.
 
     python benchmarks/analysis.py
 

@@ -11,20 +11,17 @@ from multiprocessing.connection import Connection
 from ..errors import OsseoError, describe
 from ..processes import die_with_parent
 
-BATCH_SECONDS = 5.0
-"""No new bundle starts after this long, so a batch that turns out slow still gets stored soon."""
-
 
 def serve(parent: Connection) -> None:
     """For each request, send the results one by one, then None, or the error that ended it."""
     while True:
         request, start = parent.recv_bytes(), time.monotonic()
         try:
-            function, bundles = pickle.loads(request)
+            function, bundles, seconds = pickle.loads(request)
             for bundle in bundles:
                 for result in function(bundle):
                     parent.send_bytes(pickle.dumps((result,)))
-                if time.monotonic() - start > BATCH_SECONDS:
+                if time.monotonic() - start > seconds:
                     break
         except OsseoError as error:
             parent.send(error)

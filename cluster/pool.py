@@ -15,8 +15,8 @@ from distributed import Client, Future, KilledWorker
 from ..errors import OsseoError, describe
 from .supervisor import Failure, Limits, Packed, Work, call_each, supervise_timed
 
-TASK_SECONDS = 0.3
-"""Cheap bundles travel in batches of about this much work."""
+TASK_SECONDS, TASKS_PER_SECOND = 0.3, 200
+"""Bundles travel in batches of at least this much work, and of more where the scheduler would get more tasks."""
 LOSSES = 8
 """A bundle fails once this many workers have died holding it. Each is blamed, started or not."""
 _LOST = f"{LOSSES} workers died while they held it: is the walltime or the memory too small?"
@@ -53,6 +53,8 @@ class Pool(Executor):
         finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
         losses: Counter[int] = Counter()
         size, work = 1, Packed(cloudpickle.dumps(work))
+        task_seconds = max(TASK_SECONDS, self.capacity / TASKS_PER_SECOND)
+        limits = replace(limits, batch_seconds=max(limits.batch_seconds, 2 * task_seconds))
         try:
             while waiting or running:
                 slots = self.tend(max(coming, -(-len(waiting) // size) + len(running)))
@@ -84,7 +86,7 @@ class Pool(Executor):
                         done = _regroup(results, batch, bundles)
                         answers += done
                         waiting.extendleft(reversed(batch[len(done) :]))
-                        size = max(1, min(8 * size, int(TASK_SECONDS * len(done) / seconds)))
+                        size = max(1, min(8 * size, int(task_seconds * len(done) / seconds)))
                     del running[future]
                     future.release()
                 yield answers

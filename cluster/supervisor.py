@@ -35,6 +35,8 @@ class Limits:
     seconds: float = float("inf")
     memory: float = float("inf")
     threads: int = 1
+    batch_seconds: float = 5.0
+    """No new bundle starts after this long, so a batch that turns out slow still gets stored soon."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class _Child:
         ready = select.poll()
         ready.register(self.pipe, select.POLLIN)
         try:
-            self.pipe.send((work, bundles))
+            self.pipe.send((work, bundles, limits.batch_seconds))
             answered = watched = time.monotonic()
             while True:
                 if ready.poll(1000 * WATCH_SECONDS):
@@ -139,7 +141,7 @@ _own = threading.local()
 
 
 def supervise(work: Work, bundles: Sequence[Sequence[Any]], limits: Limits) -> list[Any]:
-    """The results of the first bundle and of as many more as fit in a few seconds, in one list.
+    """The results of the first bundle and of as many more as fit in the batch's time, in one list.
 
     An item that crashes, hangs or overruns gets a `Failure`. An exception from `work` is raised.
     """

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..compiled import inline, kernel, split, spread
 from . import elements
-from .compiled import inline, kernel, split, spread
 from .linear.blocks import BlockMatrix, get, plus, put
 
 Array = np.ndarray

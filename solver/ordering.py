@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from .compiled import Span
+from ..compiled import Span
 from .linear.blocks import BlockMatrix
 from .mesh import Mesh
 

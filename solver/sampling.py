@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
+from ..compiled import kernel
 from . import elements
-from .compiled import kernel
 from .mesh import Mesh
 
 Array = np.ndarray

@@ -7,7 +7,6 @@ import json
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -21,25 +20,19 @@ MOST_ROWS = 20_000
 
 
 def random_forest(x: Array, y: Array, seed: int) -> Trees:
-    """The very trees of scikit-learn's forest, which on a small table spends most of its time copying settings."""
-    from sklearn import config_context
-    from sklearn.tree import DecisionTreeRegressor
+    from .forest import grow_forest
 
-    stream, x, trees = np.random.RandomState(seed), x.astype(np.float32), []
-    grower = DecisionTreeRegressor(max_features=0.8, min_samples_leaf=1, random_state=stream)
-    with config_context(skip_parameter_validation=True):
-        for own in stream.randint(np.iinfo(np.int32).max, size=400):
-            stream.seed(own)
-            counts = np.bincount(stream.randint(len(y), size=min(len(y), MOST_ROWS), dtype=np.int32), minlength=len(y))
-            stream.seed(own)
-            trees.append(grower.fit(x, y, counts.astype(float), check_input=False).tree_)
-    return _from_sklearn(trees)
+    return grow_forest(x, y, trees=400, feature_share=0.8, drawn=min(len(y), MOST_ROWS), seed=seed)
 
 
 def decision_tree(x: Array, y: Array, seed: int) -> Trees:
     from sklearn.tree import DecisionTreeRegressor
 
-    return _from_sklearn([DecisionTreeRegressor(random_state=seed).fit(x, y).tree_])
+    tree = DecisionTreeRegressor(random_state=seed).fit(x, y).tree_
+    links = tree.children_left, tree.children_right
+    return _join(
+        [(tree.feature, _float32_below(tree.threshold), *links, tree.value.ravel(), tree.weighted_n_node_samples)]
+    )
 
 
 def xgboost(x: Array, y: Array, seed: int) -> Trees:
@@ -123,22 +116,6 @@ LEARNERS: dict[str, Callable[[Array, Array, int], Predictor]] = {
     "ridge": partial(linear, 1),
     "mlp": mlp,
 }
-
-
-def _from_sklearn(trees: Sequence[Any]) -> Trees:
-    return _join(
-        [
-            (
-                tree.feature,
-                _float32_below(tree.threshold),
-                tree.children_left,
-                tree.children_right,
-                tree.value.ravel() / len(trees),
-                tree.weighted_n_node_samples,
-            )
-            for tree in trees
-        ]
-    )
 
 
 def _float32_below(values: Array) -> Array:

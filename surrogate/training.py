@@ -18,6 +18,8 @@ from .trend import Trend
 
 FEWEST_GROUPS = 8
 MOST_LEARNED_ROWS = 1_000_000
+CALIBRATION_FOLDS = 20
+"""For intervals. Errors fall so fast with more cases that those of five folds would make them too wide."""
 
 Stage = Callable[[str, Callable[[], pd.DataFrame], object], pd.DataFrame]
 """Given a stage's name, how to compute its table and the settings that decide it: the table, perhaps a saved one."""
@@ -74,7 +76,13 @@ def train(data: Dataset, settings: SurrogateSettings, executor: Executor, stage:
     folds = stage("cross-validation", compute, decisive)
     summary = validation.summarise(folds)
     selected = [recipes[row.output, row.model] for row in summary[summary["selected"]].itertuples()]
-    surrogate = _refit(development, selected, folds, settings.confidence, executor)
+    errors = folds
+    if settings.method == "physical":
+        finer = settings.model_copy(update={"folds": CALIBRATION_FOLDS, "repeats": 1})
+        errors = stage(
+            "calibration", partial(validation.cross_validate, development, selected, finer, executor), decisive
+        )
+    surrogate = _refit(development, selected, errors, settings.confidence, executor)
     trial = holdout.Trial.of(surrogate, data[data.held_out])
     scores = holdout.scores(trial, surrogate, settings.bootstrap, settings.seed)
     tables |= {"cv_folds": folds.drop(columns="errors"), "cv_summary": summary, "holdout": scores}

@@ -134,7 +134,9 @@ def methods(material: Material) -> Blocks:
     )
 
 
-def _stated(settings: dict[str, Any]) -> dict[str, Any]:
-    """Without what is unset, which TOML cannot say."""
-    kept = {key: _stated(value) if isinstance(value, dict) else value for key, value in settings.items()}
-    return {key: value for key, value in kept.items() if value not in (None, [], {})}
+def _stated(settings: dict[str, Any], empties: bool = False) -> dict[str, Any]:
+    """Without what is unset, which TOML cannot say. In `screening` an empty list overrides the model's, so it stays."""
+    kept = {
+        key: _stated(value, key == "screening") if isinstance(value, dict) else value for key, value in settings.items()
+    }
+    return {key: value for key, value in kept.items() if value is not None and (empties or value not in ([], {}))}

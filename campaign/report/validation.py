@@ -84,13 +84,11 @@ def holdout(material: Material) -> Blocks:
     yield material.saved("baseline", "A baseline that knows nothing of the design.", columns)
     latency, cases = material.tables["latency"]["seconds"].item(), material.cases
     text = f"One prediction of all outputs takes {cell(1000 * latency, 2)} ms."
-    if (
-        len(cases)
-        and (seconds := np.sum([cases[name] for name in cases.named("timing")], axis=0).mean()) > 10 * latency
-    ):
+    solved = cases.take(cases["seconds_solve"] > 0) if len(cases) else cases  # not recomputed from fields
+    seconds = float(np.sum([solved[name] for name in solved.named("timing")], axis=0).mean()) if len(solved) else 0
+    if seconds > 10 * latency:
         text += (
-            f" A case took {cell(float(seconds), 2)} s on average, {cell(float(f'{seconds / latency:.2g}'))} "
-            "times as long."
+            f" A case took {cell(seconds, 2)} s on average, {cell(float(f'{seconds / latency:.2g}'))} times as long."
         )
     yield text
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..compiled import kernel
+from ...compiled import kernel
 from .blocks import BlockMatrix
 from .direct import Operator
 

@@ -77,6 +77,8 @@ class _Contents:
                 if options.get("SYSTEM", "R") != "R":
                     raise InputError(f"{block}: only rectangular coordinates are supported")
                 rows = block.numbers(float, 4)
+                if len(rows) != len(re.findall(r"(?m)^[ \t]*\d", block.data)):
+                    raise InputError(f"{block}: each line must hold a node's number and three coordinates")
                 self.nodes.append((base + rows[:, 0].astype(int), _placed(rows[:, 1:], placement)))
                 add("NSET", self.nodes[-1][0])
             case "ELEMENT":

@@ -1,6 +1,5 @@
 """A user's own program as a model: fill in its input files, run it in a folder of its own, read what it wrote."""
 
-import hashlib
 import json
 import re
 import shutil
@@ -23,7 +22,7 @@ from ...text import read_text
 from ..model import Case, Model, Output, Result, Values
 from ..settings import MeshSettings, RunSettings
 from .function import SIZE_FACTOR, Examples, as_numbers, guess_parameter
-from .source import digest, with_imports
+from .source import digest, short_hash, with_imports
 
 LOG, RESULTS = "log.txt", "outputs.json"
 
@@ -73,14 +72,15 @@ class CommandModel(Model):
         for path in (home / name for name in settings.templates if not (home / name).is_file()):
             raise InputError(f"no such file: {path}")
         self.texts = {Path(name).name: read_text(home / name) for name in settings.templates}
-        named = [
-            self.home / word for word in settings.command if not Path(word).is_absolute() and word not in self.texts
-        ]
-        named = [path for path in named if len(path.name) < 200 and path.is_file()]
-        scripts = [one for path in named for one in (with_imports(path) if path.suffix == ".py" else [path])]
-        self.copied = list(dict.fromkeys([*scripts, *(self.home / name for name in settings.depends)]))
+        named = {word: self.home / word for word in settings.command if word not in self.texts and len(word) < 250}
+        named = {word: path for word, path in named.items() if path.is_file()}
+        self.elsewhere = {word: str(path) for word, path in named.items() if not self._is_beside(path)}
+        files = [one for path in named.values() for one in (with_imports(path) if path.suffix == ".py" else [path])]
+        self.copied = list(
+            dict.fromkeys([*filter(self._is_beside, files), *(self.home / one for one in settings.depends)])
+        )
         self.content = digest(self.copied)
-        self.version = hashlib.sha256(repr((settings, self.texts, self.content)).encode()).hexdigest()[:16]
+        self.version = short_hash([settings, self.texts, self.content, digest(files)])
         names = _variables({f"the command's {word!r}": word for word in settings.command} | self.texts)
         given = {name.casefold(): values for name, values in examples.items()}
         self.parameters = [
@@ -113,19 +113,20 @@ class CommandModel(Model):
             result.seconds["solve"] = time.perf_counter() - start
             yield result
 
+    def _is_beside(self, path: Path) -> bool:
+        return path.is_relative_to(self.home) and ".." not in path.parts
+
     def _execute(self, values: Values, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         for path in self.copied:
-            copy = folder / (
-                path.name if ".." in path.parts or not path.is_relative_to(self.home) else path.relative_to(self.home)
-            )
+            copy = folder / (path.relative_to(self.home) if self._is_beside(path) else path.name)
             copy.parent.mkdir(parents=True, exist_ok=True)
             (shutil.copytree if path.is_dir() else shutil.copy)(path, copy)
         with (folder / LOG).open("wb") as log:
             for name, text in self.texts.items():
                 (folder / name).write_text(_template(text).render(values), encoding="utf-8")
-            words = [_template(word).render(values) for word in self.settings.command]
+            words = [self.elsewhere.get(word) or _template(word).render(values) for word in self.settings.command]
             code = subprocess.call(
                 words, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, preexec_fn=die_with_parent
             )

@@ -1,8 +1,7 @@
 """A user's own mesh as a model."""
 
-import hashlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import inf, log2
 from pathlib import Path
@@ -17,7 +16,7 @@ from ..model import Output, Parameter
 from ..settings import MeshSettings
 from ..structure import FiniteElementModel, Load, Material, Parameters, Support, by_load_case
 from .mesh_settings import MeshFileSettings, Number
-from .source import digest
+from .source import digest, short_hash
 
 if TYPE_CHECKING:
     from ..solution import Solution
@@ -48,8 +47,8 @@ class MeshFileModel(FiniteElementModel):
         self.name, self.content = self.path.name, digest(reading.files(self.path))
         self.chosen = settings.outputs or {name: ["stress"] for name in settings.materials}
         # The sets that outputs need are stored with the fields, so new regions solve again and new measures do not.
-        self.version = _hash([self.content, settings.model_dump(exclude={"outputs", "mesh"}), list(self.chosen)])
-        self.post_version = _hash(self.chosen)
+        self.version = short_hash([self.content, settings.model_dump(exclude={"outputs", "mesh"}), list(self.chosen)])
+        self.post_version = short_hash(self.chosen)
         parameters: dict[str, Parameter] = {}
         for role, value in self._numbers():
             if not isinstance(value, str):
@@ -208,7 +207,3 @@ def _value(number: Number, p: Mapping[str, Any]) -> float:
 def _word(name: str) -> str:
     """A name that a store, a field file and an input deck all take."""
     return re.sub(r"\W+", "_", name.lower()).strip("_")
-
-
-def _hash(parts: Sequence[object] | Mapping[str, Any]) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

@@ -47,6 +47,10 @@ class Source:
         return describe(error) + place
 
 
+def short_hash(parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
 def digest(paths: Sequence[Path]) -> str:
     """A hash of the content of files and folders."""
     total = hashlib.sha256()

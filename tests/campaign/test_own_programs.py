@@ -133,3 +133,15 @@ def test_arches_of_several_sizes_share_a_store_and_rejections_are_no_failures(he
         assert largest == pytest.approx(
             osseo.open_store("out")["max_displacement_by_load_case"].values[2, :2], rel=1e-5
         )
+
+
+def test_a_script_in_another_folder_is_found_and_counts_for_staleness(here):
+    (here / "study").mkdir()
+    (here / "study/c.toml").write_text(
+        '[model]\ncommand = ["sh", "../run.sh", "{{ x }}"]\noutputs.y.pattern = "y=(.*)"\n'
+        '[design]\nmethod = "grid"\nparameters.x = 4'
+    )
+    for factor in (2, 3):
+        (here / "run.sh").write_text(f"echo y=$(($1 * {factor}))")
+        osseo.run("study/c.toml", "out", until="simulate", workers=1, quiet=True)
+        assert osseo.results("out")["y"].item() == 4 * factor

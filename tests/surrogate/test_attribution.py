@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import shap
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.tree import DecisionTreeRegressor
 from synthetic import beams
 
 from osseo.surrogate import attribution, sensitivity
@@ -38,12 +38,13 @@ def test_values_are_those_of_shaps_kernel_explainer(learner):
     )
 
 
-def test_tree_values_are_those_of_the_librarys_own_forest():
+def test_tree_values_are_those_of_the_librarys_own_tree_and_add_up_in_a_forest():
     x, y = problem(4)
-    theirs = shap.TreeExplainer(RandomForestRegressor(400, max_features=0.8, random_state=0).fit(x, y)).shap_values(
-        x[:5]
-    )
-    assert attribution._tree_values(LEARNERS["random-forest"](x, y, 0), np.arange(4), x[:5]) == pytest.approx(theirs)
+    theirs = shap.TreeExplainer(DecisionTreeRegressor(random_state=0).fit(x, y)).shap_values(x[:5])
+    assert attribution._tree_values(LEARNERS["decision-tree"](x, y, 0), np.arange(4), x[:5]) == pytest.approx(theirs)
+    forest = LEARNERS["random-forest"](x, y, 0)
+    values = attribution._tree_values(forest, np.arange(4), x[:5])
+    assert values.sum(axis=1) == pytest.approx(forest(x[:5]) - forest.value[forest.roots].sum(), abs=1e-6)
 
 
 @pytest.mark.parametrize(

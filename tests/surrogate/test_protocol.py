@@ -12,11 +12,13 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVR
+from sklearn.tree import DecisionTreeRegressor
 from synthetic import beams
 from xgboost import XGBRegressor
 
 from osseo.surrogate import metrics
 from osseo.surrogate.fitting import Recipe
+from osseo.surrogate.forest import grow_forest
 from osseo.surrogate.pipeline import Transform
 from osseo.surrogate.settings import SurrogateSettings
 from osseo.surrogate.splits import grouped_folds, hold_out
@@ -25,7 +27,6 @@ from osseo.surrogate.training import train
 seeds = st.integers(0, 2**16)
 
 PAPER = {
-    "random-forest": RandomForestRegressor(400, max_features=0.8, min_samples_leaf=1, random_state=42),
     "xgboost": XGBRegressor(
         n_estimators=350,
         max_depth=4,
@@ -41,19 +42,46 @@ PAPER = {
 }
 
 
-@pytest.mark.parametrize("learner", PAPER)
-def test_our_arrays_predict_what_the_papers_pipeline_does(learner):
+def theirs_and_ours(learner, regressor):
     data = beams(25)
     names = [one.name for one in data.inputs]
     seen, unseen = (pd.DataFrame(part.expanded().columns) for part in (data.development(), data[data.held_out]))
     steps = ColumnTransformer(
         [("levels", OneHotEncoder(sparse_output=False), names[:1]), ("numbers", StandardScaler(), names[1:])]
     )
-    expected = make_pipeline(steps, PAPER[learner]).fit(seen[names], seen["stress"]).predict(unseen[names])
+    expected = make_pipeline(steps, regressor).fit(seen[names], seen["stress"]).predict(unseen[names])
     recipe = Recipe(data.targets[0], learner, "paper", Transform(), 42)
     observed, predicted = recipe.predict(recipe.fit(data.development()), data[data.held_out])
     assert observed == pytest.approx(unseen["stress"])
+    return expected, predicted
+
+
+@pytest.mark.parametrize("learner", PAPER)
+def test_our_arrays_predict_what_the_papers_pipeline_does(learner):
+    expected, predicted = theirs_and_ours(learner, PAPER[learner])
     assert predicted == pytest.approx(expected, abs=(1e-3 if learner == "svr" else 1e-5) * float(expected.max()))
+
+
+def test_our_forest_is_as_near_scikit_learns_as_its_own_seeds_are_to_each_other():
+    runs = [
+        theirs_and_ours("random-forest", RandomForestRegressor(400, max_features=0.8, random_state=seed))
+        for seed in range(6)
+    ]
+    theirs, ours = np.array([expected for expected, _ in runs]), runs[0][1]
+    assert np.mean((ours - theirs.mean(axis=0)) ** 2) < 2.5 * theirs.var(axis=0, ddof=1).mean()
+
+
+@given(seed=seeds)
+def test_one_of_our_trees_is_scikit_learns_on_the_same_rows(seed):
+    """Ties between columns, in nodes of two rows, cannot show on the rows that it was grown on, nor at the root."""
+    random = np.random.default_rng(seed)
+    x, y = random.integers(6, size=(80, 3)).astype(float), random.normal(size=80)
+    ours, stream = grow_forest(x, y, 1, 1.0, 80, seed), np.random.default_rng(seed)
+    stream.integers(2**31, size=1)
+    counts = np.bincount(stream.integers(80, size=80), minlength=80)
+    theirs = DecisionTreeRegressor().fit(x, y, counts)
+    assert ours(x[counts > 0]) == pytest.approx(theirs.predict(x[counts > 0]))
+    assert (ours.feature[0], ours.threshold[0]) == (theirs.tree_.feature[0], theirs.tree_.threshold[0])
 
 
 @given(seed=seeds)

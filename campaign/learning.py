@@ -40,7 +40,7 @@ class Origin:
 def learn(data: Dataset, settings: Study, driver: Driver, origin: Origin) -> dict[str, Any]:
     """Returns the metrics. Nothing is redone for the same data and settings, nor any stage that had finished."""
     stages = Stages(driver, driver.folder / STAGES, data.fingerprint())
-    fingerprint = digest([stages.key, settings, origin])
+    fingerprint = digest([stages.key, settings.model_dump_json(), origin])
     if (metrics := read_metrics(driver.folder)) and metrics["fingerprint"] == fingerprint:
         return metrics
     from ..surrogate.analysis import study  # SciPy's statistics take a second to import

@@ -56,7 +56,7 @@ class ScreeningSettings(_Table):
     schedules: dict[str, Discounts] = {}
     """Other discounts, tried beside the main ones."""
     vetoes: list[str] = Field([], max_length=20)
-    veto_percentile: float = Field(95, gt=0, le=100)
+    veto_percentile: float = Field(95.0, gt=0, le=100)
     veto_limits: dict[str, float] = Field({}, max_length=20)
 
     @field_validator("zones")

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -11,6 +12,8 @@ from ...errors import InputError, OsseoError
 from .campaigns import cancel, export, init, report, run, status, submit
 from .cases import converge, solve
 from .surrogates import optimize, predict, train
+
+_COMMANDS: list[Any] = [init, run, submit, status, cancel, solve, converge, train, predict, optimize, report, export]
 
 app = App(
     name="osseo",
@@ -21,9 +24,7 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for position, command in enumerate(
-    [init, run, submit, status, cancel, solve, converge, train, predict, optimize, report, export]
-):
+for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
 
 

@@ -135,6 +135,7 @@ def test_a_second_run_starts_no_worker_and_writes_nothing(rerun, here, monkeypat
     before = stamps()
     monkeypatch.setattr("osseo.cluster.connect.open_pool", None)
     rerun(until=None)
+    osseo.train("out", quiet=True)
     rerun(("[mesh]", '[solver]\nmethod = "auto"\n[mesh]'), ("density = 2.5", 'density = "2.5"'), until=None)
     assert stamps() == before
 

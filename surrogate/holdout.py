@@ -88,7 +88,7 @@ def baseline(development: Dataset, trial: Trial) -> pd.DataFrame:
     by_load = bool(scale and np.ptp(seen.columns[scale]))
     records = []
     for name, predicted in trial.predicted.items():
-        guess = np.full(len(rows), seen.columns[name].mean())
+        guess: np.ndarray = np.full(len(rows), seen.columns[name].mean())
         if scale and by_load:
             guess = np.polyval(np.polyfit(seen.columns[scale], seen.columns[name], 1), rows.columns[scale])
         theirs, ours = (metrics.score(rows.columns[name], values) for values in (guess, predicted))

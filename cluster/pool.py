@@ -59,6 +59,11 @@ class Pool(Executor):
             while waiting or running:
                 slots = self.tend(max(coming, -(-len(waiting) // size) + len(running)))
                 while waiting and len(running) < 2 * slots:
+                    # Two suspects never run together, so that an innocent one does not share all the other's losses.
+                    if losses[waiting[0]] >= LOSSES // 2 and any(
+                        losses[one[0]] >= LOSSES // 2 for one in running.values()
+                    ):
+                        break
                     count = 1 if waiting[0] in losses else min(size, -(-len(waiting) // (2 * slots)))
                     batch = [waiting.popleft() for _ in range(count)]
                     future = self._submit(work, [bundles[at] for at in batch], limits)

@@ -1,6 +1,5 @@
 """The second stage: train, validate, analyse and save the surrogate."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
@@ -12,6 +11,7 @@ import pandas as pd
 
 from .. import __version__
 from ..files import current, replacing, replacing_folder, sync
+from ..solver.user.source import short_hash
 from ..surrogate.data import Dataset
 from ..surrogate.settings import Study
 from . import store as stores
@@ -87,7 +87,7 @@ def read_metrics(folder: Path) -> dict[str, Any] | None:
 
 
 def digest(parts: object) -> str:
-    return hashlib.sha256(repr([__version__, parts]).encode()).hexdigest()[:16]
+    return short_hash([__version__, parts])
 
 
 def _by_output(table: pd.DataFrame) -> dict[str, dict[str, Any]]:

@@ -38,9 +38,7 @@ def read(plan: Plan) -> Rows:
             )
         elif table.has(column) or name in section.columns:
             rows.add(name, table.numbers(column), "output")
-    varied = [
-        name for name in parameters if len(set(plan.groups[CASES][name].tolist())) > 1 and name not in rows.columns
-    ]
+    varied = [name for name in plan.groups[CASES].varied() if name not in rows.columns]
     if varied or not (rows.named("output") and rows.named("parameter")):
         raise InputError(
             f"{section.table} has no column for {varied[0] if varied else 'any parameter or any output'}: "

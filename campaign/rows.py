@@ -73,6 +73,10 @@ class Rows:
     def named(self, *kinds: str) -> list[str]:
         return [name for name, labels in self.labels.items() if labels["kind"] in kinds]
 
+    def varied(self) -> list[str]:
+        """The parameters that have more than one value."""
+        return [name for name in self.named("parameter") if len(set(self[name].tolist())) > 1]
+
     def results(self) -> list[str]:
         return [name for name, labels in self.labels.items() if labels["kind"] not in PLANNED]
 

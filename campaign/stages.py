@@ -106,8 +106,7 @@ def train(
     else:
         study, folder = validate(Study, {"surrogate": settings}), output_folder(source, out)
         data, origin = _table(source, inputs, outputs, group, study)
-    if reason := shortfall(data):
-        raise InputError(f"cannot train a surrogate on {source}: {reason}")
+    _refuse_too_few(data, source)
     if folder.resolve() != source.resolve():
         _refuse_campaign(folder)
     with driving(folder, with_workers(site_settings(), workers), client, quiet) as driver:
@@ -133,8 +132,7 @@ def check(file: Path, folder: Path, until: str | None = None, workers: int | Non
     data, origin = _table(
         file.parent / Path(str(model.results)).expanduser(), model.inputs, model.outputs or (), model.group, study
     )
-    if reason := shortfall(data):
-        raise InputError(f"cannot train a surrogate on {model.results}: {reason}")
+    _refuse_too_few(data, model.results)
     return TablePlan(config, study, data, origin)
 
 
@@ -147,6 +145,11 @@ def _table(
 ) -> tuple[Dataset, Origin]:
     data = datasets.from_table(path, inputs, study.surrogate.outputs or outputs, group, study.surrogate.seed)
     return data, Origin(path.name, "distinct designs" + (f", joined by {group}" if group else ""))
+
+
+def _refuse_too_few(data: Dataset, source: str | Path) -> None:
+    if reason := shortfall(data):
+        raise InputError(f"cannot train a surrogate on {source}: {reason}")
 
 
 def _refuse_campaign(folder: Path) -> None:

@@ -45,11 +45,15 @@ class Input:
             return self.default
         return self.at(np.array([0.5])).item()
 
+    def place(self, shares: np.ndarray) -> np.ndarray:
+        """Which level or choice each share falls on. On a range, the share itself."""
+        count = len(self.levels or self.choices)
+        return np.minimum(shares * count, count - 1).astype(int) if count else shares
+
     def at(self, shares: np.ndarray) -> np.ndarray:
         """Spread numbers from 0 to 1 evenly over the space."""
         if options := self.levels or self.choices:
-            position = np.minimum(shares * len(options), len(options) - 1).astype(int)
-            return np.array(options, object if self.levels else float)[position]
+            return np.array(options, object if self.levels else float)[self.place(shares)]
         low, high = self.limits
         wide = self.log and not self.origin and high > 10 * low
         return (low * (high / low) ** shares if wide else low + (high - low) * shares).clip(low, high)

@@ -10,7 +10,7 @@ from scipy.stats import qmc
 from ..errors import InputError, OsseoError, unknown
 from .constraints import Constraint
 from .data import Input
-from .surrogate import Prediction, Surrogate
+from .surrogate import Prediction, Surrogate, interval_ends
 
 Array = np.ndarray
 
@@ -77,8 +77,7 @@ class Search:
         for one in self.constraints:
             ends = answer.intervals.get(one.name, [values[one.name]])
             if one.name == "flag" and (rule := self.surrogate.rule):
-                sides = ({name: pair[side] for name, pair in answer.intervals.items()} for side in (0, 1))
-                ends = [values["flag"], *(rule.flags(answer.inputs, side) for side in sides)]
+                ends = [values["flag"], *(rule.flags(answer.inputs, side) for side in interval_ends(answer.intervals))]
             elif one.name == "largest_load":
                 ends = [values["largest_load"], values["largest_load_cautious"]]
             excess += np.max([one.excess(end) for end in ends], axis=0)
@@ -94,7 +93,7 @@ class Search:
         if len(self.objectives) > 1:
             front = order[_undominated(costs[order])]
             return front[np.sort(_spread(costs[front], LEADERS))]
-        places = np.column_stack([_place(one, own) for one, own in zip(self.free, shares.T, strict=True)])
+        places = np.column_stack([one.place(own) for one, own in zip(self.free, shares.T, strict=True)])
         leaders: list[int] = []
         while len(order) and len(leaders) < max(top, 20):
             leaders.append(order[0])
@@ -132,11 +131,6 @@ def _known(name: str, known: Mapping[str, Any]) -> str:
         if own.casefold() == name.casefold():
             return own
     raise unknown("output or numeric input", name, known)
-
-
-def _place(one: Input, shares: Array) -> Array:
-    count = len(one.levels or one.choices)
-    return np.minimum(shares * count, count - 1).astype(int) if count else shares
 
 
 def _undominated(costs: Array) -> list[int]:

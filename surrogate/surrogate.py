@@ -21,6 +21,11 @@ DESCRIPTION, ARRAYS = "surrogate.json", "models.npz"
 Intervals = dict[str, tuple[np.ndarray, np.ndarray]]
 
 
+def interval_ends(intervals: Intervals) -> list[Columns]:
+    """Every output at the bottom of its interval, and every output at the top."""
+    return [{name: pair[side] for name, pair in intervals.items()} for side in (0, 1)]
+
+
 @dataclass(frozen=True, eq=False)
 class Prediction:
     """Arrays with one value per design."""
@@ -75,7 +80,7 @@ class Surrogate:
     def screen(self, inputs: Columns, outputs: Columns, intervals: Intervals) -> dict[str, np.ndarray]:
         if not (rule := self.rule):
             return {}
-        low, high = ({name: pair[side] for name, pair in intervals.items()} for side in (0, 1))
+        low, high = interval_ends(intervals)
         flags = {
             "flag": rule.flags(inputs, outputs),
             "flag_uncertain": rule.uncertain(inputs, low, high),

@@ -81,7 +81,7 @@ def _without_surrogate(material: Material) -> Blocks:
         yield f"{len(good)} of {len(estimates)} sequences converge well enough to extrapolate.{bands}"
     elif material.store and len(material.cases):
         yield "No surrogate has been trained, so here are the solved cases themselves."
-        names = [name for name in material.cases.named("parameter") if len(set(material.cases[name].tolist())) > 1]
+        names = material.cases.varied()
         yield Table.of(
             "Solved cases.", pd.DataFrame({name: material.cases[name] for name in (*names, *material.outputs)})
         )

@@ -27,13 +27,11 @@ def pictures(material: Material) -> Blocks:
     rule = material.surrogate and material.surrogate.rule
     output = rule.output if rule else min(material.outputs, key=lambda name: not cases.labels[name].get("load_power"))
     order = np.argsort(cases[output] * (cases.labels[output].get("load_power") or 1))
+    varied = cases.varied()
+    shown = [name for name in cases.named("parameter") if name in varied or cases.labels[name]["changes"] == "scale"]
     for kind, row in {"typical": order[(len(order) - 1) // 2], "worst": order[-1]}.items():
         if (path := field_files(material.folder, cases["case_id"][row])[0]).exists():
-            design = ", ".join(
-                f"{name} {cell(cases[name].tolist()[row])}"
-                for name in cases.named("parameter")
-                if name in _varied(material) or cases.labels[name]["changes"] == "scale"
-            )
+            design = ", ".join(f"{name} {cell(cases[name].item(row))}" for name in shown)
             value = f"{output} {cell(float(cases[output][row]))} {cases.labels[output].get('units', '')}".strip()
             caption = (
                 f"The {'median' if kind == 'typical' else kind} case, with {value}: {design} ({cases['case_id'][row]})."
@@ -138,10 +136,6 @@ def checks(material: Material) -> Blocks:
     yield material.new(
         "mesh_statistics", summary, "Meshes. Quality is the mean ratio of an element's corners, 1 at best."
     )
-
-
-def _varied(material: Material) -> list[str]:
-    return [name for name in material.cases.named("parameter") if len(set(material.cases[name].tolist())) > 1]
 
 
 def _columns(material: Material) -> tuple[dict[str, np.ndarray], dict[str, str]]:

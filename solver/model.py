@@ -67,6 +67,8 @@ class Output:
     """Whether surrogates and convergence studies take it by default."""
     dimensions: Mapping[str, int] = field(default_factory=dict)
     """For a list, or a list of lists, what it runs over and the most that there can be: `{"implant": 6}`."""
+    worse: Literal["high", "low"] | None = None
+    """Which end is the worse. With several load cases it must be given, since the worst of them is stored."""
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,10 @@ class Model(ABC):
     def rejection(self, p: Mapping[str, Any]) -> str:
         """Why the design cannot be built, or nothing. It holds no number, so that like causes count together."""
         return ""
+
+    def rejections(self, designs: Sequence[Values]) -> list[str]:
+        """`rejection` of each design. For a user's class this costs one call to a child process, however many."""
+        return [self.rejection(p) for p in designs]
 
     def check(self, mesh: MeshSettings) -> None:  # noqa: B027
         """Raise if the model cannot have such a mesh."""

@@ -1,5 +1,6 @@
 """The command line. Each command is a thin call of the Python API, imported only when it runs."""
 
+import logging
 import os
 import signal
 import sys
@@ -9,6 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from ... import __version__
 from ...errors import InputError, OsseoError
+from ...notes import LOGGER
 from .campaigns import cancel, export, init, report, run, status, submit
 from .cases import converge, solve
 from .surrogates import optimize, predict, train
@@ -32,6 +34,7 @@ def main(arguments: list[str] | None = None) -> int:
     """Exit codes: 0 done, 1 a case or a stage failed, 2 bad input, 130 interrupted."""
     signal.signal(signal.SIGTERM, _interrupt_once)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    LOGGER.addFilter(first_time := _FirstTime())
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except (OsseoError, CycloptsError) as error:
@@ -52,6 +55,20 @@ def main(arguments: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("osseo: interrupted. What was finished is stored; the same command resumes.", file=sys.stderr)
         return 130
+    finally:
+        LOGGER.removeFilter(first_time)
+
+
+class _FirstTime(logging.Filter):
+    """A command may read a file twice, but says once what it skipped."""
+
+    def __init__(self) -> None:
+        self.said: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in self.said
+        self.said.add(record.getMessage())
+        return new
 
 
 def _interrupt_once(*_: object) -> None:

@@ -12,11 +12,11 @@ from ..errors import InputError, unknown
 from ..surrogate.data import Dataset, Input, Target
 from ..surrogate.settings import Study
 from ..surrogate.splits import hold_out
+from .results_table import read_results
 from .rows import DONE, HELD_OUT, LOADS, Rows
 from .store import Store
-from .tables import read_table
 
-MOST_INPUTS, MOST_LEVELS = 100, 50
+MOST_LEVELS = 50
 
 
 def default_outputs(cases: Rows) -> list[str]:
@@ -75,38 +75,17 @@ def _stored_input(cases: Rows, name: str, done: np.ndarray) -> Input:
 
 def from_table(path: Path, inputs: Sequence[str], outputs: Sequence[str], group: str | None, seed: int) -> Dataset:
     """Rows with equal inputs are one group, and so are rows with equal `group` cells."""
-    table = read_table(path, [*inputs, *outputs, *filter(None, [group])])
-    if not (inputs and outputs):
-        raise InputError(
-            f"name the inputs and outputs of {path}, as in --inputs A,B --outputs C,D; "
-            f"its columns are: {', '.join(table.names)}"
-        )
-    names = [table.name(name) for name in (*inputs, *outputs)]
-    for name in (name for name in names if names.count(name) > 1):
-        raise InputError(f"the column {name!r} is named twice among the inputs and outputs")
-    if len(inputs) > MOST_INPUTS:
-        raise InputError(f"there are {len(inputs)} inputs, and the limit is {MOST_INPUTS}")
-    input_names, output_names = names[: len(inputs)], names[len(inputs) :]
-    columns = {name: _one_spelling(table.values(name)) for name in input_names}
+    table = read_results(path, inputs, outputs, group)
+    columns, input_names, output_names = dict(table.inputs), list(table.inputs), list(table.outputs)
     described = tuple(_table_input(name, columns[name]) for name in input_names)
     if all(len(set(values.tolist())) == 1 for values in columns.values()):
         raise InputError(f"{path}: every input is the same in all rows, so there is nothing to learn")
     designs = pd.DataFrame(columns).groupby(input_names, sort=False).ngroup().to_numpy()
-    if group:
-        designs = _merge(designs, pd.factorize(_one_spelling(table.text(group)))[0])
+    if table.group is not None:
+        designs = _merge(designs, pd.factorize(table.group)[0])
     groups = np.array([f"g{number + 1}" for number in pd.factorize(designs)[0]], object)
-    columns |= {name: table.numbers(name) for name in output_names}
+    columns |= table.outputs
     return Dataset(described, tuple(map(Target, output_names)), columns, groups, hold_out(groups, seed))
-
-
-def _one_spelling(values: np.ndarray) -> np.ndarray:
-    """Text that differs only in letter case takes its first spelling."""
-    first: dict[str, str] = {}
-    return (
-        np.array([first.setdefault(text.casefold(), text) for text in values], object)
-        if values.dtype == object
-        else values
-    )
 
 
 def _table_input(name: str, values: np.ndarray) -> Input:

@@ -1,12 +1,9 @@
 """From a campaign file to the cases that it asks for, each with its id, group and role."""
 
-import hashlib
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,16 +13,16 @@ from ..solver.model import Model, Value
 from ..solver.settings import MeshSettings
 from ..surrogate.constraints import Constraint
 from ..surrogate.settings import Study
-from ..surrogate.splits import hold_out
 from . import design as designs
 from .catalogue import load_model
 from .config import Config
+from .grouping import group_cases
+from .ids import hashes
 from .rows import CASES, DEVELOPMENT, HELD_OUT, LOADS, MESH_CHECKS, Rows, check_name
+from .space import describe_input
 
 MOST_ROWS = 20_000_000
 """Cases times load levels."""
-FEWEST_GEOMETRIES = 10
-"""A design space with fewer geometries than this is split by case."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +43,6 @@ def make_plan(config: Config, folder: Path, batches: Sequence[Mapping[str, Seque
     model, table = load_model(config, folder)
     study, design = _study(model, config), designs.draw(model, config.design, table)
     levels = designs.load_levels(model, config.design)
-    names, grouping = _grouping(model, design, config.design.group_by)
     mesh, drawn = config.mesh.settings, len(next(iter(design.columns.values())))
     columns = {
         name: np.concatenate([values, *(np.array(batch[name], values.dtype) for batch in batches)])
@@ -56,20 +52,19 @@ def make_plan(config: Config, folder: Path, batches: Sequence[Mapping[str, Seque
     number, _ = pd.factorize(cases["case_id"])
     first = np.unique(number, return_index=True)[1]
     cases = cases.take(first)
-    cases.add("group_id", _hashes("g", [model.name], cases.columns, names), "identity")
-    designed = cases["group_id"][first < drawn]
-    held_out = pd.Index(cases["group_id"]).isin(designed[hold_out(designed, config.design.seed)])
-    cases.add("role", np.where(held_out, HELD_OUT, DEVELOPMENT).astype(object), "identity")
+    grouping = group_cases(model, design, config.design, {name: cases[name] for name in columns}, first < drawn)
+    cases.add("group_id", grouping.ids, "identity")
+    cases.add("role", np.where(grouping.held_out, HELD_OUT, DEVELOPMENT).astype(object), "identity")
     groups = {CASES: cases}
     if model.scale and (levels is not None or len(cases) < len(number)):
         groups[LOADS] = _loads(model, number, columns[model.scale], levels)
     for name, axis in (design.axes | ({str(model.scale): levels} if levels is not None else {})).items():
-        cases.labels[name] |= _space(model, name, axis)
+        cases.labels[name] |= describe_input(model, name, axis)
     if model.meshed and config.mesh.check_cases:
         finer = replace(mesh, size_factor=round(mesh.size_factor * model.sweep[-1] / model.sweep[-2], 12))
         if chosen := list(islice(buildable(model, cases, cases["role"] == DEVELOPMENT), config.mesh.check_cases)):
             groups[MESH_CHECKS] = variants(model, cases.take(np.array(chosen)), [finer])
-    return Plan(config, folder, model, study, groups, grouping)
+    return Plan(config, folder, model, study, groups, grouping.description)
 
 
 def buildable(model: Model, cases: Rows, mask: np.ndarray | None = None) -> Iterator[int]:
@@ -81,9 +76,9 @@ def buildable(model: Model, cases: Rows, mask: np.ndarray | None = None) -> Iter
 def describe_cases(model: Model, columns: Mapping[str, np.ndarray], mesh: MeshSettings) -> Rows:
     model.check(mesh)
     rows, count = Rows(), len(next(iter(columns.values())))
-    ids = _hashes("c", _context(model, mesh), columns, model.changing("mesh", "material", "load"))
+    ids = hashes("c", _context(model, mesh), columns, model.changing("mesh", "material", "load"))
     rows.add("case_id", ids, "identity")
-    shared = _hashes("m", _context(model, mesh), columns, model.changing("mesh")) if model.meshed else ids
+    shared = hashes("m", _context(model, mesh), columns, model.changing("mesh")) if model.meshed else ids
     rows.add("mesh_id", shared, "identity")
     for parameter in (one for one in model.parameters if one.name in columns):
         check_name(parameter.name, "parameter")
@@ -129,30 +124,6 @@ def _study(model: Model, config: Config) -> Study:
     return study
 
 
-def _grouping(model: Model, design: designs.Design, group_by: Sequence[str] | None) -> tuple[list[str], str]:
-    """Decided by the space and not by the sample, so that it stays the same as a campaign grows."""
-    if group_by:
-        names = [model.parameter(name).name for name in group_by]
-        if model.scale in names:
-            raise InputError(f"design.group_by cannot hold {model.scale}: a case's load levels always stay together")
-        for name in set(names) - design.axes.keys():
-            raise InputError(f"design.group_by has {name}, which the design does not give")
-        return names, f"groups of equal {' and '.join(names)}"
-    shape = [name for name in model.changing("mesh") if name in design.axes]
-    if design.tabled and shape:
-        geometries: float = len(set(zip(*(design.columns[name].tolist() for name in shape), strict=True)))
-    else:
-        geometries = math.prod(
-            len(axis) if isinstance(axis := design.axes[name], np.ndarray) else math.inf for name in shape
-        )
-    if model.meshed and geometries >= FEWEST_GEOMETRIES:
-        return shape, "parent geometries"
-    reason = (
-        f", as the design has only {geometries:g} geometr{'y' if geometries == 1 else 'ies'}" if model.meshed else ""
-    )
-    return model.changing("mesh", "material", "load"), "distinct cases" + reason
-
-
 def _loads(model: Model, case: np.ndarray, loads: np.ndarray, levels: np.ndarray | None) -> Rows:
     """Every load that a case is wanted at: the scale's levels, or those of design rows that differ in load alone."""
     if levels is None:
@@ -167,30 +138,5 @@ def _loads(model: Model, case: np.ndarray, loads: np.ndarray, levels: np.ndarray
     return rows
 
 
-def _space(model: Model, name: str, axis: designs.Axis) -> dict[str, Any]:
-    """What a surrogate needs to know of a parameter, so that it can be trained from the store alone."""
-    parameter = model.parameter(name)
-    scale = {"log": parameter.log, "origin": parameter.origin}
-    if isinstance(axis, designs.Range):
-        return (
-            {"limits": [axis.min, axis.max], "default": parameter.default} | scale | ({"log": True} if axis.log else {})
-        )
-    space: dict[str, Any] = {"default": axis.tolist()[0] if len(axis) == 1 else parameter.default}
-    if parameter.levels:
-        return space | {"levels": list(parameter.levels), "magnitudes": list(parameter.magnitudes)}
-    choices = {"choices": sorted(axis.tolist())} if 1 < len(axis) <= 20 else {}
-    return space | choices | {"limits": [float(axis.min()), float(axis.max())]} | scale
-
-
 def _context(model: Model, mesh: MeshSettings) -> list[object]:
     return [model.name, model.version, *(asdict(mesh).values() if model.meshed else ())]
-
-
-def _hashes(
-    letter: str, context: Sequence[object], columns: Mapping[str, np.ndarray], names: Sequence[str]
-) -> np.ndarray:
-    """An id for each row. The letter keeps spreadsheets from reading it as a number."""
-    names = sorted(columns.keys() & names)
-    prefix, count = repr([*context, *names]), len(next(iter(columns.values())))
-    rows = zip(*(columns[name].tolist() for name in names), strict=True) if names else [()] * count
-    return np.array([letter + hashlib.sha256(f"{prefix}{row!r}".encode()).hexdigest()[:16] for row in rows], object)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import osseo
 
-from .. import printing
+from ..printing import campaigns as printing
 from .arguments import as_json
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import osseo
 
-from .. import printing
+from ..printing import campaigns, sweeps
 from .arguments import Assignment, as_json, assignments, listed
 
 
@@ -48,7 +48,7 @@ def solve(
         threads=threads,
     )
     content = {key: value for key, value in asdict(result).items() if key not in ("error", "rejected")}
-    print(as_json(content) if json else printing.result(result, model_and_defaults(model)[0].outputs))
+    print(as_json(content) if json else campaigns.result(result, model_and_defaults(model)[0].outputs))
 
 
 def converge(
@@ -90,5 +90,5 @@ def converge(
         retry_failed=retry_failed,
     )
     tables = {name: jsons.loads(getattr(sweep, name).to_json(orient="records")) for name in ("values", "estimates")}
-    print(as_json(tables | {"status": asdict(sweep.status)}) if json else printing.sweep(sweep))
+    print(as_json(tables | {"status": asdict(sweep.status)}) if json else sweeps.sweep(sweep))
     return int(not sweep.status.ok)

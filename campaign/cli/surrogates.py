@@ -7,7 +7,8 @@ from typing import Any
 import osseo
 
 from ...errors import InputError
-from .. import printing
+from ...surrogate import CAVEAT
+from ..printing import campaigns, surrogates
 from .arguments import Assignment, Repeated, as_json, assignments, listed
 
 
@@ -45,7 +46,7 @@ def train(
     outcome = osseo.train(
         source, out, inputs=listed(inputs), outputs=listed(outputs), group=group, workers=workers, **settings
     )
-    print(printing.outcome(outcome))
+    print(campaigns.outcome(outcome))
     return int(not outcome.ok)
 
 
@@ -66,7 +67,7 @@ def predict(
         if out:
             raise InputError("--out goes with --table")
         answer = osseo.predict(surrogate, assignments(values))
-        print(as_json(answer) if json else printing.prediction(answer, surrogate))
+        print(as_json(answer) if json else surrogates.prediction(answer, surrogate))
         return
     from .. import spreadsheets
 
@@ -83,7 +84,7 @@ def predict(
             file=sys.stderr,
         )
     if surrogate.rule:
-        print(printing.CAVEAT, file=sys.stderr)
+        print(CAVEAT, file=sys.stderr)
 
 
 def optimize(
@@ -121,5 +122,5 @@ def optimize(
         solve=not no_solve,
         workers=workers,
     )
-    print(found.best.to_json(orient="records", double_precision=15, indent=1) if json else printing.optimum(found))
+    print(found.best.to_json(orient="records", double_precision=15, indent=1) if json else surrogates.optimum(found))
     return int(not found.ok)

@@ -6,14 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ..figures import field, inputs
-from ..figures.convergence import convergence_figure
 from ..figures.validation import parity
-from ..mesh_error import mesh_errors
 from ..printing import cell
 from ..rows import LOADS
 from ..tasks import field_files
-from . import TABLES
-from .blocks import Blocks, Figure, Table
+from . import TABLES, mesh_accuracy
+from .blocks import Blocks, Figure
 from .material import Material
 
 MOST_CORRELATED, MOST_DISTRIBUTIONS = 20, 16
@@ -37,26 +35,6 @@ def pictures(material: Material) -> Blocks:
                 f"The {'median' if kind == 'typical' else kind} case, with {value}: {design} ({cases['case_id'][row]})."
             )
             yield Figure(f"{kind}_case", caption, partial(field.mesh_and_stress, path))
-
-
-def convergence(material: Material) -> Blocks:
-    if (values := material.tables.get("convergence")) is not None:
-        estimates = material.tables["convergence_estimates"]
-        yield Figure(
-            "convergence",
-            "Each output against the size of the mesh.",
-            partial(convergence_figure, material.drawn("convergence"), estimates),
-        )
-        yield Table.of(
-            "Observed order, Richardson's estimate, and the grid convergence index of the finest mesh.",
-            estimates,
-            file=f"{TABLES}/convergence_estimates.csv",
-        )
-        yield Table.of(
-            "Changes are from the mesh before, in percent of the production mesh's value.",
-            values,
-            file=f"{TABLES}/convergence.csv",
-        )
 
 
 def reference(material: Material) -> Blocks:
@@ -111,9 +89,7 @@ def design(material: Material) -> Blocks:
 
 def checks(material: Material) -> Blocks:
     cases = material.cases
-    if material.store and len(errors := mesh_errors(material.store)):
-        caption = "Estimated mesh error, from cases solved again on a finer mesh and an assumed order of 1.5."
-        yield material.new("mesh_error", errors, caption)
+    yield from mesh_accuracy.errors(material)
     if not (len(cases) and "residual" in cases.columns):
         return
     yield (

@@ -22,12 +22,25 @@ class Rule:
     """For each level of the input `by`, the share by which the two overload limits fall"""
     vetoes: Mapping[str, float] = field(default_factory=dict)
     """An output above its limit turns Flag 0 into Flag 1."""
+    classes: Mapping[str, float] = field(default_factory=dict)
+    """Where `by` is a number: each level's typical value. A design has the level that is nearest in the logarithm."""
+
+    def levels(self, inputs: Columns) -> np.ndarray:
+        """Return each design's level of `by`."""
+        values = inputs[str(self.by)]
+        if not self.classes:
+            return values
+        names = sorted(self.classes, key=self.classes.__getitem__)
+        typical = np.array([self.classes[name] for name in names])
+        return np.array(names, object)[np.searchsorted(np.sqrt(typical[:-1] * typical[1:]), values)]
 
     def limits(self, inputs: Columns) -> tuple[float, np.ndarray, np.ndarray]:
         """The three zone limits of each design."""
         kept = np.ones(1)
-        for level, discount in self.discounts.items():
-            kept = kept - discount * (inputs[str(self.by)] == level)
+        if self.discounts:
+            levels = self.levels(inputs)
+            for level, discount in self.discounts.items():
+                kept = kept - np.where(levels == level, discount, 0)
         return self.zones[0], kept * self.zones[1], kept * self.zones[2]
 
     def flags(self, inputs: Columns, outputs: Columns) -> np.ndarray:

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, unknown
+from .. import names
+from ..errors import InputError
 from . import FLAGS
 from .data import Dataset
 from .flags import Rule
@@ -20,18 +21,21 @@ NEAR_PERCENT = 20
 
 def fit_rule(development: Dataset, settings: ScreeningSettings) -> Rule:
     powers = {target.name: target.load_power for target in development.targets}
-    for name in set(settings.outputs) - powers.keys():
-        raise unknown("output in [screening]", name, powers)
+    own = {name: names.lookup("output in [screening]", name, powers) for name in settings.outputs}
     vetoes = {
         name: float(
             np.percentile(development.expand(development.columns[name], powers[name]), settings.veto_percentile)
         )
-        for name in settings.vetoes
+        for name in map(own.__getitem__, settings.vetoes)
     }
-    by = settings.by and development.input(settings.by)
-    if (settings.discounts or settings.schedules) and not (by and by.levels):
-        raise InputError("screening.discounts need screening.by, an input with named levels")
-    rule = Rule(settings.output, tuple(settings.zones), by.name if by else None, {}, vetoes | settings.veto_limits)
+    vetoes |= names.lookup_keys("output in [screening]", settings.veto_limits, powers)
+    by = development.input(settings.by) if settings.by else None
+    if (settings.discounts or settings.schedules) and not (by and (by.levels or settings.classes)):
+        raise InputError(
+            "screening.discounts need screening.by: an input with named levels, or a number with screening.classes"
+        )
+    classes = settings.classes if by and not by.levels else {}
+    rule = Rule(own[settings.output], tuple(settings.zones), by.name if by else None, {}, vetoes, classes)
     return _discounted(rule, development, settings.discounts)
 
 
@@ -77,17 +81,21 @@ def recalls(solved: np.ndarray, predicted: np.ndarray, groups: np.ndarray, resam
     rows, hits = np.split(np.vstack([sums.sum(axis=0), resampled_sums(sums, resamples, seed)]), 2, axis=1)
     shares = 100 * hits / np.where(rows == 0, np.nan, rows)
     low, high = np.transpose([percentile_interval(column) for column in shares[1:].T])
-    names = [*(f"{flag}: {meaning}" for flag, meaning in enumerate(FLAGS)), "all"]
+    titles = [*(f"{flag}: {meaning}" for flag, meaning in enumerate(FLAGS)), "all"]
     return pd.DataFrame(
-        {"flag": names, "rows": rows[0].astype(int), "recall": shares[0], "recall_low": low, "recall_high": high}
+        {"flag": titles, "rows": rows[0].astype(int), "recall": shares[0], "recall_low": low, "recall_high": high}
     )
 
 
 def _discounted(rule: Rule, data: Dataset, discounts: Mapping[str, float]) -> Rule:
-    """Levels that the data lack are left out."""
-    given = {level.casefold(): share for level, share in discounts.items()}
+    """Return the rule with these discounts. Levels that the data lack are left out."""
+    if rule.classes:
+        return replace(rule, discounts=names.lookup_keys("class in [screening]", discounts, rule.classes))
     levels = data.input(rule.by).levels if rule.by else ()
-    return replace(rule, discounts={level: given[level.casefold()] for level in levels if level.casefold() in given})
+    if set(levels) == set(names.BOOLEAN_LEVELS):
+        discounts = {names.lookup_level(str(rule.by), level, levels): share for level, share in discounts.items()}
+    paired = names.pair(f"level of {rule.by}", levels, discounts)
+    return replace(rule, discounts={level: discounts[given] for level, given in paired.items()})
 
 
 def _flags(rule: Rule, trial: Trial) -> tuple[np.ndarray, np.ndarray]:

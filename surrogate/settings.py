@@ -52,6 +52,8 @@ class ScreeningSettings(_Table):
     output: str
     zones: list[float]
     by: str | None = None
+    classes: dict[str, Annotated[float, Field(gt=0)]] = {}
+    """Each level's typical value, so that `by` can be a number. The nearest in the logarithm is a design's level."""
     discounts: Discounts = {}
     schedules: dict[str, Discounts] = {}
     """Other discounts, tried beside the main ones."""

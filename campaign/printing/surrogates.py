@@ -24,11 +24,15 @@ def accuracy(metrics: Mapping[str, Any]) -> tuple[list[str], list[list[Any]]]:
             with_limits(one["holdout"], "r2", 4),
             cell(one["holdout"]["rmse"], 3),
             one["unit"],
-            cell((one["mesh_error"] or {}).get("worst_percent"), 2),
+            _mesh_error(one["mesh_error"] or {}),
         ][: len(header)]
         for name, one in metrics["outputs"].items()
     ]
     return header, rows
+
+
+def _mesh_error(record: Mapping[str, Any]) -> str:
+    return record.get("remark") or cell(record.get("worst_percent"), 2)
 
 
 def protocol(metrics: Mapping[str, Any]) -> str:

@@ -16,13 +16,18 @@ def flags(material: Material) -> Blocks:
     disuse, mild, overload = map(cell, rule.zones)
     discounts = " and ".join(f"{100 * share:g}% for {level}" for level, share in rule.discounts.items())
     vetoes = ", ".join(f"{name} above {cell(limit)}" for name, limit in rule.vetoes.items())
-    yield (
-        f"Flag 3 is {rule.output} above {overload}, and Flag 2 above {mild}."
-        + f" Both limits fall by {discounts}." * bool(discounts)
-        + f" Flag 1 is a value below {disuse}"
-        + (f", or a veto: {vetoes}. No held-out case has a part in the vetoes." if vetoes else ".")
-        + " Anything else is Flag 0."
-    )
+    sentences = [f"Flag 3 is {rule.output} above {overload}, and Flag 2 above {mild}."]
+    if discounts:
+        sentences.append(f"Both limits fall by {discounts}.")
+    if discounts and rule.classes:
+        typical = ", ".join(f"{level} {cell(value)}" for level, value in rule.classes.items())
+        sentences.append(f"A design's class is the one nearest to its {rule.by} in the logarithm: {typical}.")
+    if vetoes:
+        sentences.append(f"Flag 1 is a value below {disuse}, or a veto: {vetoes}.")
+        sentences.append("No held-out case has a part in the vetoes.")
+    else:
+        sentences.append(f"Flag 1 is a value below {disuse}.")
+    yield " ".join([*sentences, "Anything else is Flag 0."])
     examples = material.tables["flag_examples"]
     yield Figure(
         "flag_examples",

@@ -75,6 +75,11 @@ def test_each_veto_raises_only_flag_0_and_disuse_has_no_discount():
     assert flags("D4", [90, 1200, 1201, 2400, 2401], 1, 1, 1) == [1, 0, 2, 2, 3]
 
 
+def test_a_modulus_gets_the_discount_of_the_class_that_is_nearest_in_the_logarithm():
+    rule = Rule("strain", (100, 1500, 3000), "E", {"D3": 0.1, "D4": 0.2}, classes={"D2": 1600, "D4": 100, "D3": 400})
+    assert rule.limits({"E": np.array([5, 199, 201, 799, 801])})[1] == pytest.approx([1200, 1200, 1350, 1350, 1500])
+
+
 def test_dental_table_11_gives_the_recalls_of_table_12():
     table = np.array([[717, 7, 18, 0], [2, 5, 8, 0], [23, 0, 366, 23], [0, 0, 38, 213]])
     solved, predicted = np.divmod(np.repeat(np.arange(16), table.ravel()), 4)

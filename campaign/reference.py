@@ -1,42 +1,50 @@
 """Published or measured values, set beside ours for the same designs."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, unknown
+from .. import names
+from ..errors import InputError
+from ..notes import say
+from ..solver.model import Parameter
 from .plan import Plan
 from .report import TABLES
 from .rows import CASES, DONE, Rows
 from .spreadsheets import remove_table, save_tables
 from .store import Store
-from .tables import read_table
+from .tables import UserTable, read_table, same_unit
+from .tables.grid import list_rows
 
 NAME = "reference"
+ROW_NUMBER = "case"
+"""A name that no parameter or output can have"""
 
 
 def read(plan: Plan) -> Rows:
-    """The `[reference]` table's parameters and outputs, under our names."""
+    """Return the `[reference]` table's parameters and outputs under our names, and each row's number in the file."""
     rows, model = Rows(), plan.model
     if not (section := plan.config.reference):
         return rows
     parameters = plan.groups[CASES].named("parameter")
-    outputs = [output.name for output in model.outputs if not output.dimensions] or list(
-        section.columns.keys() - parameters
-    )
-    for name in section.columns.keys() - {*parameters, *outputs}:
-        raise unknown("name in reference.columns", name, [*parameters, *outputs])
-    columns = {name: section.columns.get(name, name) for name in (*parameters, *outputs)}
+    units = {output.name: output.unit for output in model.outputs if not output.dimensions}
+    if not units:  # a function's outputs are known only once it has run
+        given = names.pair("name in reference.columns", parameters, section.columns).values()
+        units = {name: "" for name in section.columns if name not in given}
+    renamed = names.lookup_keys("name in reference.columns", section.columns, [*parameters, *units])
+    columns = {name: renamed.get(name, name) for name in (*parameters, *units)}
     table = read_table(plan.home / Path(section.table).expanduser(), columns.values())
-    for name, column in columns.items():
-        if name in parameters and (table.has(column) or name in section.columns):
-            rows.add(
-                name,
-                np.array([model.parameter(name).canonical(one) for one in table.values(column).tolist()]),
-                "parameter",
-            )
-        elif table.has(column) or name in section.columns:
+    found = {name: table.name(column) for name, column in columns.items() if name in renamed or table.has(column)}
+    found = {name: column for name, column in found.items() if name in renamed or column not in renamed.values()}
+    for name, column in found.items():
+        if name in parameters:
+            _check_unit(table, column, model.parameter(name).unit)
+            rows.add(name, _parameter_values(table, column, model.parameter(name)), "parameter")
+        else:
+            _check_unit(table, column, units[name])
             rows.add(name, table.numbers(column), "output")
     varied = [name for name in plan.groups[CASES].varied() if name not in rows.columns]
     if varied or not (rows.named("output") and rows.named("parameter")):
@@ -44,7 +52,41 @@ def read(plan: Plan) -> Rows:
             f"{section.table} has no column for {varied[0] if varied else 'any parameter or any output'}: "
             "name it in reference.columns"
         )
+    rows.add(ROW_NUMBER, table.cells.index.to_numpy(), "identity")
     return rows
+
+
+def _check_unit(table: UserTable, column: str, ours: str) -> None:
+    if (theirs := table.unit(column)) and ours and not same_unit(theirs, ours):
+        raise InputError(f"{table.path}: the column {column!r} is in {theirs}, and must be in {ours}")
+
+
+def _parameter_values(table: UserTable, column: str, parameter: Parameter) -> np.ndarray:
+    cells = table.text(column) if parameter.levels else table.numbers(column)
+    canonical = {}
+    for cell in dict.fromkeys(cells.tolist()):
+        try:
+            level = names.lookup_level(parameter.name, cell, parameter.levels) if parameter.levels else cell
+            canonical[cell] = parameter.canonical(level)
+        except InputError as error:
+            table.refuse(column, cells == cell, f"will not do: {error}")
+    return np.array([canonical[cell] for cell in cells.tolist()], cells.dtype)
+
+
+def _pair_designs(ours: Rows, theirs: Rows, keys: Sequence[str]) -> list[tuple[int, int]]:
+    """Return the positions of the rows that have the same values, to ten significant digits."""
+
+    def designs(rows: Rows) -> list[tuple[str, ...]]:
+        columns = [rows[name].tolist() for name in keys]
+        return [
+            tuple(column[row] if isinstance(column[row], str) else f"{column[row] + 0.0:.9e}" for column in columns)
+            for row in range(len(rows))
+        ]
+
+    positions = defaultdict(list)
+    for position, design in enumerate(designs(theirs)):
+        positions[design].append(position)
+    return [(own, position) for own, design in enumerate(designs(ours)) for position in positions.get(design, ())]
 
 
 def compare(plan: Plan, store: Store, folder: Path) -> None:
@@ -53,20 +95,22 @@ def compare(plan: Plan, store: Store, folder: Path) -> None:
     if not (len(theirs := read(plan)) and len(ours := store.read().with_status(DONE))):
         return
     keys = [name for name in theirs.named("parameter") if name != plan.model.scale]
-    left, right = (
-        pd.DataFrame({name: rows[name] for name in keys}).round(9).assign(**{"/": range(len(rows))})
-        for rows in (ours, theirs)
-    )
-    pairs = left.merge(right, on=keys)
-    ours, theirs = ours.take(pairs["/_x"].to_numpy()), theirs.take(pairs["/_y"].to_numpy())
+    pairs = np.array(_pair_designs(ours, theirs, keys), int).reshape(-1, 2)
+    if len(unmatched := np.delete(theirs[ROW_NUMBER], pairs[:, 1])):
+        say(
+            f"{len(unmatched):,} of the {len(theirs):,} rows of the reference table match no solved design, "
+            f"and are not compared ({list_rows(unmatched)})"
+        )
+    ours, theirs = ours.take(pairs[:, 0]), theirs.take(pairs[:, 1])
     if plan.model.scale in theirs.columns:
         ours.rescale(str(plan.model.scale), theirs[str(plan.model.scale)])
-    if len(pairs) < 2 or not set(theirs.named("output")) <= ours.columns.keys():
-        raise InputError(
-            "the reference table needs outputs that the model gives, for at least two of the solved designs"
-        )
+    if len(pairs) < 2:
+        raise InputError("the reference table needs values for at least two of the solved designs")
+    outputs = names.lookup_keys(
+        "output in reference.columns", {name: theirs[name] for name in theirs.named("output")}, ours.named("output")
+    )
     parts = [
-        pd.DataFrame({"output": name, "case_id": ours["case_id"], "reference": theirs[name], "solved": ours[name]})
-        for name in theirs.named("output")
+        pd.DataFrame({"output": name, "case_id": ours["case_id"], "reference": values, "solved": ours[name]})
+        for name, values in outputs.items()
     ]
     save_tables({NAME: pd.concat(parts)}, folder / TABLES)

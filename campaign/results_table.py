@@ -1,15 +1,26 @@
-"""The columns of a user's table of finished results."""
+"""The columns of a user's table of finished results, without the runs that failed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from .. import names
 from ..errors import InputError
-from .tables import read_table
+from ..notes import say
+from .tables import UserTable, read_table
+from .tables.cells import FAILURE, NO_VALUE, NOT_RUN
+from .tables.grid import list_rows
 
 MOST_INPUTS = 100
+
+_STATUS_COLUMNS = ("status", "state", "run_status", "trial_status", "job_status", "solver_status")
+_SUCCESS = r"(?i:|done|ok|success(?:ful)?|succeeded|completed?|converged|finished|solved|valid|up to date)"
+_PLACEHOLDERS = (-999.0, -9999.0, -99999.0)
+_HUGE = 1e30
+"""Scripts write these numbers, and optimisers one this large, for a run that has no result."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,33 +31,122 @@ class ResultsTable:
     outputs: dict[str, np.ndarray]
     group: np.ndarray | None
     """The text of the column that the user named as the group"""
+    units: dict[str, str] = field(default_factory=dict)
+    """The unit of each input and output, or "" where the table gives none"""
+    failed: dict[str, np.ndarray] = field(default_factory=dict)
+    """The inputs of the runs that were left out as failed, where they are all known. A level may occur only here."""
 
 
 def read_results(path: Path, inputs: Sequence[str], outputs: Sequence[str], group: str | None) -> ResultsTable:
+    """Read the named columns. A name that holds commas may come in pieces."""
     table = read_table(path, [*inputs, *outputs, *filter(None, [group])])
     if not (inputs and outputs):
         raise InputError(
             f"name the inputs and outputs of {path}, as in --inputs A,B --outputs C,D; "
             f"its columns are: {', '.join(table.names)}"
         )
-    names = [table.name(name) for name in (*inputs, *outputs)]
-    for name in (name for name in names if names.count(name) > 1):
-        raise InputError(f"the column {name!r} is named twice among the inputs and outputs")
+    inputs = [table.name(name) for name in names.rejoin(inputs, table.names)]
+    outputs = [table.name(name) for name in names.rejoin(outputs, table.names)]
+    used = [*inputs, *outputs]
+    if twice := [name for name in used if used.count(name) > 1]:
+        raise InputError(f"the column {twice[0]!r} is named twice among the inputs and outputs")
     if len(inputs) > MOST_INPUTS:
         raise InputError(f"there are {len(inputs)} inputs, and the limit is {MOST_INPUTS}")
-    input_names, output_names = names[: len(inputs)], names[len(inputs) :]
+
+    kept, failed = _sort_runs(table, outputs, [name for name in table.names if name not in used])
+    columns = {}
+    for name in inputs:
+        if table.holds_numbers(name):
+            table.require(name, kept, numbers=True)
+            columns[name] = table.numbers_or_nan(name)
+            failed &= np.isfinite(columns[name])
+        else:
+            columns[name] = _levels(table, name, kept)
+            failed &= columns[name] != ""
+            _say_if_mixed(table, name, kept)
     return ResultsTable(
-        {name: _one_spelling(table.values(name)) for name in input_names},
-        {name: table.numbers(name) for name in output_names},
-        _one_spelling(table.text(group)) if group else None,
+        inputs={name: values[kept] for name, values in columns.items()},
+        outputs={name: table.numbers_or_nan(name)[kept] for name in outputs},
+        group=_levels(table, group, kept)[kept] if group else None,
+        units={name: table.unit(name) for name in used},
+        failed={name: values[failed] for name, values in columns.items()},
     )
 
 
-def _one_spelling(values: np.ndarray) -> np.ndarray:
-    """Text that differs only in letter case takes its first spelling."""
+def _sort_runs(table: UserTable, outputs: Sequence[str], others: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return masks of the runs that have results and of those that failed. A run that is yet to come is in neither."""
+    kept, waiting = np.ones(len(table.cells), bool), np.zeros(len(table.cells), bool)
+    reasons = {}
+    for name in others:
+        if (unfinished := _unfinished(table, name)).any():
+            reasons[f"by the column {name!r}"] = kept & unfinished
+            waiting |= table.fitting(name, NOT_RUN)
+            kept = kept & ~unfinished
+    for name in outputs:
+        numbers = table.numbers_or_nan(name)
+        lacking = _placeholders(numbers)
+        if not np.isfinite(numbers).all():
+            lacking |= table.fitting(name, f"{NO_VALUE}|{FAILURE}|{NOT_RUN}")
+            waiting |= table.fitting(name, NOT_RUN)
+        table.require(name, kept & ~lacking, numbers=True)
+        reasons[f"with no value of {name!r}"] = kept & lacking
+        kept = kept & ~lacking
+    causes = "; ".join(
+        f"{rows.sum():,} {reason} ({list_rows(table.cells.index[rows])})"
+        for reason, rows in reasons.items()
+        if rows.any()
+    )
+    if not kept.any():
+        raise InputError(f"{table.path} has no run with results: left out {causes}")
+    if causes:
+        say(f"{table.path}: left out {(~kept).sum():,} of {len(kept):,} runs as failed or unfinished: {causes}")
+    return kept, ~kept & ~waiting
+
+
+def _unfinished(table: UserTable, name: str) -> np.ndarray:
+    """Return the runs that a column marks as failed or not yet run, if it is a status column."""
+    none = np.zeros(len(table.cells), bool)
+    if table.names.count(name) > 1:
+        return none
+    if names.loosely(name) in ("converged", "success"):
+        cells = table.text_or_blank(name)
+        return np.isin(cells, [cell for cell in set(cells) if names.truth(cell) is False])
+    if names.loosely(name) not in _STATUS_COLUMNS:
+        return none
+    unfinished = table.fitting(name, f"{FAILURE}|{NOT_RUN}")
+    # Beside `intact` or `pass`, `failed` may well describe the implant and not the run.
+    if unfinished.any() and (unknown := ~unfinished & ~table.fitting(name, _SUCCESS)).any():
+        problem = "is no known status of a run: remove the failed runs, or rename the column if it is not about them"
+        table.refuse(name, unknown, problem)
+    return unfinished
+
+
+def _placeholders(numbers: np.ndarray) -> np.ndarray:
+    """Return where a number stands for "no result", which it does only if all real results are far from it."""
+    negative, huge = np.isin(numbers, _PLACEHOLDERS), np.abs(numbers) >= _HUGE
+    real = numbers[~negative & ~huge & np.isfinite(numbers)]
+    if not len(real):
+        return np.zeros(len(numbers), bool)
+    return (negative & (real.min() >= 0)) | (huge & (np.abs(real).max() < np.sqrt(_HUGE)))
+
+
+def _levels(table: UserTable, name: str, kept: np.ndarray) -> np.ndarray:
+    """Return a column's text, with booleans in one spelling. Levels that only look different are an error."""
+    table.require(name, kept, numbers=False)
+    cells = table.text_or_blank(name)
+    positions, levels = pd.factorize(cells)
+    given = levels[np.unique(positions[kept])].tolist()
+    if any(names.boolean(level) is not None for level in given) and None not in map(names.truth, given):
+        spellings = {None: "", False: names.BOOLEAN_LEVELS[0], True: names.BOOLEAN_LEVELS[1]}
+        return np.array([spellings[names.truth(level)] for level in levels], object)[positions]
     first: dict[str, str] = {}
-    return (
-        np.array([first.setdefault(text.casefold(), text) for text in values], object)
-        if values.dtype == object
-        else values
-    )
+    for level in given:
+        if (other := first.setdefault(names.loosely(level).replace("_", ""), level)) != level:
+            problem = f"differs from {other!r} only in letter case or spacing: spell them alike, or clearly apart"
+            table.refuse(name, kept & (cells == level), problem)
+    return cells
+
+
+def _say_if_mixed(table: UserTable, name: str, kept: np.ndarray) -> None:
+    if (numbers := kept & table.fitting(name, r"[-+]?\d*[.,]?\d+")).any():
+        say(f"{table.path}: the input {name!r} is mostly text, so its {numbers.sum():,} numbers are levels too")

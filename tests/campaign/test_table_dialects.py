@@ -1,0 +1,130 @@
+"""A random table, written in a random dialect, reads back as it was or is refused."""
+
+import csv
+import io
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import event, given, settings
+from hypothesis import strategies as st
+
+from osseo import InputError
+from osseo.campaign.results_table import read_results
+
+NAMES = ["width", "D", "d", "tip length", "Stress, peak", "x_1", "P2", "load"]
+LEVELS = ["Ti", "Co Cr", "D2", "#19", "#3", "max", "mean", "none", "Ti-6Al-4V", "type 2", "über"]
+
+
+@dataclass
+class Table:
+    names: list[str]
+    rows: list[list]
+    """A level, then numbers. The output is the last but one, and None where the run failed."""
+
+
+@st.composite
+def tables(draw):
+    names = draw(st.lists(st.sampled_from(NAMES), min_size=3, max_size=5, unique=True))
+    scale = 10 ** draw(st.integers(0, 4))
+    number = st.integers(-(10**6), 10**7).filter(lambda whole: whole not in (-999, -9999, -99999))
+    rows = []
+    for position in range(draw(st.integers(3, 9))):
+        row = [draw(st.sampled_from(LEVELS)), *(draw(number) / scale for _ in names)]
+        if position > 1 and draw(st.integers(0, 7)) == 0:
+            row[-2] = None
+        rows.append(row)
+    return Table(["material", *names], rows)
+
+
+@dataclass
+class Dialect:
+    layout: str
+    style: str
+    decimal_comma: bool
+    mark: str
+    units: str
+    title: str
+    failed: str
+    total: bool
+    remark: str
+
+
+dialects = st.builds(
+    Dialect,
+    layout=st.sampled_from([",", ";", "\t", "|", "quoted", "spaces", "left", "right"]),
+    style=st.sampled_from(["{!r}", "{:.12g}", "{:.12e}", "{:.4f}", "{:,.4f}", "{:,.12g}"]),
+    decimal_comma=st.booleans(),
+    mark=st.sampled_from(["", "", "# ", "% ", "%"]),
+    units=st.sampled_from(["", "", "name", "row"]),
+    title=st.sampled_from(["", "Results of the sweep\n\n", "# width, load\n# 2 cores\n", "% Nodes,12\n"]),
+    failed=st.sampled_from(["", "NaN", "failed", "#N/A"]),
+    total=st.booleans(),
+    remark=st.sampled_from(["", "", "# second batch, 3 runs", "checked by hand"]),
+)
+
+
+def write(table, dialect):
+    def cell(value):
+        if not isinstance(value, float):
+            return dialect.failed if value is None else value
+        text = dialect.style.format(value)
+        return text.translate(str.maketrans(".,", ",.")) if dialect.decimal_comma else text
+
+    header = [table.names[0], *(f"{name} (mm)" if dialect.units == "name" else name for name in table.names[1:])]
+    rows = [header]
+    if dialect.units == "row":
+        rows.append(["-", *["mm"] * (len(header) - 1)])
+    rows += [list(map(cell, row)) for row in table.rows]
+    if dialect.total:
+        columns = list(zip(*table.rows, strict=True))[1:]
+        rows.append(["Total", *(cell(round(float(sum(filter(None, column))), 4)) for column in columns)])
+    if dialect.layout in ("left", "right"):
+        pad = str.ljust if dialect.layout == "left" else str.rjust
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(pad, row, widths)) for row in rows]
+        lines[1:] = [" " * len(dialect.mark) + line for line in lines[1:]]
+    else:
+        separator = {"quoted": ",", "spaces": " "}.get(dialect.layout, dialect.layout)
+        quoting = csv.QUOTE_ALL if dialect.layout == "quoted" else csv.QUOTE_MINIMAL
+        csv.writer(file := io.StringIO(), delimiter=separator, quoting=quoting).writerows(rows)
+        lines = file.getvalue().splitlines()
+    lines.insert(3, dialect.remark)
+    return dialect.title + dialect.mark + "\n".join(lines)
+
+
+def check(folder, table, dialect):
+    (folder / "t.txt").write_text(write(table, dialect))
+    *inputs, output, _ = table.names
+    found = read_results(folder / "t.txt", inputs, [output], None)
+    columns = [values.tolist() for values in (found.inputs | found.outputs).values()]
+    assert [list(row) for row in zip(*columns, strict=True)] == [row[:-1] for row in table.rows if row[-2] is not None]
+    assert found.failed[inputs[1]].tolist() == [row[1] for row in table.rows if row[-2] is None]
+    assert found.units[output] == ("mm" if dialect.units else "")
+
+
+def shows_its_decimal_mark(table, dialect):
+    """Whole numbers with points between the thousands, as in 1.200, are also valid decimals."""
+    return not (dialect.style == "{:,.12g}" and dialect.decimal_comma) or any(
+        round(100 * row[1]) % 100 and round(100 * row[1], 6).is_integer() for row in table.rows
+    )
+
+
+@settings(max_examples=300)
+@given(tables(), dialects)
+def test_any_dialect_reads_back_or_is_refused(tmp_path_factory, table, dialect):
+    if not shows_its_decimal_mark(table, dialect):
+        return
+    try:
+        check(tmp_path_factory.mktemp("t"), table, dialect)
+    except InputError:
+        event("refused")
+
+
+@pytest.mark.parametrize("layout", [",", ";", "\t", "quoted", "left", "right"])
+@settings(max_examples=25)
+@given(tables(), dialects)
+def test_a_plain_table_is_never_refused(tmp_path_factory, layout, table, dialect):
+    dialect.layout, dialect.style = layout, "{:.4f}"
+    for row in table.rows:
+        row[0] = {"max": "Zr", "mean": "PEEK"}.get(row[0], row[0])
+    check(tmp_path_factory.mktemp("t"), table, dialect)

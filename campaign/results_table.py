@@ -1,5 +1,6 @@
 """The columns of a user's table of finished results, without the runs that failed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -141,10 +142,15 @@ def _levels(table: UserTable, name: str, kept: np.ndarray) -> np.ndarray:
         return np.array([spellings[names.truth(level)] for level in levels], object)[positions]
     first: dict[str, str] = {}
     for level in given:
-        if (other := first.setdefault(names.loosely(level).replace("_", ""), level)) != level:
-            problem = f"differs from {other!r} only in letter case or spacing: spell them alike, or clearly apart"
+        if (other := first.setdefault(_outline(level), level)) != level:
+            problem = f"differs from {other!r} only in letter case, spacing or a stop: spell them alike, or apart"
             table.refuse(name, kept & (cells == level), problem)
     return cells
+
+
+def _outline(level: str) -> str:
+    """Return a level without its letter case, a full stop at its end, and spaces other than those between digits."""
+    return re.sub(r"(?<!\d)_|_(?!\d)|\.$", "", names.loosely(level))
 
 
 def _say_if_mixed(table: UserTable, name: str, kept: np.ndarray) -> None:

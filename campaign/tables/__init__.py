@@ -1,7 +1,7 @@
 """The one reader of users' tables: text files, workbooks and Parquet, as people and programs save them.
 
 `delimited` and `aligned` split a text file into a `Grid` of cells, and `typed` does the same for a workbook. `header`
-finds the names in it, `body` tells rows of data from everything else, and `UserTable` gives out the columns.
+finds the names in it, `sorting` tells rows of data from everything else, and `UserTable` gives out the columns.
 """
 
 import csv

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...errors import InputError
-from . import summaries
 from .cells import DIGITS, MARK, RULE, UNIT, fits, fitting, is_numeric
 from .grid import TEXT
 from .header import HEADER_WITHIN, Header, Wanted, find_header
+from .labels import LISTING_LABEL, SUMMARY
 
 _BREAK = "\0"
 _WORD = r"""(?:"[^"]*"|'[^' ][^']*'(?!\S)|(?:\([^()]*\)|\[[^\[\]]*\]|\S)+)"""
@@ -82,7 +82,7 @@ def _typical_lines(lines: pa.Array, commented: np.ndarray, header_row: int) -> n
     """Return the lines that are surely rows of data. They alone show where the columns are."""
     below = np.arange(len(lines)) > header_row
     typical = below & ~commented & fitting(rf"(?:.*\s)?{DIGITS}(?:\s.*)?", lines)
-    typical &= ~fitting(rf"\s*(?:{summaries.LABEL}|{summaries.LISTING_LABEL})\s.*|.*@Loc \d.*", lines)
+    typical &= ~fitting(rf"\s*(?:{SUMMARY}|{LISTING_LABEL})\s.*|.*@Loc \d.*", lines)
     sample = lines.filter(typical)[:HEADER_WITHIN].to_pylist()
     if 2 * sum(is_numeric(line.split()[0]) for line in sample) > len(sample):
         return typical & fitting(rf"\s*{DIGITS}(?:[\s-].*)?", lines)

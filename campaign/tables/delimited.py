@@ -14,13 +14,15 @@ from ...errors import InputError
 from ...notes import say
 from ...text import read_text
 from . import aligned
-from .body import Body
 from .cells import ERROR, MARK, NUMERIC, fitting, is_numeric
 from .grid import TEXT, Grid, list_rows
 from .header import HEADER_WITHIN, Header, Wanted, find_header
+from .sorting import sort_rows
 from .table import UserTable
 
 _SEPARATORS = ("\t", ";", ",", "|")
+_RAREST = "|"
+"""Serves as the separator of a table that has a single column"""
 _BREAK = "\0"
 """Stands between the cells of a line once its quotes are understood. No text file holds it."""
 
@@ -39,7 +41,7 @@ def read_delimited(path: Path, expected: Sequence[str]) -> UserTable:
     else:
         rows = _split(path, lines, commented, separator, header)
         header = _mend_header(lines, rows, header)
-    body = Body(Grid(path, rows, commented), header, wanted)
+    body = sort_rows(Grid(path, rows, commented), header, wanted)
     cells, units = body.cells()
     if separator in ",;":
         decimal_point = separator == ","
@@ -51,12 +53,12 @@ def read_delimited(path: Path, expected: Sequence[str]) -> UserTable:
 def _choose_separator(path: Path, lines: Sequence[str], wanted: Wanted) -> tuple[str, Header]:
     """Return the separator under which a row of names stands best above rows of as many cells."""
     found = {}
-    for separator in _SEPARATORS:
+    for separator in (own for own in _SEPARATORS if own == _RAREST or any(own in line for line in lines)):
         rows = [_header_cells(line, separator) for line in lines]
         if header := find_header(rows, wanted):
             found[separator] = header
     spaced = aligned.find_spaced_header(lines, wanted)
-    if not (found and spaced):
+    if not (_RAREST in found and spaced):
         raise InputError(f"{path} has no rows of data")
     separating = {own: header for own, header in found.items() if min(len(header.headings), header.usual_width) > 1}
     if separating:
@@ -66,9 +68,9 @@ def _choose_separator(path: Path, lines: Sequence[str], wanted: Wanted) -> tuple
         padded = uneven_tabs and sum(map(bool, header.headings)) == spaced.usual_width
         if not padded and (header.merit.named_and_fitting or header.merit[:4] >= spaced.merit[:4]):
             return separator, header
-    if spaced.usual_width > 1 and len(spaced.headings) > 1 and spaced.merit.matches >= found["|"].merit.matches:
+    if spaced.usual_width > 1 and len(spaced.headings) > 1 and spaced.merit.matches >= found[_RAREST].merit.matches:
         return " ", spaced
-    best = max(found, key=lambda own: (found[own].merit.matches, own == "|"))  # a single column, or a faulty table
+    best = max(found, key=lambda own: (found[own].merit.matches, own == _RAREST))  # a single column, or a faulty table
     return best, found[best]
 
 

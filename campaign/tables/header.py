@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mode
 from typing import NamedTuple
 
 from ... import names
@@ -73,19 +73,22 @@ class Wanted:
 
     def __init__(self, expected: Sequence[str]) -> None:
         self.expected = list(expected)
-        self._loose = {names.loosely(bare(name)) for name in expected}
+        self._loose = {names.loosely(bare(name)) for name in expected if name}
 
     def __contains__(self, heading: str) -> bool:
-        if "," in heading and heading in self.among([heading]):
+        loose = names.loosely(heading)
+        if not any(name in loose for name in self._loose):  # the quick answer, for the many cells that are data
+            return False
+        if "," in heading and {heading, bare(heading)} & set(self.among([heading])):
             return True
-        return bool(heading) and any(names.loosely(bare(own)) in self._loose for own in (heading, unmarked(heading)))
+        return any(names.loosely(bare(own)) in self._loose for own in (heading, unmarked(heading)))
 
     def among(self, headings: Sequence[str]) -> list[str]:
         """Return the expected names, with those that hold a comma put together again."""
         return names.rejoin(self.expected, [*headings, *map(bare, headings)])
 
     def count(self, headings: Sequence[str]) -> int:
-        return sum(heading in self or bare(heading) in self for heading in set(headings))
+        return sum(heading in self for heading in set(headings))
 
 
 class Merit(NamedTuple):
@@ -116,19 +119,20 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted, slack: int = 1) -
     """Return the best header among a file's first rows. It may have `slack` names more or fewer than cells below."""
     with_numbers = [any(map(is_numeric, row)) for row in rows]
     legend: dict[str, str] = {}
-    candidates = []
+    candidates: list[Header] = []
+    counts = [sum(map(bool, row)) for row in rows]
     for position, row in enumerate(rows[:HEADER_WITHIN]):
         filled = [cell for cell in row if cell]
         if all(fits(f"{RULE}|{MARK}", cell) for cell in filled):
             continue
+        if candidates and with_numbers[position] and not wanted.count([own for own in filled if not is_numeric(own)]):
+            continue
         headings = _headings(row, legend, wanted)
         legend |= {found[1]: found[2] for cell in filled if (found := re.fullmatch(_ANSYS_NAME, unmarked(cell)))}
-        below = [
-            own for own, numbers in zip(rows[position + 1 :], with_numbers[position + 1 :], strict=True) if numbers
-        ]
-        below = below or [own for own in rows[position + 1 :] if any(own)]
-        usual = Counter(map(len, below)).most_common(1)[0][0] if below else len(row)
-        usually_filled = Counter(sum(map(bool, own)) for own in below).most_common(1)[0][0] if below else 0
+        later = range(position + 1, len(rows))
+        below = [own for own in later if with_numbers[own]] or [own for own in later if counts[own]]
+        usual = mode(len(rows[own]) for own in below) if below else len(row)
+        usually_filled = mode(counts[own] for own in below) if below else 0
         count = sum(map(bool, headings))
         fitting = min(usually_filled, 2) <= len(row) and usually_filled - slack <= count <= usual + 2 * slack
         matches, marked = wanted.count(headings), filled[0] != unmarked(filled[0])
@@ -162,7 +166,7 @@ def _headings(row: Sequence[str], legend: dict[str, str], wanted: Wanted) -> lis
     headings = [" ".join(cell.split()) if "\n" in cell else cell.removeprefix("'") for cell in row]
     if headings[0] not in wanted.expected:
         headings[0] = unmarked(headings[0])
-    return [heading if heading in wanted else legend.get(heading, heading) for heading in headings]
+    return [legend[heading] if heading in legend and heading not in wanted else heading for heading in headings]
 
 
 def name_columns(path: Path, headings: Sequence[str], units: Sequence[str], wanted: Wanted) -> list[tuple[str, str]]:

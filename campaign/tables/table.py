@@ -1,5 +1,6 @@
 """A user's table, which gives out its columns as text or as numbers and names the cell that is neither."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -85,7 +86,8 @@ class UserTable:
         """Return a column as strings, without the apostrophe that keeps a formula from running."""
         encoded = self._texts(name).dictionary_encode()
         distinct = pc.replace_substring_regex(encoded.dictionary, "^'([=+@-])", r"\1")
-        return np.array(distinct.to_pylist(), object)[np.asarray(encoded.indices)]
+        composed = [unicodedata.normalize("NFC", text) for text in distinct.to_pylist()]
+        return np.array(composed, object)[np.asarray(encoded.indices)]
 
     def numbers_or_nan(self, name: str) -> np.ndarray:
         """Return a column as floats, with NaN where a cell is not a number."""

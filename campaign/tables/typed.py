@@ -13,10 +13,10 @@ import pyarrow as pa
 
 from ...errors import InputError
 from ...notes import say
-from .body import Body
 from .cells import fitting
 from .grid import TEXT, Grid
 from .header import HEADER_WITHIN, Header, Wanted, find_header, name_columns
+from .sorting import sort_rows
 from .table import UserTable
 
 FRACTION = "fraction"
@@ -76,7 +76,7 @@ def read_workbook(path: Path, expected: Sequence[str]) -> UserTable:
     rows = [row + [""] * (len(header.headings) - len(row)) for row in sheet.texts()]
     header.headings.extend([""] * (len(rows[0]) - len(header.headings)))
     grid = Grid(path, pa.array(rows, pa.list_(TEXT)), np.zeros(len(rows), bool))
-    body = Body(grid, header, wanted)
+    body = sort_rows(grid, header, wanted)
     cells, units = body.cells()
     data_rows = np.flatnonzero(body.is_data).tolist()
     typed, decimal_point = {}, True

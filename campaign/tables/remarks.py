@@ -1,0 +1,95 @@
+"""Telling comments, remarks and repeated headers from rows of data."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from ... import names
+from .body import Body, is_blank
+from .cells import FAILURE, NO_VALUE, NUMERIC, fits, fitting, is_numeric
+from .header import bare, unmarked
+from .labels import SUMMARY
+
+FirstCells = Literal["words", "integers", "fractions", "marked"]
+
+
+def skip_text(body: Body, unusual: dict[int, list[str]]) -> None:
+    """Skip blank lines, rules, repeated headers, comments and remarks."""
+    top = {_filled(cells) for cells in body.top}
+    ordinary = body.is_data.copy()
+    ordinary[[row for row, cells in unusual.items() if not any(map(is_numeric, cells))]] = False
+    last_with_numbers = np.flatnonzero(ordinary).max(initial=body.header.row)
+    first_cells = _first_cells(body) if body.grid.commented[body.is_data].any() else "words"
+    in_footer = False
+    for row, cells in unusual.items():
+        if is_blank(cells):
+            body.skip(row, None)
+            in_footer = row > last_with_numbers and bool(body.numeric)
+        elif _filled(cells) in top:
+            body.skip(row, "repeating the header")
+        elif _is_other_header(body, cells):
+            raise body.grid.error(row, "a second table starts here, under another header; save each by itself")
+        elif body.grid.commented[row]:
+            if _is_comment(body, row, cells, first_cells):
+                body.skip(row, "of comment")
+        elif not ordinary[row] and (in_footer or _is_remark(body, cells, last=row > last_with_numbers)):
+            body.skip(row, "of remarks")
+
+
+def _is_other_header(body: Body, cells: Sequence[str]) -> bool:
+    own = [names.loosely(bare(unmarked(cell))) for cell in cells if unmarked(cell)]
+    shared = sum(name in body.bare_names for name in own)
+    return shared >= 2 and 2 * shared > len(own) and not any(map(is_numeric, cells))
+
+
+def _is_remark(body: Body, cells: Sequence[str], last: bool) -> bool:
+    """Tell a remark from a row whose numbers are missing or mistyped, which must stay and be dealt with."""
+    filled = [position for position, cell in enumerate(cells) if cell]
+    first = cells[filled[0]]
+    sentence = len(first.split()) >= 3 or ": " in f"{first} "
+    if body.width == 1:
+        return sentence and bool(body.numeric) and last
+    if len(filled) > 1:
+        return sentence and last and bool(body.numeric) and (len(filled) < body.width or ":" in first)
+    is_level = filled[0] in body.used and filled[0] not in body.numeric
+    return sentence or not (is_level or fits(rf"{NO_VALUE}|[-+.]?\d.*", first))
+
+
+def _is_comment(body: Body, row: int, cells: Sequence[str], first_cells: FirstCells) -> bool:
+    """Tell a comment, or a run that was commented out, from a run with a label such as `#19`."""
+    others = [own for own in body.numeric if 0 < own < len(cells)]
+    has_numbers = any(fits(f"{NUMERIC}|{NO_VALUE}|{FAILURE}", cells[own]) and cells[own] for own in others)
+    like_data = has_numbers or (not any(body.numeric) and len(cells) == body.width)
+    if not like_data or not fits(r"#\s*[^\s#].*", cells[0]):
+        return True
+    numbered = fits(r"#\s*\d+[A-Za-z]?(?:[-/]\d+)?", cells[0])
+    if first_cells == "marked":
+        return not numbered and fits(r"#\s.*", cells[0])
+    if fits(r"#\s.*", cells[0]) or first_cells == "fractions":
+        return True
+    if numbered and first_cells == "words":
+        return False
+    if is_numeric(cells[0][1:]) and not numbered:
+        return True
+    raise body.grid.error(
+        row,
+        f"{cells[0]!r} may be a label or start a comment: put a label in quotes, or a space after a comment's #",
+    )
+
+
+def _first_cells(body: Body) -> FirstCells:
+    """Return what the first column holds in the runs that have no mark, or `marked` if they all have one."""
+    rows = body.is_data & ~body.grid.commented
+    if others := [own for own in body.numeric if own]:
+        rows &= fitting(NUMERIC, body.columns[others[0]])
+    cells = body.columns[0].filter(rows & ~fitting(f"|{SUMMARY}", body.columns[0]))
+    if not len(cells):
+        return "marked"
+    if not (numbers := fitting(NUMERIC, cells)).any():
+        return "words"
+    return "integers" if fitting(r"\d+", cells.filter(numbers)).all() else "fractions"
+
+
+def _filled(cells: Sequence[str]) -> tuple[str, ...]:
+    return tuple(filter(None, map(unmarked, cells)))

@@ -1,0 +1,23 @@
+"""Sorting the rows below a header into data and everything else."""
+
+from .body import Body
+from .grid import Grid
+from .header import Header, Wanted
+from .ragged import check_long_rows, check_short_rows
+from .remarks import skip_text
+from .subheader import read_subheader
+from .summaries import skip_summaries, skip_unlabelled_total
+
+
+def sort_rows(grid: Grid, header: Header, wanted: Wanted) -> Body:
+    """Return the grid's body with only rows of data left in it, and say which were skipped."""
+    body = Body(grid, header, wanted)
+    read_subheader(body)
+    unusual = body.unusual_rows()
+    skip_text(body, unusual)
+    skip_summaries(body, {row: cells for row, cells in unusual.items() if body.is_data[row]})
+    skip_unlabelled_total(body)
+    check_short_rows(body)
+    check_long_rows(body)
+    body.say_skipped()
+    return body

@@ -1,28 +1,37 @@
 """Turning a store, or a user's table of results, into what surrogates learn from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse import csgraph
 
-from ..errors import InputError, unknown
-from ..surrogate.data import Dataset, Input, Target
+from .. import names
+from ..errors import InputError
+from ..surrogate.data import FEWEST_NODES, Columns, Dataset, Input, Target
+from ..surrogate.pipeline import numeric
 from ..surrogate.settings import Study
-from ..surrogate.splits import hold_out
+from ..surrogate.splits import hold_out_by_name
+from ..surrogate.structure import Structure, components, find_structure
+from .grouping import FEWEST_GEOMETRIES, SAMPLING_METHODS
+from .rejecting import can_reject
 from .results_table import read_results
-from .rows import DONE, HELD_OUT, LOADS, Rows
+from .rows import DONE, FAILED, HELD_OUT, LOADS, REJECTED, Rows
+from .space import log_spaced
 from .store import Store
 
 MOST_LEVELS = 50
 
 
 def default_outputs(cases: Rows) -> list[str]:
-    """The model's primary outputs, or all where it names none."""
-    outputs = cases.named("output")
+    """The model's primary outputs, or all where it names none. Those that are lists are left out."""
+    outputs = _single_outputs(cases)
     return [name for name in outputs if cases.labels[name].get("primary")] or outputs
+
+
+def _single_outputs(cases: Rows) -> list[str]:
+    return [name for name in cases.named("output") if cases[name].ndim == 1]
 
 
 def from_store(store: Store, study: Study) -> Dataset:
@@ -31,24 +40,32 @@ def from_store(store: Store, study: Study) -> Dataset:
         raise InputError(f"{store.path.parent} holds a convergence sweep, whose meshes differ: train on a campaign")
     cases, loads, scale = store.read(), store.read(LOADS), store.attrs["scale"]
     done = cases["status"] == DONE
-    known = [name for name in cases.named("output") if cases[name].ndim == 1]
     wanted = [
         *(study.surrogate.outputs or default_outputs(cases)),
         *(study.screening.outputs if study.screening else ()),
     ]
-    outputs = list(dict.fromkeys(wanted)) if done.any() else []
+    known = _single_outputs(cases)
+    outputs = list(dict.fromkeys(names.lookup("output", name, known) for name in wanted)) if done.any() else []
     for name in outputs:
-        if name not in known:
-            raise unknown("output", name, known)
         if missing := np.isnan(cases[name][done]).sum():
             raise InputError(f"{missing} solved cases returned no output {name}: list the others in surrogate.outputs")
     inputs = tuple(_stored_input(cases, name, done) for name in cases.named("parameter"))
     targets = tuple(
         Target(name, cases.labels[name].get("units", ""), cases.labels[name].get("load_power")) for name in outputs
     )
-    columns = {one.name: cases[one.name] for one in (*inputs, *targets)}  # type: ignore[attr-defined]
-    levels = (loads["case"], loads[scale]) if len(loads) else None
-    return Dataset(inputs, targets, columns, cases["group_id"], cases["role"] == HELD_OUT, scale, levels)[done]
+    lost = (cases["status"] == FAILED) | (cases["status"] == REJECTED)
+    return Dataset(
+        inputs,
+        targets,
+        {name: cases[name] for name in (*cases.named("parameter"), *outputs)},
+        cases["group_id"],
+        cases["role"] == HELD_OUT,
+        scale,
+        (loads["case"], loads[scale]) if len(loads) else None,
+        failed=_placed(inputs, cases.take(lost).columns),
+        can_reject=bool((cases["status"] == REJECTED).any() or (done.any() and can_reject(store, inputs))),
+        sampled=store.attrs["campaign"]["design"]["method"] in SAMPLING_METHODS,
+    )[done]
 
 
 def _stored_input(cases: Rows, name: str, done: np.ndarray) -> Input:
@@ -62,6 +79,8 @@ def _stored_input(cases: Rows, name: str, done: np.ndarray) -> Input:
             origin=labels.get("origin", 0.0),
             default=labels["default"],
             choices=tuple(labels.get("choices", ())),
+            log_spaced=labels["log_spaced"] if "log_spaced" in labels else log_spaced(cases[name]),
+            whole=labels.get("whole", False),
         )
     return Input(
         name,
@@ -73,28 +92,75 @@ def _stored_input(cases: Rows, name: str, done: np.ndarray) -> Input:
     )
 
 
+def _placed(inputs: Sequence[Input], failed: Mapping[str, np.ndarray]) -> Columns | None:
+    """Return the failed cases that lie in the space of the solved ones, if there are any."""
+    if not all(one.name in failed for one in inputs):
+        return None
+    kept = np.all(
+        [
+            pd.Index(failed[one.name]).isin(one.levels)
+            if one.levels
+            else (one.limits[0] <= failed[one.name]) & (failed[one.name] <= one.limits[1])
+            for one in inputs
+        ],
+        axis=0,
+    )
+    return {one.name: failed[one.name][kept] for one in inputs} if kept.any() else None
+
+
 def from_table(path: Path, inputs: Sequence[str], outputs: Sequence[str], group: str | None, seed: int) -> Dataset:
-    """Rows with equal inputs are one group, and so are rows with equal `group` cells."""
+    """Rows of one design are one group, and so are rows with equal `group` cells."""
     table = read_results(path, inputs, outputs, group)
-    columns, input_names, output_names = dict(table.inputs), list(table.inputs), list(table.outputs)
-    described = tuple(_table_input(name, columns[name]) for name in input_names)
-    if all(len(set(values.tolist())) == 1 for values in columns.values()):
+    if all(len(set(values.tolist())) == 1 for values in table.inputs.values()):
         raise InputError(f"{path}: every input is the same in all rows, so there is nothing to learn")
-    designs = pd.DataFrame(columns).groupby(input_names, sort=False).ngroup().to_numpy()
+    described = [_table_input(name, values) for name, values in table.inputs.items()]
+    structure = find_structure(described, numeric(described, table.inputs))
+    shared, grouping = _design_inputs(structure)
+    designs, naming = structure.numbers(shared), [table.inputs[name] for name in sorted(shared, key=names.loosely)]
     if table.group is not None:
-        designs = _merge(designs, pd.factorize(table.group)[0])
+        count = len(designs)
+        designs = components(np.column_stack([designs, count + pd.factorize(table.group)[0]]), 2 * count)[designs]
+        naming, grouping = [table.group], f"{grouping}, joined by {group}"
     groups = np.array([f"g{number + 1}" for number in pd.factorize(designs)[0]], object)
-    columns |= table.outputs
-    return Dataset(described, tuple(map(Target, output_names)), columns, groups, hold_out(groups, seed))
+    # A group's role follows from the values in its first row, so that rows added elsewhere do not change it.
+    labels = pd.Series(_labels(naming)).groupby(designs).transform("first").to_numpy(object)
+    described = [_with_choices(one, table.inputs[one.name]) for one in described]
+    return Dataset(
+        tuple(described),
+        tuple(map(Target, table.outputs)),
+        table.inputs | table.outputs,
+        groups,
+        hold_out_by_name(labels, seed),
+        failed=_placed(described, getattr(table, "failed", {})),
+        grouping=grouping,
+    )
+
+
+def _design_inputs(structure: Structure) -> tuple[Sequence[str], str]:
+    """Return the inputs that make a design, as a geometry's do in a table of geometries at several loads."""
+    for block in structure.blocks[:1]:
+        if structure.repeats(block) and structure.numbers(block).max() + 1 >= FEWEST_GEOMETRIES:
+            return block, f"designs of equal {', '.join(block)}"
+    return list(structure.codes), "distinct designs"
+
+
+def _labels(columns: Sequence[np.ndarray]) -> list[str]:
+    """Return each row's values as text that does not depend on how the table was saved."""
+    texts = [
+        map(names.loosely, values) if values.dtype == object else map("{:.12g}".format, (values + 0.0).tolist())
+        for values in columns
+    ]
+    return [" ".join(row) for row in zip(*texts, strict=True)]
 
 
 def _table_input(name: str, values: np.ndarray) -> Input:
     distinct = sorted(set(values.tolist()))
     default = distinct[0] if len(distinct) == 1 else None
     if values.dtype != object:
-        # Values that span two decades, and cluster at the low end, were spaced by their logarithms.
+        # Values that span two decades, and cluster at the low end, are learned by their logarithms.
         log = bool(distinct[0] > 0 and distinct[-1] > 100 * distinct[0] and np.median(distinct) < 0.2 * distinct[-1])
-        return Input(name, limits=(distinct[0], distinct[-1]), log=log, default=default)
+        limits = distinct[0], distinct[-1]
+        return Input(name, limits=limits, log=log, default=default, log_spaced=log or log_spaced(values))
     if len(distinct) > MOST_LEVELS:
         raise InputError(
             f"the input {name!r} is text with {len(distinct)} different values, and the limit is {MOST_LEVELS}"
@@ -102,8 +168,12 @@ def _table_input(name: str, values: np.ndarray) -> Input:
     return Input(name, levels=tuple(distinct), default=default)
 
 
-def _merge(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Numbers that are equal wherever either numbering is."""
-    size = len(first)
-    links = sparse.coo_array((np.ones(size), (first, size + second)), shape=(2 * size,) * 2)
-    return csgraph.connected_components(links, directed=False)[1][first]
+def _with_choices(one: Input, values: np.ndarray) -> Input:
+    """Mark a number that has too few values to interpolate, or that looks like a count: 3, 4, 5 and 6 implants."""
+    if one.levels or not one.varies:
+        return one
+    distinct = np.unique(values)
+    if len(distinct) < FEWEST_NODES:
+        return replace(one, choices=tuple(distinct.tolist()))
+    counts = len(distinct) == FEWEST_NODES and (distinct == round(distinct[0]) + np.arange(FEWEST_NODES)).all()
+    return replace(one, whole=bool(counts))

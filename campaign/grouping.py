@@ -9,13 +9,14 @@ import pandas as pd
 
 from ..errors import InputError
 from ..solver.model import Model
-from ..surrogate.splits import hold_out
+from ..surrogate.splits import hold_out, hold_out_by_name
 from .config import DesignSection
 from .design import Design
 from .ids import hashes
 
+SAMPLING_METHODS = ("sobol", "lhs")
 FEWEST_GEOMETRIES = 10
-"""A design space with fewer geometries than this is split by case."""
+"""A design space with fewer geometries than this, or a table with fewer rows, is split by case."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,31 +35,42 @@ def group_cases(
 
     A value that has no effect in its case is NaN, or empty text.
     """
-    names, description = _shared_parameters(model, design, section.group_by)
+    names, description = _shared_parameters(model, design, section)
     ids = hashes("g", [model.name], columns, names)
     own = ids[designed]
-    return Grouping(ids, pd.Index(ids).isin(own[hold_out(own, section.seed)]), description)
+    # A sample grows at its end, so its order can share out the roles exactly. A grid or table grows anywhere.
+    draw = hold_out if section.method in SAMPLING_METHODS else hold_out_by_name
+    return Grouping(ids, pd.Index(ids).isin(own[draw(own, section.seed)]), description)
 
 
-def _shared_parameters(model: Model, design: Design, group_by: Sequence[str] | None) -> tuple[list[str], str]:
+def _shared_parameters(model: Model, design: Design, section: DesignSection) -> tuple[list[str], str]:
     """Decided by the space and not by the sample, so that it stays the same as a campaign grows."""
-    if group_by:
-        names = [model.parameter(name).name for name in group_by]
+    if section.group_by:
+        names = list(dict.fromkeys(model.parameter(name).name for name in section.group_by))
         if model.scale in names:
             raise InputError(f"design.group_by cannot hold {model.scale}: a case's load levels always stay together")
-        for name in set(names) - design.axes.keys():
-            raise InputError(f"design.group_by has {name}, which the design does not give")
+        if absent := [name for name in names if name not in design.axes]:
+            raise InputError(f"design.group_by has {absent[0]}, which the design does not give")
         return names, f"groups of equal {' and '.join(names)}"
+    loads = [model.parameter(name).name for name in section.scale]
+    names = [name for name in model.changing("mesh", "material", "load") if name not in loads]
     shape = [name for name in model.changing("mesh") if name in design.axes]
-    if design.tabled and shape:
-        geometries: float = len(set(zip(*(design.columns[name].tolist() for name in shape), strict=True)))
-    else:
-        geometries = math.prod(
-            len(axis) if isinstance(axis := design.axes[name], np.ndarray) else math.inf for name in shape
-        )
-    if model.meshed and geometries >= FEWEST_GEOMETRIES:
+    geometries = _count(design, shape)
+    # A function or program does not say which parameters change its mesh, so all of them are taken to.
+    if model.meshed and geometries >= FEWEST_GEOMETRIES and (set(shape) < set(names) or not design.tabled):
         return shape, "parent geometries"
-    reason = (
-        f", as the design has only {geometries:g} geometr{'y' if geometries == 1 else 'ies'}" if model.meshed else ""
-    )
-    return model.changing("mesh", "material", "load"), "distinct cases" + reason
+    if design.tabled:
+        crossed = {model.parameter(name).name for name in section.parameters}
+        own = [name for name in names if name in design.axes and name not in crossed]
+        if _count(design, own) >= FEWEST_GEOMETRIES:
+            return own, "rows of the design's table"
+    if not model.meshed or geometries >= FEWEST_GEOMETRIES:
+        return names, "distinct cases"
+    return names, f"distinct cases, as the design has only {geometries:g} geometr{'y' if geometries == 1 else 'ies'}"
+
+
+def _count(design: Design, names: Sequence[str]) -> float:
+    """Return how many combinations of these parameters the space has."""
+    if design.tabled and names:
+        return len(set(zip(*(design.columns[name].tolist() for name in names), strict=True)))
+    return math.prod(len(axis) if isinstance(axis := design.axes[name], np.ndarray) else math.inf for name in names)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .. import names
 from ..errors import InputError
 from ..surrogate.search import Search
 from ..surrogate.surrogate import Surrogate
@@ -34,7 +35,8 @@ class Optimum:
 
     @property
     def ok(self) -> bool:
-        return "solve_error" not in self.best or not (self.best["solve_error"] != "").any()
+        errors = self.surrogate.own_name("solve_error")
+        return errors not in self.best or not (self.best[errors] != "").any()
 
 
 def optimize(
@@ -58,16 +60,17 @@ def optimize(
     minimize, maximize, where = ([one] if isinstance(one, str) else one for one in (minimize, maximize, where))
     if not 1 <= top <= MOST_WINNERS:
         raise InputError(f"top must be from 1 to {MOST_WINNERS}, not {top}")
-    for name in set(minimize) & set(maximize):
-        raise InputError(f"{name} cannot be both minimised and maximised")
+    known = [*(one.name for one in surrogate.inputs), *surrogate.pipelines]
+    minimize, maximize = names.rejoin(minimize, known), names.rejoin(maximize, known)
+    if both := [name for name in minimize if name in maximize]:
+        raise InputError(f"{both[0]} cannot be both minimised and maximised")
     search = Search(surrogate, given or {}, dict.fromkeys(minimize, 1) | dict.fromkeys(maximize, -1), where)
-    best, front = (tabulate(one, len(next(iter(one.outputs.values())))) for one in search.run(top))
+    best, front = (tabulate(surrogate, one, len(next(iter(one.outputs.values())))) for one in search.run(top))
     if solve and stores.exists(folder):
-        best = best.assign(**_solved(folder, search, best, workers, client, quiet))
+        best = best.join(pd.DataFrame(_solved(folder, search, best, workers, client, quiet)))
     write_table(best, folder / FOLDER / "best.csv")
     write_table(front, folder / FOLDER / "front.csv")
-    concerned = list(dict.fromkeys([*search.objectives, *(one.name for one in search.constraints)]))
-    return Optimum(folder / FOLDER, surrogate, [one.name for one in search.free], concerned, best, front)
+    return Optimum(folder / FOLDER, surrogate, [one.name for one in search.free], search.concerned, best, front)
 
 
 def _solved(
@@ -98,11 +101,13 @@ def _solved(
     solved = {one.name: rows.columns.get(one.name, np.full(len(rows), np.nan)) for one in surrogate.targets}
     screened = surrogate.screen(columns, solved, {name: (values, values) for name, values in solved.items()})
     solved |= {
-        name: np.where(rows["error_cause"] == "", screened[name], np.nan)
-        for name in screened.keys() & {"flag", "largest_load"}
+        surrogate.own_name(name): np.where(rows["error_cause"] == "", screened[name], np.nan)
+        for name in ("flag", "largest_load")
+        if name in screened
     }
     result: dict[str, Any] = {f"{name}_solved": values for name, values in solved.items()}
     if search.constraints:
-        values = columns | screened | solved
+        values = columns | {surrogate.own_name(name): own for name, own in screened.items()} | solved
         result["holds_when_solved"] = np.all([one.excess(values[one.name]) == 0 for one in search.constraints], axis=0)
-    return result | {"solve_error": rows["error_cause"]}
+    result["solve_error"] = rows["error_cause"]
+    return {surrogate.own_name(name): values for name, values in result.items()}

@@ -1,34 +1,52 @@
 """Asking a saved surrogate. One design needs NumPy alone, so the command answers at once."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .. import names
 from ..errors import InputError
 from ..files import current
+from ..surrogate.data import Input, unused
 from ..surrogate.surrogate import DESCRIPTION, Prediction, Surrogate
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from .tables import UserTable
+
 
 def load(folder: str | Path) -> Surrogate:
-    """From a campaign folder, or from its `surrogate` folder wherever that has been copied."""
+    """From a campaign folder, or from its `surrogate` folder wherever that has been copied.
+
+    In a campaign folder, a model that cannot build some of the designs in its space is asked about each.
+    """
     folder = Path(folder)
-    for place in (current(folder / "surrogate"), folder):
-        if (place / DESCRIPTION).is_file():
-            return Surrogate.load(place)
+    if ((place := current(folder / "surrogate")) / DESCRIPTION).is_file():
+        surrogate = Surrogate.load(place)
+        if not surrogate.can_reject:
+            return surrogate
+        from .rejecting import rejections_in
+
+        return replace(surrogate, rejections=rejections_in(folder))
+    if (folder / DESCRIPTION).is_file():
+        return Surrogate.load(folder)
     raise InputError(
         f"{folder} holds no surrogate: make one with osseo train" if folder.is_dir() else f"no such folder: {folder}"
     )
 
 
 def predict(surrogate: str | Path | Surrogate, design: Mapping[str, object] | None = None) -> dict[str, Any]:
-    """One design's `inputs`, `outputs`, `intervals` and `flag`, and the inputs that are `outside` the trained space."""
+    """One design's `inputs`, `outputs`, `intervals` and `flag`, and the inputs that are `outside` the trained space.
+
+    `remarks` says why they are, and whether the cases were too few for the intervals' level.
+    """
     surrogate = surrogate if isinstance(surrogate, Surrogate) else load(surrogate)
     result = surrogate.predict(design or {})
+    remarks = [f"{finding}." for finding in result.findings]
     return {
         "inputs": {name: values.item() for name, values in result.inputs.items()},
         "outputs": {name: values.item() for name, values in result.outputs.items()},
@@ -36,6 +54,7 @@ def predict(surrogate: str | Path | Surrogate, design: Mapping[str, object] | No
         "confidence": surrogate.confidence,
         **({name: values.item() for name, values in result.screening.items()} or {"flag": None}),
         "outside": list(result.outside),
+        "remarks": [*remarks, surrogate.remark] if surrogate.remark else remarks,
     }
 
 
@@ -44,48 +63,59 @@ def predict_table(
 ) -> "pd.DataFrame":
     """The table's own columns, then each output with its interval. `fixed` gives inputs that it lacks.
 
-    A column that has an output's name stays as `NAME_given`.
+    A column that has the name of one of the answer's stays as `NAME_given`.
     """
     import pandas as pd
 
-    from .tables import read_table, spelling
+    from .tables import read_table
 
     surrogate = surrogate if isinstance(surrogate, Surrogate) else load(surrogate)
-    designs: dict[str, Any] = {surrogate.input(name).name: value for name, value in (fixed or {}).items()}
-    source = read_table(Path(table), [one.name for one in surrogate.inputs])
+    inputs = [one.name for one in surrogate.inputs]
+    designs: dict[str, Any] = names.lookup_keys("input", fixed or {}, inputs)
+    source = read_table(Path(table), inputs)
+    offered = [name for name in source.names if name not in surrogate.pipelines]
+    columns = names.pair("column", inputs, offered)
     for one in surrogate.inputs:
-        if source.has(one.name) and one.name in designs:
+        if one.name in columns and one.name in designs:
             raise InputError(f"{one.name} is both a column of {table} and given as a value")
-        if source.has(one.name) and one.levels:
-            designs[one.name] = cells = source.text(one.name)
-            known = {level.casefold() for level in one.levels}
-            wrong = [cell for cell in set(cells) if cell.casefold() not in known]
-            source.refuse(one.name, pd.Series(cells).isin(wrong).to_numpy(), f"is not one of {', '.join(one.levels)}")
-        elif source.has(one.name):
-            designs[one.name] = source.numbers(one.name)
+        if one.name in columns:
+            designs[one.name] = _column(source, columns[one.name], one)
         elif one.name not in designs and one.varies:  # a misspelt column must not turn into a default
             raise InputError(
                 f"{table} has no column {one.name!r}: add it, or give {one.name}=VALUE; "
                 f"its columns are: {', '.join(source.names)}"
             )
-    answers = tabulate(surrogate.predict(designs), len(source.cells))
-    inputs = {spelling(one.name) for one in surrogate.inputs}
-    others = source.cells.loc[:, [spelling(name) not in inputs for name in source.names]].reset_index(drop=True)
-    return pd.concat(
-        [others.rename(columns=lambda name: f"{name}_given" if name in answers else name), answers], axis=1
-    )
+    answers = tabulate(surrogate, surrogate.predict(designs), len(source.cells))
+    others = source.cells.loc[:, [name not in columns.values() for name in source.names]].reset_index(drop=True)
+    taken = {*answers, *others}
+    renamed = {name: unused(f"{name}_given", taken) for name in others if name in answers}
+    return pd.concat([others.rename(columns=renamed), answers], axis=1)
 
 
-def tabulate(result: Prediction, count: int) -> "pd.DataFrame":
+def _column(source: "UserTable", column: str, one: Input) -> np.ndarray:
+    """Return an input's values in a table. An unknown level is refused with its row."""
+    if not one.levels:
+        return source.numbers(column)
+    cells = source.text(column)
+    for cell in dict.fromkeys(cells):
+        try:
+            one.checked(cell)
+        except InputError:
+            source.refuse(column, cells == cell, f"is not one of {', '.join(one.levels)}")
+    return cells
+
+
+def tabulate(surrogate: Surrogate, result: Prediction, count: int) -> "pd.DataFrame":
     """The inputs, each output with its interval, the flag, and the inputs that are `outside` the trained space."""
     import pandas as pd
 
     columns: dict[str, Any] = dict(result.inputs)
     for name, values in result.outputs.items():
-        columns |= {name: values, f"{name}_low": result.intervals[name][0], f"{name}_high": result.intervals[name][1]}
+        low, high = result.intervals[name]
+        columns |= {name: values, surrogate.own_name(f"{name}_low"): low, surrogate.own_name(f"{name}_high"): high}
     outside = np.full(count, "", object)
     for name, mask in result.outside.items():
         rows = np.broadcast_to(mask, count)
         outside[rows] += np.where(outside[rows] == "", name, f", {name}").astype(object)
-    columns |= result.screening | {"outside": outside}
+    columns |= {surrogate.own_name(name): values for name, values in (result.screening | {"outside": outside}).items()}
     return pd.DataFrame({name: np.broadcast_to(values, count) for name, values in columns.items()}, copy=False)

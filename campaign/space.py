@@ -2,20 +2,35 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..solver.model import Model
 from . import design as designs
+
+MOST_CHOICES = 20
 
 
 def describe_input(model: Model, name: str, axis: designs.Axis) -> dict[str, Any]:
     """What a surrogate needs to know of a parameter, so that it can be trained from the store alone."""
     parameter = model.parameter(name)
-    scale = {"log": parameter.log, "origin": parameter.origin}
+    number = {"log": parameter.log, "origin": parameter.origin, "whole": parameter.whole}
     if isinstance(axis, designs.Range):
-        return (
-            {"limits": [axis.min, axis.max], "default": parameter.default} | scale | ({"log": True} if axis.log else {})
-        )
+        span = {"limits": [axis.min, axis.max], "default": parameter.default, "log_spaced": axis.log}
+        return span | number | ({"log": True} if axis.log else {})
     space: dict[str, Any] = {"default": axis.tolist()[0] if len(axis) == 1 else parameter.default}
     if parameter.levels:
         return space | {"levels": list(parameter.levels), "magnitudes": list(parameter.magnitudes)}
-    choices = {"choices": sorted(axis.tolist())} if 1 < len(axis) <= 20 else {}
-    return space | choices | {"limits": [float(axis.min()), float(axis.max())]} | scale
+    if 1 < len(axis) <= MOST_CHOICES:
+        space["choices"] = sorted(axis.tolist())
+    space |= {"limits": [float(axis.min()), float(axis.max())], "log_spaced": log_spaced(axis)}
+    return space | number
+
+
+def log_spaced(values: np.ndarray) -> bool:
+    """Return whether numbers lie clearly more evenly in their logarithms than as they are."""
+    distinct = np.unique(values)
+    if len(distinct) < 3 or distinct[0] <= 0 or distinct[-1] < 4 * distinct[0]:
+        return False
+    even = np.linspace(0, 1, len(distinct))
+    linear, log = (np.abs((own - own[0]) / np.ptp(own) - even).mean() for own in (distinct, np.log(distinct)))
+    return bool(log < linear / 2)

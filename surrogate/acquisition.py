@@ -5,7 +5,7 @@ from scipy import linalg
 
 from .data import Columns, Dataset, Target
 from .fitting import Recipe
-from .gaussian import TUNING_ROWS, tune
+from .gaussian import tuned_on_sample
 from .metrics import score
 from .pipeline import Transform, encode, numeric
 from .splits import grouped_folds
@@ -44,9 +44,7 @@ def _posterior(data: Dataset, target: Target, candidates: Columns, seed: int) ->
     """The candidates' covariance and the noise. They are relative errors, so that outputs can be added up."""
     recipe = _recipe(data, target, seed)
     features, x, y = recipe.matrices(data)
-    standard = (y - y.mean()) / (y.std() or 1)
-    rows = np.random.default_rng(seed).permutation(len(y))[:TUNING_ROWS]
-    prior, new = tune(x[rows], standard[rows]), encode(features, numeric(data.inputs, candidates))
+    prior, new = tuned_on_sample(x, y, seed), encode(features, numeric(data.inputs, candidates))
     lower = linalg.cholesky(prior(x, x) + prior.noise * np.eye(len(y)), lower=True)
     explained = linalg.solve_triangular(lower, prior(x, new), lower=True)
     unit = y.var() + 1e-12 if recipe.transform.log else 1.0

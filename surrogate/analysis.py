@@ -1,7 +1,6 @@
 """A whole study of a table of results: the validated surrogate, then each analysis that is switched on."""
 
 import timeit
-from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
@@ -36,7 +35,7 @@ def study(data: Dataset, settings: Study, executor: Executor, stage: Stage = afr
         "latency": _latency(surrogate),
     }
     if wanted.learning_curve:
-        compute = partial(validation.learning_curve, development, training.recipes, tables["cv_folds"], basis, executor)
+        compute = partial(validation.learning_curve, development, training.recipes, training.folds, basis, executor)
         tables["learning_curve"] = stage("learning curve", compute, basis)
     if wanted.shap:
         compute = partial(
@@ -44,14 +43,12 @@ def study(data: Dataset, settings: Study, executor: Executor, stage: Stage = afr
         )
         tables["shap"] = stage("SHAP", compute, (basis, wanted.shap_rows))
     if wanted.sobol:
-        for name, analyse in {
-            "sobol": sensitivity.sobol_indices,
-            "response_curves": sensitivity.response_curves,
-        }.items():
-            each = partial(
-                executor.map, partial(analyse, data.inputs, seed=seed), list(pipelines), list(pipelines.values())
-            )
-            tables[name] = stage(analyse.__name__.replace("_", " "), partial(_joined, each), basis)
+        indices = partial(sensitivity.sobol_indices, data.inputs, seed=seed)
+        tables["sobol"] = stage(
+            "sobol indices", lambda: pd.concat(executor.map(indices, list(pipelines), list(pipelines.values()))), basis
+        )
+        curves = partial(sensitivity.response_curves, training.surrogate)
+        tables["response_curves"] = stage("response curves", lambda: pd.concat(executor.map(curves, [seed])), basis)
     if rule and settings.screening:
         tables |= screening.evaluate(rule, settings.screening, trial, resamples, seed)
     if wanted.beside and basis.method == "paper":
@@ -68,10 +65,6 @@ def study(data: Dataset, settings: Study, executor: Executor, stage: Stage = afr
         compute = partial(random_splits.extrapolate, data, wanted.extrapolate, executor)
         tables["extrapolation"] = stage("extrapolation", compute, wanted.extrapolate)
     return replace(training, surrogate=surrogate)
-
-
-def _joined(tables: Callable[[], Iterable[pd.DataFrame]]) -> pd.DataFrame:
-    return pd.concat(tables())
 
 
 def _latency(surrogate: Surrogate) -> pd.DataFrame:

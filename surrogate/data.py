@@ -1,16 +1,32 @@
 """The table that surrogates learn from."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, unknown
+from .. import names
+from ..errors import InputError
 
 Columns = Mapping[str, np.ndarray]
 """Equally long arrays by name: floats, or level names as objects."""
+
+FEWEST_NODES = 4
+"""With fewer values of a number than this, the error between them cannot be measured."""
+
+
+def spread_over(low: float, high: float, log: bool, shares: np.ndarray) -> np.ndarray:
+    """Map numbers from 0 to 1 onto a range, evenly or evenly in the logarithm."""
+    return (low * (high / low) ** shares if log else low + (high - low) * shares).clip(low, high)
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    """Return a name of ours, with underscores after it until it is none of the user's."""
+    while name in taken:
+        name += "_"
+    return name
 
 
 @dataclass(frozen=True)
@@ -32,6 +48,14 @@ class Input:
     """Levels that only held-out rows have."""
     choices: tuple[float, ...] = ()
     """The only values that a number was given, such as the sizes on sale."""
+    log_spaced: bool = False
+    """Whether the cases are spread evenly in its logarithm."""
+    whole: bool = False
+
+    @property
+    def discrete(self) -> bool:
+        """Whether it is a number with too few values to predict between them."""
+        return 0 < len(self.choices) < FEWEST_NODES
 
     @property
     def varies(self) -> bool:
@@ -54,9 +78,21 @@ class Input:
         """Spread numbers from 0 to 1 evenly over the space."""
         if options := self.levels or self.choices:
             return np.array(options, object if self.levels else float)[self.place(shares)]
+        return self.anywhere(shares)
+
+    def anywhere(self, shares: np.ndarray) -> np.ndarray:
+        """Spread numbers from 0 to 1 over a number's whole range, between its choices too."""
+        values = spread_over(*self.limits, self.log_spaced, shares)
+        return values.round() if self.whole else values
+
+    def shares(self, numbers: np.ndarray) -> np.ndarray:
+        """Return where numbers lie in the range, from 0 to 1. Levels keep their positions."""
         low, high = self.limits
-        wide = self.log and not self.origin and high > 10 * low
-        return (low * (high / low) ** shares if wide else low + (high - low) * shares).clip(low, high)
+        if self.levels:
+            return numbers
+        if self.log_spaced:
+            return np.log(np.maximum(numbers / low, 1e-300)) / np.log(high / low)
+        return (numbers - low) / (high - low)
 
     def numbers(self, values: Any, positive: bool = False) -> np.ndarray:
         """One value or several as an array, with levels as their positions."""
@@ -85,27 +121,18 @@ class Input:
         return self.spelt(self.numbers(values))
 
     def positions(self, values: np.ndarray) -> np.ndarray:
-        """Each value's position in `levels`, whatever its letter case."""
+        """Each value's position in `levels`."""
         found = np.full(len(values), -1)
         for position, level in enumerate(self.levels):
             found[values == level] = position
-        if (found < 0).any():
-            spellings = {level.casefold(): position for position, level in enumerate(self.levels)}
-            for value in dict.fromkeys(values[found < 0]):
-                if (spelling := str(value).strip().casefold()) not in spellings:
-                    raise unknown(self.name, value, self.levels)
-                found[values == value] = spellings[spelling]
+        for value in dict.fromkeys(values[found < 0]):
+            found[values == value] = self.levels.index(names.lookup_level(self.name, value, self.levels))
         return found
 
 
 def find_input(inputs: Sequence[Input], name: str) -> Input:
-    for one in inputs:
-        if one.name == name:
-            return one
-    for one in inputs:
-        if one.name.casefold() == name.strip().casefold():
-            return one
-    raise unknown("input", name, (one.name for one in inputs))
+    by_name = {one.name: one for one in inputs}
+    return by_name[names.lookup("input", name, by_name)]
 
 
 @dataclass(frozen=True)
@@ -131,6 +158,14 @@ class Dataset:
     """The input that multiplies the load."""
     loads: tuple[np.ndarray, np.ndarray] | None = None
     """The row and the load of each scaled row."""
+    failed: Columns | None = None
+    """The inputs of the cases that failed or could not be built"""
+    can_reject: bool = False
+    """Whether the model cannot build some designs in the space"""
+    sampled: bool = False
+    """Whether the cases are a space-filling sample of the inputs' ranges, levels and choices"""
+    grouping: str = ""
+    """What the groups are, in words, if the data's source does not say"""
 
     def __len__(self) -> int:
         return len(self.groups)
@@ -178,7 +213,8 @@ class Dataset:
         )
 
     def fingerprint(self) -> str:
-        digest = hashlib.sha256(repr((self.inputs, self.targets, self.scale)).encode())
-        for values in (*self.columns.values(), self.groups, self.held_out, *(self.loads or ())):
+        digest = hashlib.sha256(repr((self.inputs, self.targets, self.scale, self.can_reject, self.sampled)).encode())
+        failed = (self.failed or {}).values()
+        for values in (*self.columns.values(), *failed, self.groups, self.held_out, *(self.loads or ())):
             digest.update("\0".join(values).encode() if values.dtype == object else values.tobytes())
         return digest.hexdigest()

@@ -38,6 +38,12 @@ class Recipe:
         features, x, y = self.matrices(data)
         return Pipeline(self.learner, features, self.transform, LEARNERS[self.learner](x, y, self.seed))
 
+    def errors(self, pipeline: Pipeline, data: Dataset) -> np.ndarray:
+        """Return the absolute errors on the learned scale, of the rows as they are learned."""
+        rows = self.rows(data)
+        numbers = numeric(rows.inputs, rows.columns)
+        return np.abs(pipeline.learned(numbers) - self.transform.forward(rows.columns[self.target.name], numbers))
+
     def predict(self, pipeline: Pipeline, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
         """Observed and predicted values at every load level."""
         rows, power = self.rows(data), self.target.load_power

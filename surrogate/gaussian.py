@@ -38,9 +38,9 @@ class Prior:
 
 def gaussian_process(x: Array, y: Array, seed: int) -> Kernel:
     mean, deviation = y.mean(), y.std() or 1.0
-    order = np.random.default_rng(seed).permutation(len(y))
+    prior, order = tuned_on_sample(x, y, seed), np.random.default_rng(seed).permutation(len(y))
     x, y = x[order], (y[order] - mean) / deviation
-    prior, centres = tune(x[:TUNING_ROWS], y[:TUNING_ROWS]), x[:EXACT_ROWS]
+    centres = x[:EXACT_ROWS]
     covariance = prior(centres, centres)
     if len(y) <= EXACT_ROWS:
         weights = linalg.cho_solve(linalg.cho_factor(covariance + prior.noise * np.eye(len(y))), y)
@@ -55,6 +55,12 @@ def gaussian_process(x: Array, y: Array, seed: int) -> Kernel:
         np.array(mean + weights.sum()),
         np.array("matern"),
     )
+
+
+def tuned_on_sample(x: Array, y: Array, seed: int) -> Prior:
+    """Return the most probable prior of the standardised targets, from a sample of the rows."""
+    rows = np.random.default_rng(seed).permutation(len(y))[:TUNING_ROWS]
+    return tune(x[rows], (y[rows] - y.mean()) / (y.std() or 1.0))
 
 
 def tune(x: Array, y: Array) -> Prior:

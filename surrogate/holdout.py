@@ -1,6 +1,6 @@
 """The one look at the held-out groups: scores, errors by group, and a baseline to beat."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +34,18 @@ class Trial:
                 name: asked.expand((low <= asked.columns[name]) & (asked.columns[name] <= high))
                 for name, (low, high) in answer.intervals.items()
             },
+        )
+
+    @classmethod
+    def of_folds(cls, surrogates: Sequence[Surrogate], data: Dataset, masks: np.ndarray) -> "Trial":
+        """Every row, as the surrogate that was fitted without its mask's rows predicts it."""
+        parts, rows = [cls.of(one, data[mask]) for one, mask in zip(surrogates, masks, strict=True)], data.expanded()
+        order = np.argsort(np.concatenate([np.flatnonzero(data.expand(mask)) for mask in masks]))
+        outputs = [target.name for target in data.targets]
+        return cls(
+            rows,
+            {name: np.concatenate([part.predicted[name] for part in parts])[order] for name in outputs},
+            {name: np.concatenate([part.covered[name] for part in parts])[order] for name in outputs},
         )
 
     def sums(self, output: str) -> np.ndarray:

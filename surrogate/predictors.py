@@ -10,7 +10,7 @@ BLOCK_VALUES = 2**16
 """Rows are predicted in blocks whose work arrays have about this many values, and stay in the cache."""
 
 
-def _blocks(x: Array, width: int) -> list[Array]:
+def blocks(x: Array, width: int) -> list[Array]:
     rows = max(8, BLOCK_VALUES // max(width, 1))
     return [x[start : start + rows] for start in range(0, len(x), rows)]
 
@@ -30,7 +30,7 @@ class Trees:
     """How much of the training data reached each node"""
 
     def __call__(self, x: Array) -> Array:
-        return np.concatenate([self._descend(block) for block in _blocks(x.astype(np.float32), len(self.roots))])
+        return np.concatenate([self._descend(block) for block in blocks(x.astype(np.float32), len(self.roots))])
 
     def _descend(self, x: Array) -> Array:
         nodes, starts = np.tile(self.roots, (len(x), 1)), np.arange(0, x.size, x.shape[1])[:, None]
@@ -56,9 +56,15 @@ class Kernel:
 
     def __call__(self, x: Array) -> Array:
         radial = gaussian if self.shape == "gaussian" else matern
-        blocks = _blocks(x * self.stretch, len(self.centres))
-        bumps = np.concatenate([radial(squared_distances(block, self.centres)) @ self.weights for block in blocks])
+        parts = blocks(x * self.stretch, len(self.centres))
+        bumps = np.concatenate([radial(squared_distances(block, self.centres)) @ self.weights for block in parts])
         return bumps + x @ self.slopes + self.offset
+
+    def unstandardised(self, mean: Array, deviation: Array) -> "Kernel":
+        """Return the same function of `x`, where this one takes `(x - mean) / deviation`."""
+        stretch, slopes = self.stretch / deviation, self.slopes / deviation
+        offset = np.asarray(self.offset - mean @ slopes)
+        return Kernel(self.centres + mean * stretch, stretch, self.weights, slopes, offset, self.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +80,7 @@ class Network:
 
     def __call__(self, x: Array) -> Array:
         bends = [
-            np.maximum(block @ self.hidden + self.biases, 0) @ self.weights for block in _blocks(x, len(self.biases))
+            np.maximum(block @ self.hidden + self.biases, 0) @ self.weights for block in blocks(x, len(self.biases))
         ]
         return np.concatenate(bends) + x @ self.slopes + self.offset
 

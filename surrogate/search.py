@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 from scipy.stats import qmc
 
-from ..errors import InputError, OsseoError, unknown
+from .. import names
+from ..errors import InputError, OsseoError
 from .constraints import Constraint
 from .data import Input
 from .surrogate import Prediction, Surrogate, interval_ends
+from .territory import RANGE, Finding
 
 Array = np.ndarray
 
+QUANTITY = "output or numeric input"
 FIRST_SAMPLES, ROUND_SAMPLES = 2**14, 2**12
 STEPS = 0.3 * 0.7 ** np.arange(14)
 """How far each round strays from the leaders, as a share of each range"""
@@ -31,25 +34,51 @@ class Search:
         self, surrogate: Surrogate, given: Mapping[str, Any], objectives: Mapping[str, int], where: Sequence[str]
     ) -> None:
         self.surrogate = surrogate
-        narrowed = {surrogate.input(name).name: value for name, value in given.items()}
-        if scale := surrogate.scale:
-            narrowed.setdefault(scale, surrogate.input(scale).usual)
-        self.space = [_narrow(one, narrowed.get(one.name)) for one in surrogate.inputs]
+        usual = replace(surrogate, rejections=None).predict({one.name: one.usual for one in surrogate.inputs})
+        known = list(self._quantities(usual))
+        self.objectives = names.lookup_keys(QUANTITY, objectives, known)
+        self.constraints = [
+            replace(one, name=names.lookup(QUANTITY, one.name, known)) for one in map(Constraint.parse, where)
+        ]
+        self.concerned = list(dict.fromkeys([*self.objectives, *(one.name for one in self.constraints)]))
+        self.space = self._space(names.lookup_keys("input", given, (one.name for one in surrogate.inputs)))
         self.free = [one for one in self.space if one.varies]
+        if fixed := [one for one in self.space if one.name in self.concerned and not one.varies]:
+            raise InputError(
+                f"{fixed[0].name} is fixed at {fixed[0].limits[0]:g}, so it can be no objective or constraint: "
+                f"give it a range, as {fixed[0].name}=LOW:HIGH"
+            )
         if not self.free:
             raise InputError("every input is fixed, so there is nothing to search: use osseo predict")
         if not objectives:
             raise InputError(
                 "say what is best with --minimize or --maximize, as in --minimize " + surrogate.targets[0].name
             )
-        known = _quantities(self._predict(np.zeros((1, len(self.free)))))
-        self.objectives = {_known(name, known): sign for name, sign in objectives.items()}
-        self.constraints = [replace(one, name=_known(one.name, known)) for one in map(Constraint.parse, where)]
+        self.extrapolated = [
+            trained.name
+            for trained, one in zip(surrogate.inputs, self.space, strict=True)
+            if one.limits[0] > trained.limits[1] or one.limits[1] < trained.limits[0]
+        ]
+        """The inputs that were given no value within their trained range, so that the winners must be outside it"""
+
+    def _space(self, given: Mapping[str, Any]) -> list[Input]:
+        """Return the inputs as they are searched. The load stays at its usual value unless it is given or asked for."""
+        space = []
+        for one in self.surrogate.inputs:
+            narrowed = given.get(one.name)
+            if one.name == self.surrogate.scale:
+                if narrowed is None and one.name not in self.concerned:
+                    narrowed = one.usual
+                if self.surrogate.exact_in_load:
+                    one = replace(one, choices=())
+            space.append(_narrow(one, narrowed))
+        return space
 
     def run(self, top: int, seed: int = 0) -> tuple[Prediction, Prediction]:
         """The best few designs, and all that lead: with several objectives, the Pareto front."""
         random = np.random.default_rng(seed)
         shares = qmc.Sobol(len(self.free), rng=random).random(FIRST_SAMPLES)
+        self._refuse_constant_outputs(shares[:ROUND_SAMPLES])
         for step in STEPS:
             leaders = shares[self._leaders(shares, top)]
             strays = leaders[random.integers(len(leaders), size=ROUND_SAMPLES)]
@@ -57,30 +86,54 @@ class Search:
             shares = np.vstack([leaders, (strays + moves).clip(0, 1)])
         leaders = shares[self._leaders(shares, top)]
         costs, excess = self._judge(leaders)
+        if np.isinf(excess[0]):
+            finding = self._objections(self._predict(leaders))[0]
+            raise OsseoError(f"every design that was asked for is outside the trained space: {finding}")
         if excess[0] > 0:
-            nearest = _quantities(self._predict(leaders[:1]))
+            nearest = self._quantities(self._predict(leaders[:1]))
             found = ", ".join(f"{one.name} {nearest[one.name][0]:.4g}" for one in self.constraints)
             raise OsseoError(f"no design meets the constraints throughout its intervals; the nearest has {found}")
         best = leaders[np.sort(_spread(costs, top))] if len(self.objectives) > 1 else leaders[:top]
         return self._predict(best), self._predict(leaders if len(self.objectives) > 1 else best)
 
-    def _predict(self, shares: Array) -> Prediction:
+    def _refuse_constant_outputs(self, shares: Array) -> None:
+        outputs = replace(self.surrogate, rejections=None).predict(self._designs(shares)).outputs
+        for name in self.objectives:
+            if name in outputs and np.ptp(outputs[name]) <= 1e-12 * np.abs(outputs[name]).max():
+                free = ", ".join(one.name for one in self.free)
+                raise InputError(f"{name} does not change with {free}, so it can be no objective")
+
+    def _designs(self, shares: Array) -> dict[str, Array]:
         designs = {one.name: one.at(np.zeros(len(shares))) for one in self.space}
-        return self.surrogate.predict(
-            designs | {one.name: one.at(own) for one, own in zip(self.free, shares.T, strict=True)}
-        )
+        return designs | {one.name: one.at(own) for one, own in zip(self.free, shares.T, strict=True)}
+
+    def _predict(self, shares: Array) -> Prediction:
+        return self.surrogate.predict(self._designs(shares), cautious=True)
+
+    def _quantities(self, answer: Prediction) -> dict[str, Array]:
+        screening = {self.surrogate.own_name(name): values for name, values in answer.screening.items()}
+        every = answer.inputs | answer.outputs | screening
+        return {name: values for name, values in every.items() if values.dtype.kind in "fi"}
+
+    def _objections(self, answer: Prediction) -> list[Finding]:
+        return [one for one in answer.findings if not (one.cause == RANGE and one.name in self.extrapolated)]
 
     def _judge(self, shares: Array) -> tuple[Array, Array]:
-        """Costs (designs, objectives), and by how much the constraints fail at the worse end of the intervals."""
-        answer = self._predict(shares)
-        values, excess = _quantities(answer), np.zeros(len(shares))
+        """Costs (designs, objectives), and by how much the constraints fail at the worse end of the intervals.
+
+        That is infinite for a design outside the trained space.
+        """
+        answer, rule, own_name = self._predict(shares), self.surrogate.rule, self.surrogate.own_name
+        values, excess = self._quantities(answer), np.zeros(len(shares))
         for one in self.constraints:
             ends = answer.intervals.get(one.name, [values[one.name]])
-            if one.name == "flag" and (rule := self.surrogate.rule):
-                ends = [values["flag"], *(rule.flags(answer.inputs, side) for side in interval_ends(answer.intervals))]
-            elif one.name == "largest_load":
-                ends = [values["largest_load"], values["largest_load_cautious"]]
+            if rule and one.name == own_name("flag"):
+                ends = [*ends, *(rule.flags(answer.inputs, side) for side in interval_ends(answer.intervals))]
+            elif one.name == own_name("largest_load"):
+                ends = [*ends, answer.screening["largest_load_cautious"]]
             excess += np.max([one.excess(end) for end in ends], axis=0)
+        for finding in self._objections(answer):
+            excess[finding.mask] = np.inf
         return np.column_stack([sign * values[name] for name, sign in self.objectives.items()]), excess
 
     def _leaders(self, shares: Array, top: int) -> Array:
@@ -105,36 +158,23 @@ def _narrow(one: Input, given: Any) -> Input:
     """To one value, to a list (`A,B` as text), or to a range (`LOW:HIGH`, or a dict of min and max)."""
     if given is None:
         return replace(one, levels=tuple(level for level in one.levels if level not in one.untrained))
-    if isinstance(given, str) and given.casefold() not in map(str.casefold, one.levels):
+    if isinstance(given, str) and names.find(one.name, given, one.levels) is None:
         ends = {side: end for side, end in zip(("min", "max"), given.split(":", 1), strict=False) if end}
-        given = ends if ":" in given else given.split(",")
+        given = ends if ":" in given and not one.levels else names.rejoin(given.split(","), one.levels)
     if isinstance(given, Mapping) and not one.levels:
         low, high = one.numbers([given.get("min", one.limits[0]), given.get("max", one.limits[1])])
         choices = tuple(value for value in one.choices if low <= value <= high)
-        if low > high or (one.choices and not choices):
+        limits = (np.ceil(low), np.floor(high)) if one.whole else (low, high)
+        if limits[0] > limits[1] or (len(one.choices) > 1 and not choices):
             raise InputError(f"{one.name} has no value from {low:g} to {high:g}")
-        return replace(one, limits=(choices[0], choices[-1]) if choices else (low, high), choices=choices)
+        limits = (choices[0], choices[-1]) if choices else limits
+        return replace(one, limits=limits, choices=choices, log_spaced=one.log_spaced and low > 0)
     values = tuple(sorted(set(one.checked(given).tolist())))
     return replace(one, levels=values) if one.levels else replace(one, limits=(values[0], values[-1]), choices=values)
 
 
-def _quantities(answer: Prediction) -> dict[str, Array]:
-    return {
-        name: values
-        for name, values in (answer.inputs | answer.screening | answer.outputs).items()
-        if values.dtype.kind in "fi"
-    }
-
-
-def _known(name: str, known: Mapping[str, Any]) -> str:
-    for own in sorted(known, key=lambda own: own != name):
-        if own.casefold() == name.casefold():
-            return own
-    raise unknown("output or numeric input", name, known)
-
-
 def _undominated(costs: Array) -> list[int]:
-    """Of rows sorted by their first cost."""
+    """Return the positions of the Pareto-optimal rows. `costs` must be sorted by its first column."""
     rest, front, slack = np.arange(len(costs)), [], LEAST_GAIN * costs.std(axis=0)
     while len(rest):
         front.append(rest[0])

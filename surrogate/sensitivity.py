@@ -8,9 +8,12 @@ from scipy import stats
 
 from .data import Input
 from .pipeline import Pipeline, numeric
+from .surrogate import Surrogate
+from .territory import inside
 
 SOBOL_SAMPLES = 4096
 CURVE_POINTS, CURVE_DESIGNS = 15, 128
+FEWEST_CURVE_DESIGNS = 16
 
 
 def sobol_indices(inputs: Sequence[Input], output: str, pipeline: Pipeline, seed: int) -> pd.DataFrame:
@@ -27,34 +30,59 @@ def sobol_indices(inputs: Sequence[Input], output: str, pipeline: Pipeline, seed
     return table.sort_values("total", ascending=False)
 
 
-def response_curves(inputs: Sequence[Input], output: str, pipeline: Pipeline, seed: int) -> pd.DataFrame:
-    """With one input set and the others spread over the space: the output's median and its middle 80%."""
-    varied = _varied(inputs, pipeline)
+def response_curves(surrogate: Surrogate, seed: int) -> pd.DataFrame:
+    """How each output changes along each input, over one set of designs that are inside at all of its values.
+
+    `median` is of the designs' outputs, and `low` to `high` holds the middle 80% of them. `change` compares each design
+    with itself at the input's middle value, as a ratio if the output is `relative` and else as a difference, and is the
+    median of those. `change_low` and `change_high` are the same of the ends of the prediction intervals.
+    """
+    inputs = surrogate.inputs
+    varied = list(dict.fromkeys(one for pipeline in surrogate.pipelines.values() for one in _varied(inputs, pipeline)))
     spread = _designs(inputs, varied, stats.qmc.Sobol(len(varied), rng=seed).random(CURVE_DESIGNS).T)
     tables = []
     for one in varied:
         values = (
             np.arange(len(one.levels))
             if one.levels
-            else np.array(one.choices or one.at(np.linspace(0, 1, CURVE_POINTS)))
+            else np.unique(one.choices or one.at(np.linspace(0, 1, CURVE_POINTS)))
         )
         designs = {name: np.tile(column, len(values)) for name, column in spread.items()}
-        predicted = pipeline(designs | {one.name: values.repeat(CURVE_DESIGNS)}).reshape(len(values), -1)
-        low, median, high = np.percentile(predicted, [10, 50, 90], axis=1)
-        tables.append(
-            pd.DataFrame(
-                {
-                    "output": output,
-                    "input": one.name,
-                    "value": values.astype(float),
-                    "level": one.levels or "",
-                    "median": median,
-                    "low": low,
-                    "high": high,
-                }
-            )
-        )
-    return pd.concat(tables)
+        designs[one.name] = values.repeat(CURVE_DESIGNS)
+        answer = surrogate.predict({own.name: own.spelt(designs[own.name]) for own in inputs})
+        shown, compared = _comparable(inside(answer.findings, len(values) * CURVE_DESIGNS).reshape(len(values), -1))
+        if not compared.any():
+            continue
+        for output, predicted in answer.outputs.items():
+            curves = np.reshape([predicted, *answer.intervals[output]], (3, len(values), -1))[:, shown][..., compared]
+            table = _curve(curves, surrogate.pipelines[output].transform.log or (curves[0] > 0).all())
+            level = one.spelt(values[shown]) if one.levels else ""
+            place = {"output": output, "input": one.name, "value": values[shown].astype(float), "level": level}
+            tables.append(pd.DataFrame(place | table))
+    return pd.concat(tables) if tables else pd.DataFrame()
+
+
+def _comparable(trusted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return masks of values and of designs that are all `trusted` together, which is (values, designs).
+
+    The values at which the fewest designs are trusted are given up, until enough designs are left.
+    """
+    counts = trusted.sum(axis=1)
+    shown, enough = counts > 0, min(FEWEST_CURVE_DESIGNS, counts.max() / 2)
+    for value in np.argsort(counts, kind="stable"):
+        if trusted[shown].all(axis=0).sum() >= enough:
+            break
+        shown[value] = False
+    return shown, trusted[shown].all(axis=0) & shown.any()
+
+
+def _curve(curves: np.ndarray, relative: bool) -> dict[str, object]:
+    """`curves` is (prediction and the interval's two ends, values, designs)."""
+    middle = curves[0, curves.shape[1] // 2]
+    change, change_low, change_high = np.median(curves / middle if relative else curves - middle, axis=2)
+    low, median, high = np.percentile(curves[0], [10, 50, 90], axis=1)
+    changes = {"change": change, "change_low": change_low, "change_high": change_high, "relative": bool(relative)}
+    return {"median": median, "low": low, "high": high, **changes, "designs": curves.shape[2]}
 
 
 def _varied(inputs: Sequence[Input], pipeline: Pipeline) -> list[Input]:

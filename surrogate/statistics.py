@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from .data import Dataset
+from .data import Dataset, unused
 
 MOST_CORRELATED_ROWS = 100_000
 
@@ -48,7 +48,7 @@ def correlations(data: Dataset, seed: int) -> pd.DataFrame:
     names = [*(one.name for one in rows.inputs if not one.levels), *(target.name for target in rows.targets)]
     table = pd.DataFrame({name: rows.columns[name] for name in names if np.ptp(rows.columns[name])})
     matrix = table.sample(min(len(table), MOST_CORRELATED_ROWS), random_state=seed).corr("spearman")
-    return matrix.rename_axis("/").reset_index()
+    return matrix.rename_axis(unused("column", names)).reset_index()
 
 
 def _pair(better: pd.Series, worse: pd.Series) -> dict[str, object]:

@@ -1,23 +1,27 @@
-"""A trained surrogate: predicting with it, saving it and loading it. It needs NumPy alone."""
+"""A trained surrogate, and predicting with it. It needs NumPy alone."""
 
-import json
-import zipfile
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, describe
-from .data import Columns, Input, Target, find_input
+from .. import names
+from ..errors import InputError
+from . import saving
+from .data import Columns, Input, Target, find_input, unused
 from .flags import Rule
-from .pipeline import Feature, Pipeline, Transform
-from .predictors import KINDS
+from .intervals import Factor, Interval, at_nodes
+from .pipeline import Pipeline, encode
+from .saving import DESCRIPTION as DESCRIPTION
+from .territory import Finding, Territory, inside
 
-FORMAT = 1
-DESCRIPTION, ARRAYS = "surrogate.json", "models.npz"
+WIDEST_LOG_INTERVAL = 100.0
+"""Far outside, half the width of a logarithm's interval stops here, so that its ends stay finite."""
 
+Rejections = Callable[[Sequence[Mapping[str, Any]]], Sequence[str]]
+"""For each design, why it cannot be built, or nothing"""
 Intervals = dict[str, tuple[np.ndarray, np.ndarray]]
 
 
@@ -33,11 +37,17 @@ class Prediction:
     inputs: dict[str, np.ndarray]
     outputs: dict[str, np.ndarray]
     intervals: Intervals
-    outside: dict[str, np.ndarray]
-    """For each input that is somewhere outside the trained space, a mask of those designs"""
+    findings: list[Finding]
+    """Why designs are outside the trained space"""
     screening: dict[str, np.ndarray]
     """With a rule: `flag`, `flag_uncertain`, `flag_reason`, and the `largest_load` that stays below Flag 2.
     `largest_load_cautious` does so even at the top of the interval."""
+
+    @property
+    def outside(self) -> dict[str, np.ndarray]:
+        """For each input that puts some designs outside the trained space, a mask of those designs."""
+        masks = {name: [one.mask for one in self.findings if one.name == name] for name in self.inputs}
+        return {name: np.any(own, axis=0) for name, own in masks.items() if own}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,22 +55,36 @@ class Surrogate:
     inputs: tuple[Input, ...]
     targets: tuple[Target, ...]
     pipelines: Mapping[str, Pipeline]
-    half_widths: Mapping[str, float]
-    """Of each output's interval, on its learned scale"""
+    intervals: Mapping[str, Interval]
     confidence: float
     scale: str | None = None
     rule: Rule | None = None
+    factors: tuple[Factor, ...] = ()
+    territory: Territory = field(default_factory=Territory)
+    remark: str = ""
+    """A sentence on the intervals, where the cases were too few for their level"""
+    can_reject: bool = False
+    """Whether the model cannot build some designs in the space"""
+    rejections: Rejections | None = None
+    """Asks the model which, where that is at hand. It is not saved."""
 
     def input(self, name: str) -> Input:
         return find_input(self.inputs, name)
+
+    def own_name(self, name: str) -> str:
+        """Return what a quantity of ours, such as `flag`, is called beside the user's inputs and outputs."""
+        return unused(name, [*(one.name for one in self.inputs), *self.pipelines])
 
     @property
     def exact_in_load(self) -> bool:
         return all(pipeline.transform.scale for pipeline in self.pipelines.values())
 
-    def predict(self, designs: Mapping[str, Any]) -> Prediction:
-        """Each input is one value or an array. One that is left out takes its default."""
-        given = {self.input(name).name: values for name, values in designs.items()}
+    def predict(self, designs: Mapping[str, Any], cautious: bool = False) -> Prediction:
+        """Each input is one value or an array. One that is left out takes its default.
+
+        If `cautious`, the uncertain edge of a region where cases failed is outside too.
+        """
+        given = names.lookup_keys("input", designs, (one.name for one in self.inputs))
         numbers = {
             one.name: one.numbers(given.get(one.name, one.default), one.name == self.scale) for one in self.inputs
         }
@@ -70,12 +94,42 @@ class Surrogate:
         for count in lengths:
             numbers = {name: np.broadcast_to(values, count) for name, values in numbers.items()}
         outputs, intervals = {}, {}
+        nodes, remoteness = at_nodes(self.factors, self.inputs, numbers)
         for name, pipeline in self.pipelines.items():
-            spread = self.half_widths[name] * np.array([[0], [-1], [1]])
-            outputs[name], low, high = pipeline.transform.back(pipeline.learned(numbers) + spread, numbers)
+            width = self.intervals[name](encode(pipeline.features, nodes), remoteness)
+            if pipeline.transform.log:
+                width = np.minimum(width, WIDEST_LOG_INTERVAL)
+            ends = pipeline.learned(numbers) + width * np.array([[0], [-1], [1]])
+            outputs[name], low, high = pipeline.transform.back(ends, numbers)
             intervals[name] = low, high
         inputs = {one.name: one.spelt(numbers[one.name]) for one in self.inputs}
-        return Prediction(inputs, outputs, intervals, self._outside(numbers), self.screen(inputs, outputs, intervals))
+        findings = self.outside(numbers, cautious)
+        return Prediction(inputs, outputs, intervals, findings, self.screen(inputs, outputs, intervals))
+
+    def outside(self, numbers: Columns, cautious: bool = False) -> list[Finding]:
+        """Return why designs cannot be trusted. `numbers` has levels as their positions."""
+        exact = self.scale if self.exact_in_load else None
+        findings = self.territory.outside([one for one in self.inputs if one.name != exact], numbers, cautious)
+        return findings + self._unbuildable(numbers, findings)
+
+    def _unbuildable(self, numbers: Columns, findings: Sequence[Finding]) -> list[Finding]:
+        """Ask the model about the designs that are not outside already, as it may not even take those."""
+        if not self.rejections:
+            return []
+        asked = inside(findings, len(numbers[self.inputs[0].name]))
+        columns = {one.name: one.spelt(numbers[one.name][asked]).tolist() for one in self.inputs}
+        reasons = np.full(len(asked), "", object)
+        if asked.any():
+            reasons[asked] = self.rejections(
+                [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+            )
+        varied = [one.name for one in self.inputs if one.varies and one.name != self.scale]
+        blamed = self.territory.failures.blamed if self.territory.failures else varied
+        return [
+            Finding(f"such that the design cannot be built ({reason})", name, reasons == reason)
+            for reason in dict.fromkeys(reasons[reasons != ""])
+            for name in blamed
+        ]
 
     def screen(self, inputs: Columns, outputs: Columns, intervals: Intervals) -> dict[str, np.ndarray]:
         if not (rule := self.rule):
@@ -92,78 +146,9 @@ class Surrogate:
                 flags[name] = allowed / np.where(values[rule.output] > 0, values[rule.output], np.nan)
         return flags
 
-    def _outside(self, numbers: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        exact = self.scale if self.exact_in_load else None
-        masks = {
-            one.name: np.isin(one.levels, one.untrained)[numbers[one.name]]
-            if one.levels
-            else (numbers[one.name] < one.limits[0]) | (numbers[one.name] > one.limits[1])
-            for one in self.inputs
-            if one.name != exact
-        }
-        return {name: mask for name, mask in masks.items() if mask.any()}
-
     def save(self, folder: Path) -> None:
-        outputs = []
-        arrays: dict[str, Any] = {}
-        for number, target in enumerate(self.targets):
-            pipeline = self.pipelines[target.name]
-            arrays |= {f"{number}.{name}": values for name, values in vars(pipeline.predictor).items()}
-            outputs.append(
-                {
-                    "target": asdict(target),
-                    "learner": pipeline.learner,
-                    "predictor": type(pipeline.predictor).__name__,
-                    "features": [asdict(feature) for feature in pipeline.features],
-                    "transform": asdict(pipeline.transform),
-                    "half_width": self.half_widths[target.name],
-                }
-            )
-        description = {
-            "format": FORMAT,
-            "inputs": [asdict(one) for one in self.inputs],
-            "scale": self.scale,
-            "confidence": self.confidence,
-            "outputs": outputs,
-            "rule": self.rule and asdict(self.rule),
-        }
-        (folder / DESCRIPTION).write_text(json.dumps(description, indent=1, default=np.ndarray.tolist))
-        np.savez(folder / ARRAYS, allow_pickle=False, **arrays)
+        saving.save(self, folder)
 
     @classmethod
     def load(cls, folder: Path) -> "Surrogate":
-        try:
-            saved = json.loads((folder / DESCRIPTION).read_text())
-            if saved["format"] > FORMAT:
-                raise InputError(
-                    f"{folder} has surrogate format {saved['format']}, from a newer Osseo: upgrade to read it"
-                )
-            with (folder / ARRAYS).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                pipelines = {
-                    output["target"]["name"]: _pipeline(
-                        output, {name.split(".")[1]: arrays[name] for name in arrays if name.startswith(f"{number}.")}
-                    )
-                    for number, output in enumerate(saved["outputs"])
-                }
-            return cls(
-                tuple(Input(**_tupled(one)) for one in saved["inputs"]),
-                tuple(Target(**output["target"]) for output in saved["outputs"]),
-                pipelines,
-                {output["target"]["name"]: output["half_width"] for output in saved["outputs"]},
-                saved["confidence"],
-                saved["scale"],
-                Rule(**_tupled(saved["rule"])) if saved["rule"] else None,
-            )
-        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f"the surrogate in {folder} is damaged ({describe(error)}): train it again") from None
-
-
-def _tupled(saved: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in saved.items()}
-
-
-def _pipeline(saved: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Pipeline:
-    features = [Feature(**one | {"table": one["table"] and np.array(one["table"])}) for one in saved["features"]]
-    return Pipeline(
-        saved["learner"], tuple(features), Transform(**saved["transform"]), KINDS[saved["predictor"]](**arrays)
-    )
+        return cls(**saving.load(folder))

@@ -19,7 +19,6 @@ RACING_ROWS = 300
 """With more cases than this, clearly beaten learners are dropped after a few folds."""
 RACING_FOLDS, RACING_SAMPLE, BEATEN = 2, 3000, 1.5
 CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2, 3 / 4)
-ERROR_LEVELS = (np.arange(200) + 0.5) / 200
 
 
 def cross_validate(
@@ -31,11 +30,15 @@ def cross_validate(
 ) -> pd.DataFrame:
     """One row per output, model and fold, with its scores. All models meet the same folds.
 
-    `errors` holds evenly spaced quantiles of the absolute error on the learned scale, each group
-    counting equally, and `groups` the number of groups validated.
+    `groups` is the number of groups validated. See `try_folds` for `errors`, which only the first repeat has.
     """
-    masks = grouped_folds(data.groups, min(settings.folds, len(set(data.groups))), settings.repeats, settings.seed)
-    return _try_all(data, recipes, masks, executor, trend)
+    masks = fold_masks(data, settings.folds, settings.repeats, settings.seed)
+    return try_folds(data, recipes, masks, executor, trend, len(masks) // settings.repeats)
+
+
+def fold_masks(data: Dataset, folds: int, repeats: int, seed: int) -> np.ndarray:
+    """Return (repeats × folds, rows) validation masks, with no more folds than there are groups."""
+    return grouped_folds(data.groups, min(folds, len(set(data.groups))), repeats, seed)
 
 
 def learning_curve(
@@ -69,8 +72,8 @@ def race(data: Dataset, recipes: Sequence[Recipe], settings: SurrogateSettings, 
     sample = data[np.random.default_rng(settings.seed).random(number.max() + 1)[number] < RACING_SAMPLE / len(data)]
     if len(set(sample.groups)) < settings.folds:
         sample = data
-    masks = grouped_folds(sample.groups, min(settings.folds, len(set(sample.groups))), 1, settings.seed)
-    folds = _try_all(sample, recipes, masks[:RACING_FOLDS], executor)
+    masks = fold_masks(sample, settings.folds, 1, settings.seed)
+    folds = try_folds(sample, recipes, masks[:RACING_FOLDS], executor)
     behind = folds["loss"] > BEATEN * folds.groupby(["output", "fold"])["loss"].transform("min")
     return folds.assign(beaten=behind.groupby([folds["output"], folds["model"]]).transform("all")).drop(
         columns="errors"
@@ -89,26 +92,27 @@ def summarise(folds: pd.DataFrame) -> pd.DataFrame:
     return summary.assign(selected=summary.index.isin(ranked.drop_duplicates("output").index))
 
 
-def half_width(folds: pd.DataFrame, groups: int, confidence: float) -> float:
-    """The error on the learned scale that a new group stays within, from one model's folds (CV+ conformal)."""
-    errors, weights = np.concatenate(folds["errors"].tolist()), np.repeat(folds["groups"], len(ERROR_LEVELS))
-    level = min(1.0, confidence * (groups + 1) / groups)
-    return float(np.quantile(errors, level, weights=weights, method="inverted_cdf"))
-
-
-def _try_all(
-    data: Dataset, recipes: Sequence[Recipe], masks: np.ndarray, executor: Executor, trend: Trend | None = None
+def try_folds(
+    data: Dataset,
+    recipes: Sequence[Recipe],
+    masks: np.ndarray,
+    executor: Executor,
+    trend: Trend | None = None,
+    kept: int = 0,
 ) -> pd.DataFrame:
+    """Score each recipe on the rows of each mask, fitted to the others.
+
+    For the first `kept` masks, `errors` holds each row's absolute error on the learned scale.
+    """
     tasks = [(recipe, fold) for recipe in recipes for fold in range(len(masks))]
-    return pd.DataFrame(executor.map(partial(_try, data, masks, trend), *zip(*tasks, strict=True)))
+    return pd.DataFrame(executor.map(partial(_try, data, masks, trend, kept), *zip(*tasks, strict=True)))
 
 
-def _try(data: Dataset, masks: np.ndarray, trend: Trend | None, recipe: Recipe, fold: int) -> dict[str, object]:
+def _try(
+    data: Dataset, masks: np.ndarray, trend: Trend | None, kept: int, recipe: Recipe, fold: int
+) -> dict[str, object]:
     pipeline, unseen = recipe.fit(data[~masks[fold]]), data[masks[fold]]
     scores = score(*recipe.predict(pipeline, unseen))
-    rows = recipe.rows(unseen)
-    numbers, group = numeric(rows.inputs, rows.columns), pd.factorize(rows.groups)[0]
-    errors = np.abs(pipeline.learned(numbers) - recipe.transform.forward(rows.columns[recipe.target.name], numbers))
     if trend:
         new = pipeline(numeric(data.inputs, trend.designs))
         scores["trend"] = trend.monotone(new) and not wrongly_negative(new, data.columns[recipe.target.name])
@@ -118,6 +122,6 @@ def _try(data: Dataset, masks: np.ndarray, trend: Trend | None, recipe: Recipe, 
         "fold": fold,
         **scores,
         "loss": scores["mape" if recipe.transform.log else "rmse"],
-        "groups": group.max() + 1,
-        "errors": np.quantile(errors, ERROR_LEVELS, weights=1 / np.bincount(group)[group], method="inverted_cdf"),
+        "groups": len(set(unseen.groups)),
+        "errors": recipe.errors(pipeline, unseen) if fold < kept else np.empty(0),
     }

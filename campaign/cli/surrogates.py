@@ -78,11 +78,14 @@ def predict(
         print(answers.to_json(orient="records", double_precision=15))
     else:
         spreadsheets.write_csv(answers, sys.stdout.buffer)
-    if outside := (answers["outside"] != "").sum():
+    column = surrogate.own_name("outside")
+    if outside := (answers[column] != "").sum():
         print(
-            f"{outside:,} of {len(answers):,} designs are outside the trained space: see the column 'outside'.",
+            f"{outside:,} of {len(answers):,} designs are outside the trained space: see the column {column!r}.",
             file=sys.stderr,
         )
+    if surrogate.remark:
+        print(surrogate.remark, file=sys.stderr)
     if surrogate.rule:
         print(CAVEAT, file=sys.stderr)
 

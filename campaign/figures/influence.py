@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ...surrogate.data import FEWEST_NODES
 from . import legend, panels, plain_log
 
 MOST_INPUTS = 10
@@ -27,23 +28,31 @@ def shares(table: pd.DataFrame, columns: dict[str, str], label: str) -> Figure:
 
 
 def response_curves(curves: pd.DataFrame) -> Figure:
-    """One panel per input. Outputs share it as ratios to their own middle, or if not positive, in their own spread."""
-    medians = curves.groupby("output")["median"]
-    positive, middle = (curves["median"] > 0).all(), medians.transform("median")
-    shown = curves["median"] / middle if positive else (curves["median"] - middle) / medians.transform("std")
-    order = shown.groupby([curves["input"], curves["output"]]).std().groupby("input").max().nlargest(12).index
+    """One panel per input, with each output's change and its interval.
+
+    Outputs share a panel as ratios or, if some are not positive, each in units of its own largest change.
+    """
+    changes, relative = curves[["change", "change_low", "change_high"]], curves["relative"].all()
+    if not relative:
+        changes = changes.sub(curves["relative"].astype(float), axis=0)
+        largest = changes["change"].abs().groupby(curves["output"]).transform("max")
+        changes = changes.div(largest.where(largest > 1e-12, 1), axis=0)
+    effects = changes["change"].groupby([curves["input"], curves["output"]]).std().fillna(0)
+    order = effects.groupby("input").max().nlargest(12).index
     figure, axes = panels(list(order))
     for panel, name in zip(axes, order, strict=True):
-        for output in curves["output"].unique():
-            own = curves[(curves["input"] == name) & (curves["output"] == output)]
-            named = (own["level"] != "").any()
-            panel.plot(
-                own["level" if named else "value"], shown[own.index], "o:" if named else "-", markersize=4, label=output
-            )
+        for output, own in curves[curves["input"] == name].groupby("output", sort=False):
+            named, (change, low, high) = (own["level"] != "").any(), changes.loc[own.index].to_numpy().T
+            along, dotted = own["level" if named else "value"], named or len(own) < FEWEST_NODES
+            (line,) = panel.plot(along, change, "o:" if dotted else "-", markersize=4, label=output)
+            if dotted:
+                panel.vlines(along, low, high, color=line.get_color(), alpha=0.3, linewidth=4)
+            else:
+                panel.fill_between(along, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
         if len(own) <= 6 and not named:
             panel.set_xticks(own["value"])
-        panel.set(ylabel="ratio to the usual value" if positive else "standard deviations")
-        if positive:
+        panel.set(ylabel="ratio to the middle value" if relative else "share of the largest change")
+        if relative and (changes["change_low"] > 0).all():
             panel.set_yscale("log")
             plain_log(panel.yaxis)
     legend(figure)

@@ -13,14 +13,15 @@ if TYPE_CHECKING:
 
 def accuracy(metrics: Mapping[str, Any]) -> tuple[list[str], list[list[Any]]]:
     """The header and rows of the table that sums up a training."""
-    meshed = any(one["mesh_error"] for one in metrics["outputs"].values())
-    header = ["output", "model", "CV MAPE %", "test MAPE %", "test R²", "test RMSE", "unit", *["mesh error %"] * meshed]
+    header = ["output", "model", "CV MAPE %", "test MAPE %", "test R²", "test RMSE", "unit"]
+    if any(one["mesh_error"] for one in metrics["outputs"].values()):
+        header.append("mesh error %")
     rows = [
         [
             name,
             one["model"],
             cell(one["cv"]["mape"], 3),
-            with_limits(one["holdout"], "mape"),
+            with_limits(one["holdout"], "mape") + (" (estimated)" if one["holdout"].get("estimated") else ""),
             with_limits(one["holdout"], "r2", 4),
             cell(one["holdout"]["rmse"], 3),
             one["unit"],
@@ -36,10 +37,22 @@ def _mesh_error(record: Mapping[str, Any]) -> str:
 
 
 def protocol(metrics: Mapping[str, Any]) -> str:
-    return (
-        f"Trained on {metrics['development_groups']:,} and tested on {metrics['held_out_groups']:,} "
-        f"{metrics['grouping']}. In brackets, 95% bootstrap intervals."
-    )
+    """Say what the groups were, and how the scores came about."""
+    trained, tested, groups = metrics["development_groups"], metrics["held_out_groups"], metrics["grouping"]
+    if tested:
+        sentences = [f"Trained on {trained:,} and tested on {tested:,} {groups}."]
+    else:
+        sentences = [f"Trained on {trained:,} {groups}. The draw held out none, so each was left out in turn to test."]
+    sentences.append("In brackets, 95% bootstrap intervals.")
+    if crossed := metrics.get("crossed"):
+        sentences.append(
+            f"The cases repeat their values of {', '.join(crossed)}, so each value was also left out as a whole."
+        )
+    if any(one["holdout"].get("estimated") for one in metrics["outputs"].values()):
+        sentences.append(
+            "A score is estimated where new designs lie farther from the training cases, or nearer, than held-out ones."
+        )
+    return " ".join([*sentences, *metrics.get("remarks", ())])
 
 
 def flag_agreement(metrics: Mapping[str, Any]) -> str:
@@ -59,7 +72,8 @@ def prediction(answer: Mapping[str, Any], surrogate: "Surrogate") -> str:
     ]
     if (flag := answer["flag"]) is not None:
         lines = [f"Flag {flag}, {FLAGS[flag]}: {answer['flag_reason']}."]
-        lines += ["UNCERTAIN: the interval crosses a boundary."] * answer["flag_uncertain"]
+        if answer["flag_uncertain"]:
+            lines.append("UNCERTAIN: the interval crosses a boundary.")
         if "largest_load" in answer:
             largest, cautious = (cell(answer[key]) for key in ("largest_load", "largest_load_cautious"))
             unit = surrogate.input(str(surrogate.scale)).unit
@@ -69,32 +83,33 @@ def prediction(answer: Mapping[str, Any], surrogate: "Surrogate") -> str:
         parts.append(
             f"OUTSIDE the trained space in {', '.join(answer['outside'])}: neither values nor intervals can be trusted."
         )
+    if answer["remarks"]:
+        parts.append("\n".join(answer["remarks"]))
     return "\n\n".join(parts)
 
 
 def optimum(found: "Optimum") -> str:
     best, surrogate = found.best, found.surrogate
-    header = [*found.free, *(name for name in found.concerned if name not in found.free)]
-    columns = [best[name] for name in header]
-    for name in found.concerned:
-        if f"{name}_solved" in best:
-            at = header.index(name) + 1
-            header[at:at], columns[at:at] = ["solved"], [best[f"{name}_solved"]]
-    notes = [
-        name for name in ("holds_when_solved", "solve_error", "outside") if name in best and (best[name] != "").any()
-    ]
+    header, columns = [], []
+    for name in dict.fromkeys([*found.free, *found.concerned]):
+        header.append(name)
+        columns.append(best[name].tolist())
+        if name in found.concerned and (solved := surrogate.own_name(f"{name}_solved")) in best:
+            header.append("solved")
+            columns.append(best[solved].tolist())
+    for name in map(surrogate.own_name, ("holds_when_solved", "solve_error", "outside")):
+        if name in best and (best[name] != "").any():
+            header.append(name)
+            columns.append(best[name].tolist())
     fixed = " ".join(
         f"{one.name}={cell(best[one.name].iloc[0], 6)}" for one in surrogate.inputs if one.name not in found.free
     )
-    parts = [f"Fixed: {fixed}"] * bool(fixed)
-    parts.append(
-        table(
-            [*header, *notes],
-            zip(*(column.tolist() for column in (*columns, *(best[name] for name in notes))), strict=True),
-        )
-    )
-    parts += [f"These are spread along a Pareto front of {len(found.front):,} designs."] * (
-        len(found.front) > len(best)
-    )
-    parts += [CAVEAT] * ("flag" in header)
+    parts = [f"Fixed: {fixed}"] if fixed else []
+    parts.append(table(header, zip(*columns, strict=True)))
+    if len(found.front) > len(best):
+        parts.append(f"These are spread along a Pareto front of {len(found.front):,} designs.")
+    if surrogate.remark:
+        parts.append(surrogate.remark)
+    if surrogate.own_name("flag") in header:
+        parts.append(CAVEAT)
     return "\n\n".join([*parts, f"Results are in {found.folder}"])

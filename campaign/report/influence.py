@@ -12,12 +12,12 @@ def drivers(material: Material) -> Blocks:
     if not (material.surrogate and tables.keys() & {"shap", "sobol"}):
         return
     transforms = [pipeline.transform for pipeline in material.surrogate.pipelines.values()]
-    yield (
-        "These describe the surrogate within the sampled ranges; they are not causes."
-        + " Positive outputs are explained by their logarithms, so shares are of relative change."
-        * any(one.log for one in transforms)
-        + " The load is left out, since it scales the outputs exactly." * any(one.scale for one in transforms)
-    )
+    sentences = ["These describe the surrogate within the sampled ranges; they are not causes."]
+    if any(one.log for one in transforms):
+        sentences.append("Positive outputs are explained by their logarithms, so shares are of relative change.")
+    if any(one.scale for one in transforms):
+        sentences.append("The load is left out, since it scales the outputs exactly.")
+    yield " ".join(sentences)
     if "shap" in tables:
         caption = (
             f"Each input's share of the mean absolute SHAP value, over {tables['shap']['rows'].min():,} "
@@ -29,10 +29,14 @@ def drivers(material: Material) -> Blocks:
     if "sobol" in tables:
         columns = {"first": "alone (first order)", "total": "with interactions (total)"}
         draw = partial(figures.shares, material.drawn("sobol"), columns, "share of the variance")
-        yield Figure(
-            "sobol", "Sobol indices, with the inputs independent and spread evenly (surrogate/sobol.csv).", draw
-        )
+        caption = "Sobol indices, with the inputs independent and spread as the design is (surrogate/sobol.csv)."
+        if material.surrogate.territory.failures:
+            caption += " They take in the regions where cases failed, in which the surrogate only extrapolates."
+        yield Figure("sobol", caption, draw)
+    if "change" in tables.get("response_curves", ()):
         caption = (
-            "Each output's median as one input changes and the others stay spread (surrogate/response_curves.csv)."
+            "How each output changes along one input: the median over the same designs, each compared with itself at "
+            "the middle value, and none outside the trained space. Bands and bars are their "
+            f"{100 * material.surrogate.confidence:g}% prediction intervals (surrogate/response_curves.csv)."
         )
         yield Figure("response_curves", caption, partial(figures.response_curves, material.drawn("response_curves")))

@@ -4,6 +4,7 @@ from functools import partial
 
 import pandas as pd
 
+from ...surrogate.data import unused
 from ...surrogate.random_splits import OURS
 from ..figures import splits as figures
 from .blocks import Blocks, Figure, Table
@@ -70,18 +71,20 @@ def extrapolation(material: Material) -> Blocks:
         return
     errors = table.assign(error=100 * (table["predicted"] / table["solved"] - 1).abs())
     summary = errors.pivot_table("error", "model", "output", sort=False).rename_axis(columns=None)
-    summary["mean"], summary["negative values"] = (
-        summary.mean(axis=1),
-        (errors["predicted"] < 0).groupby(errors["model"]).sum(),
-    )
+    outputs = list(summary)
+    model, mean, negative = (unused(name, outputs) for name in ("model", "mean", "negative values"))
+    summary[mean] = summary.mean(axis=1)
+    summary[negative] = (errors["predicted"] < 0).groupby(errors["model"]).sum()
     beyond = material.metrics["settings"]["analysis"]["extrapolate"]
     yield (
         "Each regressor is trained on the other cases, and predicts the "
         f"{len(table) // summary.shape[0] // table['output'].nunique()} with {beyond}."
     )
-    yield material.new("extrapolation_summary", summary.reset_index(), "MAPE in percent, in the outputs' own units.")
+    yield material.new(
+        "extrapolation_summary", summary.reset_index(names=model), "MAPE in percent, in the outputs' own units."
+    )
     shown = material.drawn("extrapolation")
-    shown = shown[shown["model"].isin([*summary["mean"].drop(OURS).nsmallest(2).index, OURS])]
+    shown = shown[shown["model"].isin([*summary[mean].drop(OURS).nsmallest(2).index, OURS])]
     yield Figure(
         "extrapolation",
         "The two best regressors, and Osseo's (surrogate/extrapolation.csv).",

@@ -14,7 +14,8 @@ def answer(material: Material, metrics: Mapping[str, Any]) -> Blocks:
         yield Alert(f"The surrogate was made when {metrics['cases']:,} cases were done. Run osseo train to use all.")
     header, table = printing.accuracy(metrics)
     caption = printing.protocol(metrics)
-    caption += " The mesh error is the worst of the checked cases." * ("mesh error %" in header)
+    if "mesh error %" in header:
+        caption += " The mesh error is the worst of the checked cases."
     yield Table(caption, header, table, "surrogate/metrics.json")
     if (shap := material.tables.get("shap")) is not None:
         leading = shap.assign(drivers=shap["input"] + shap["percent"].map(" {:.0f}%".format)).groupby("output").head(3)
@@ -39,12 +40,29 @@ def method(metrics: Mapping[str, Any]) -> Blocks:
             "materials by their moduli."
         )
     )
+    if metrics["held_out_groups"]:
+        test = "scored once on the hold-out"
+    else:
+        test = "scored by leaving out each group in turn, as the draw had held out none"
+    if "remarks" in metrics:
+        intervals = (
+            "A prediction interval is a multiple of a Gaussian process's standard deviation, which grows away from the "
+            f"cases. The multiple is the one that held {100 * own['confidence']:g}% of the cross-validation errors, "
+            "each group counting equally."
+        )
+    else:
+        intervals = (
+            f"Prediction intervals are the {100 * own['confidence']:g}% quantile of the cross-validation errors."
+        )
     yield (
-        f"One in five {metrics['grouping']} was held out by a seeded draw. On the others, {own['repeats']} × "
-        f"{own['folds']} grouped cross-validation chose each output's model, with all preprocessing "
-        "fitted inside each "
-        f"fold. {learned} The chosen model was refitted and scored once on the hold-out, with {own['bootstrap']:,} "
-        "bootstrap resamples of whole groups. Prediction intervals are the "
-        f"{100 * own['confidence']:g}% quantile of "
-        "the cross-validation errors, each group counting equally."
+        f"The groups were {metrics['grouping']}, and a seeded draw held out each with a chance of one in five. On the "
+        f"others, {own['repeats']} × {own['folds']} grouped cross-validation chose each output's model, with all "
+        f"preprocessing fitted inside each fold. {learned} The chosen model was refitted and {test}, with "
+        f"{own['bootstrap']:,} bootstrap resamples of whole groups. {intervals}"
     )
+    if crossed := metrics.get("crossed"):
+        yield (
+            f"The cases repeat their values of {', '.join(crossed)}. Each value was also left out as a whole, and the "
+            "errors there, scaled to the distance at which new designs lie from the solved values, were added to the "
+            "scores and the intervals."
+        )

@@ -21,9 +21,8 @@ def choice(material: Material) -> Blocks:
     if race is not None and race["beaten"].any():
         yield "Models that were far behind on the first folds were dropped there: see surrogate/race.csv."
     caption = "Cross-validated loss, mean and standard deviation over the folds. The chosen model is blue."
-    caption += " Brackets are Holm-corrected Wilcoxon tests: *** p < 0.001, ** p < 0.01, * p < 0.05." * (
-        tests is not None
-    )
+    if tests is not None:
+        caption += " Brackets are Holm-corrected Wilcoxon tests: *** p < 0.001, ** p < 0.01, * p < 0.05."
     yield Figure("cross_validation", caption, partial(figures.cross_validation, material.drawn("cv_summary"), tests))
     columns = {"output": "output", "model": "model", "selected": "chosen"}
     columns |= {
@@ -57,7 +56,14 @@ def holdout(material: Material) -> Blocks:
     if not (material.metrics and material.surrogate):
         return
     coverage = {"coverage_percent": f"within the {100 * material.surrogate.confidence:g}% interval %"}
-    yield material.saved("holdout", "Scores with 95% cluster-bootstrap intervals.", _SCORES | coverage)
+    caption, columns = "Scores with 95% cluster-bootstrap intervals.", _SCORES | coverage
+    if any(one["holdout"].get("estimated") for one in material.metrics["outputs"].values()):
+        columns |= {"estimated": "estimated", "held_out_mape": "MAPE of the held-out cases %"}
+        caption += (
+            " Estimated scores are those of new designs, which here lie farther from the training cases, or nearer, "
+            "than the held-out ones. The figures and tables below are of the held-out cases themselves."
+        )
+    yield material.saved("holdout", caption, columns)
     if "beside" in material.tables:
         yield material.saved(
             "beside",
@@ -99,6 +105,8 @@ def learning(material: Material) -> Blocks:
             "The chosen models, cross-validated inside nested subsets of the development pool. A triangle is "
             "an R² below zero."
         )
+        if material.metrics and material.metrics.get("crossed"):
+            caption += " These errors are at the solved values of the crossed inputs, and not between them."
         yield Figure("learning_curve", caption, partial(figures.learning_curve, material.drawn("learning_curve")))
         columns = {
             "output": "output",

@@ -7,10 +7,12 @@ from sklearn.tree import DecisionTreeRegressor
 from synthetic import beams
 
 from osseo.surrogate import attribution, sensitivity
-from osseo.surrogate.data import Input
+from osseo.surrogate.data import Input, Target
 from osseo.surrogate.fitting import Recipe
+from osseo.surrogate.intervals import Interval
 from osseo.surrogate.learners import LEARNERS
 from osseo.surrogate.pipeline import Feature, Pipeline, Transform
+from osseo.surrogate.surrogate import Surrogate
 
 
 def problem(columns, rows=60):
@@ -70,5 +72,8 @@ def test_sobol_indices_of_ishigamis_function_and_its_response_curve():
     table = sensitivity.sobol_indices(inputs, "y", pipeline, 0).set_index("input").sort_index()
     assert table["first"].tolist() == pytest.approx([0.314, 0.442, 0], abs=0.02)
     assert table["total"].tolist() == pytest.approx([0.558, 0.442, 0.244], abs=0.02)
-    curve = sensitivity.response_curves(inputs, "y", pipeline, 0).query("input == 'b'")
+    surrogate = Surrogate(tuple(inputs), (Target("y"),), {"y": pipeline}, {"y": Interval(0.5)}, 0.9)
+    curve = sensitivity.response_curves(surrogate, 0).query("input == 'b'")
     assert curve["median"].to_numpy() == pytest.approx(7 * np.sin(curve["value"]) ** 2, abs=0.15)
+    assert curve["change"].to_numpy() == pytest.approx(7 * np.sin(curve["value"]) ** 2)
+    assert (curve["change_high"] - curve["change"]).to_numpy() == pytest.approx(0.5)

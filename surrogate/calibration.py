@@ -1,0 +1,57 @@
+"""Sizing one output's intervals by the errors of cross-validation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+from .data import Dataset
+from .fitting import Recipe
+from .gaussian import Prior, tuned_on_sample
+from .intervals import Interval, Spread
+from .learners import ORDERS
+
+Array = np.ndarray
+
+MOST_CENTRES = 300
+"""The spread sees a sample of at most this many rows, which keeps a prediction quick."""
+
+
+def calibrate(
+    data: Dataset, masks: Array, recipe: Recipe, errors: Sequence[Array], between: Sequence[Array], confidence: float
+) -> Interval:
+    """`errors` are those of the rows in each of the masks, and `between` those of left-out nodes in each factor.
+
+    Each error is divided by the spread that its row had in its fold. The interval is the multiple of the spread that
+    held the wanted share of these, with each group counting equally.
+    """
+    _, x, y = recipe.matrices(data)
+    case = np.arange(len(data)) if recipe.transform.scale else data.expand(np.arange(len(data)))
+    centres = np.random.default_rng([recipe.seed, 7]).permutation(len(x))[:MOST_CENTRES]
+    prior, group = tuned_on_sample(x, y, recipe.seed), pd.factorize(data.groups)[0][case]
+    ratios, weights = [], []
+    for mask, own in zip(masks[:, case], errors, strict=True):
+        ratios.append(own / _spread(prior, x[centres[~mask[centres]]])(x[mask]))
+        weights.append(1 / np.bincount(group)[group[mask]])
+    groups = round(sum(map(np.sum, weights)))
+    level = min(1.0, confidence * (groups + 1) / groups)
+    multiple = np.quantile(np.concatenate(ratios), level, weights=np.concatenate(weights), method="inverted_cdf")
+    sizes = tuple(float(np.quantile(own, confidence)) for own in between)
+    return Interval(float(multiple), _spread(prior, x[centres]), sizes, ORDERS[recipe.learner])
+
+
+def too_few(groups: int, confidence: float) -> str:
+    """Return a sentence if so few groups cannot support intervals of this level, or else nothing."""
+    if (needed := int(np.ceil(confidence / (1 - confidence) - 1e-9))) <= groups:
+        return ""
+    return (
+        f"{groups} development groups are too few for {100 * confidence:g}% intervals, which need {needed}: "
+        f"expect these to cover about {100 * groups / (groups + 1):.0f}%."
+    )
+
+
+def _spread(prior: Prior, centres: Array) -> Spread:
+    lower = linalg.cholesky(prior(centres, centres) + prior.noise * np.eye(len(centres)), lower=True)
+    whitening = linalg.solve_triangular(lower, np.eye(len(centres)), lower=True).T
+    return Spread(centres, prior.stretch, np.array([prior.variance, prior.steepness, prior.noise]), whitening)

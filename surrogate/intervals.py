@@ -1,0 +1,87 @@
+"""Prediction intervals that widen away from the cases. It needs NumPy alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .data import Columns, Input
+from .predictors import blocks, matern, squared_distances
+
+Array = np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """The standard deviation of a Gaussian process that has seen the centres."""
+
+    centres: Array
+    """(centres, features)"""
+    stretch: Array
+    variances: Array
+    """Of the radial part, of the plane's slopes, and of the noise"""
+    whitening: Array
+    """The inverse Cholesky factor of the centres' covariance, transposed"""
+
+    def __call__(self, x: Array) -> Array:
+        return np.concatenate([self._deviation(block) for block in blocks(x, len(self.centres))])
+
+    def _deviation(self, x: Array) -> Array:
+        radial, slopes, noise = self.variances
+        covariance = radial * matern(squared_distances(x * self.stretch, self.centres * self.stretch))
+        explained = (covariance + slopes * (x @ self.centres.T) + 1) @ self.whitening
+        variance = radial + slopes * np.einsum("ij,ij->i", x, x) + 1 - np.einsum("ij,ij->i", explained, explained)
+        return np.sqrt(np.maximum(variance, 0) + noise)
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """One numeric input, or several that change together, of which the cases have only certain values: the nodes."""
+
+    names: tuple[str, ...]
+    nodes: Array
+    """(nodes, names)"""
+
+    def locate(self, inputs: Mapping[str, Input], numbers: Columns) -> tuple[Array, Array]:
+        """Return each design's nearest node, and its remoteness, which is zero at a node.
+
+        The remoteness is the geometric mean of the distances to the two nearest nodes, in shares of the ranges.
+        """
+        nodes = np.column_stack([inputs[name].shares(own) for name, own in zip(self.names, self.nodes.T, strict=True)])
+        designs = np.column_stack([inputs[name].shares(numbers[name]) for name in self.names])
+        nearest, remoteness = [], []
+        for block in blocks(designs, nodes.size):
+            squared = np.square(block[:, None] - nodes).sum(axis=2)
+            nearest.append(squared.argmin(axis=1))
+            remoteness.append(np.partition(squared, 1)[:, :2].prod(axis=1) ** 0.25)
+        return np.concatenate(nearest), np.concatenate(remoteness)
+
+
+def at_nodes(factors: Sequence[Factor], inputs: Sequence[Input], numbers: Columns) -> tuple[Columns, list[Array]]:
+    """Return the designs moved to their nearest nodes, and their remoteness in each factor."""
+    moved, remoteness, by_name = dict(numbers), [], {one.name: one for one in inputs}
+    for factor in factors:
+        nearest, own = factor.locate(by_name, numbers)
+        moved |= dict(zip(factor.names, factor.nodes[nearest].T, strict=True))
+        remoteness.append(own)
+    return moved, remoteness
+
+
+@dataclass(frozen=True, eq=False)
+class Interval:
+    """Half the width of one output's interval, on its learned scale."""
+
+    multiple: float
+    """Of the spread. Without a spread, it is the half-width itself."""
+    spread: Spread | None = None
+    between: tuple[float, ...] = ()
+    """For each factor, what interpolating between its nodes adds at a remoteness of one"""
+    order: float = 1.0
+    """The power of the remoteness that this grows with"""
+
+    def __call__(self, x: Array, remoteness: Sequence[Array]) -> Array:
+        """`x` holds the features of the designs at their nearest nodes."""
+        width = self.multiple * (self.spread(x) if self.spread else np.ones(len(x)))
+        for size, own in zip(self.between, remoteness, strict=True):
+            width = np.hypot(width, size * own**self.order)
+        return width

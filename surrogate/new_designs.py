@@ -1,0 +1,78 @@
+"""From the error on held-out cases to that on new designs, which lie neither on a grid's nodes nor in its holes."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from .data import Columns, Dataset, Input
+from .intervals import at_nodes
+from .metrics import METRICS
+from .pipeline import encode, numeric
+from .surrogate import Surrogate
+from .territory import Territory, inside
+
+DESIGNS, FEWEST_DESIGNS = 1024, 20
+HIGHER, LOWER = 1.2, 1.5
+"""An estimate is reported only if it is this many times higher, or lower, than the held-out cases' own error."""
+
+
+def draw(data: Dataset, territory: Territory, gridded: Sequence[Input], seed: int) -> Columns:
+    """Return new designs in the territory, with levels as their positions.
+
+    For a sample they are another sample. Otherwise they are cases, with the `gridded` inputs anywhere in their ranges.
+    """
+    random, inputs = np.random.default_rng([seed, 8]), [one for one in data.inputs if one.name != data.scale]
+    rows = random.integers(len(data), size=DESIGNS)
+    columns = {name: values[rows] for name, values in data.columns.items()}
+    if data.sampled:
+        columns |= {one.name: one.at(random.random(DESIGNS)) for one in inputs}
+    designs = numeric(data.inputs, columns | {one.name: one.anywhere(random.random(DESIGNS)) for one in gridded})
+    kept = inside(territory.outside(inputs, designs), DESIGNS)
+    return {name: values[kept] for name, values in designs.items()} if kept.sum() >= FEWEST_DESIGNS else designs
+
+
+def spread_ratios(surrogate: Surrogate, held_out: Dataset, designs: Columns) -> dict[str, float]:
+    """Return, for each output, its spread at the designs' nearest nodes over that at the held-out cases.
+
+    A held-out case lies in the hole that it has left among evenly spread cases, which few new designs do.
+    """
+    new = at_nodes(surrogate.factors, surrogate.inputs, designs)[0]
+    tested = numeric(surrogate.inputs, held_out.columns)
+    ratios = {}
+    for name, pipeline in surrogate.pipelines.items():
+        spread = surrogate.intervals[name].spread
+        assert spread
+        ratios[name] = spread(encode(pipeline.features, new)).mean() / spread(encode(pipeline.features, tested)).mean()
+    return ratios
+
+
+def widened(
+    scores: pd.DataFrame,
+    data: Dataset,
+    added: Mapping[tuple[str, str], Mapping[str, float]],
+    ratios: Mapping[str, float],
+) -> pd.DataFrame:
+    """Return the scores with each output's errors multiplied by its ratio, and joined in quadrature by those added."""
+    keys = zip(scores["output"], scores["model"], strict=True)
+    ratio = np.array([ratios.get(name, 1.0) for name in scores["output"]])
+    more = pd.DataFrame([added.get(key, {"mape": 0.0, "rmse": 0.0}) for key in keys], scores.index)
+    mape, rmse = (np.hypot(ratio * scores[name], more[name]) for name in ("mape", "rmse"))
+    variance = scores["output"].map(
+        {one.name: data.expand(data.columns[one.name], one.load_power).var() for one in data.targets}
+    )
+    return scores.assign(mape=mape, rmse=rmse, r2=1 - rmse**2 / variance.where(variance > 0))
+
+
+def reported(tested: pd.DataFrame, estimates: pd.DataFrame) -> pd.DataFrame:
+    """Return the hold-out's scores, with `estimated` ones in their place where the two differ noticeably.
+
+    The bootstrap knows nothing of an estimate's uncertainty, so an estimate has no limits.
+    """
+    ours, theirs = estimates["rmse"], tested["rmse"]
+    estimated = (ours > HIGHER * theirs) | (theirs > LOWER * ours)
+    scores = tested.assign(estimated=estimated, held_out_mape=tested["mape"], held_out_rmse=tested["rmse"])
+    for name in METRICS:
+        scores.loc[estimated, name] = estimates.loc[estimated, name]
+        scores.loc[estimated, [f"{name}_low", f"{name}_high"]] = np.nan
+    return scores

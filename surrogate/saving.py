@@ -1,0 +1,125 @@
+"""A surrogate's two files: its description as JSON, and its arrays. Reading them runs no code and needs NumPy alone."""
+
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import InputError, describe
+from .data import Input, Target
+from .flags import Rule
+from .intervals import Factor, Interval, Spread
+from .pipeline import Feature, Pipeline, Transform
+from .predictors import KINDS, Kernel
+from .territory import Cloud, Failures, Territory
+
+if TYPE_CHECKING:
+    from .surrogate import Surrogate
+
+FORMAT = 2
+DESCRIPTION, ARRAYS = "surrogate.json", "models.npz"
+
+Saved = dict[str, Any]
+
+
+def save(surrogate: "Surrogate", folder: Path) -> None:
+    """In the description, each array is `{"array": its name in the other file}`."""
+    arrays: dict[str, Any] = {}
+
+    def set_aside(values: np.ndarray) -> dict[str, str]:
+        name = str(len(arrays))
+        arrays[name] = values
+        return {"array": name}
+
+    description = {
+        "format": FORMAT,
+        "inputs": [asdict(one) for one in surrogate.inputs],
+        "scale": surrogate.scale,
+        "confidence": surrogate.confidence,
+        "remark": surrogate.remark,
+        "outputs": [
+            {
+                "target": asdict(target),
+                **asdict(surrogate.pipelines[target.name]),
+                "kind": type(surrogate.pipelines[target.name].predictor).__name__,
+                "interval": asdict(surrogate.intervals[target.name]),
+            }
+            for target in surrogate.targets
+        ],
+        "rule": surrogate.rule and asdict(surrogate.rule),
+        "factors": [asdict(factor) for factor in surrogate.factors],
+        "territory": asdict(surrogate.territory),
+        "can_reject": surrogate.can_reject,
+    }
+    (folder / DESCRIPTION).write_text(json.dumps(description, indent=1, default=set_aside))
+    np.savez(folder / ARRAYS, allow_pickle=False, **arrays)
+
+
+def load(folder: Path) -> Saved:
+    """Return the fields of the surrogate in a folder."""
+    try:
+        text = (folder / DESCRIPTION).read_text()
+        if (version := json.loads(text)["format"]) > FORMAT:
+            raise InputError(f"{folder} has surrogate format {version}, from a newer Osseo: upgrade to read it")
+        with (folder / ARRAYS).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+
+            def restored(saved: Saved) -> Any:
+                if saved.keys() == {"array"} and isinstance(saved["array"], str):
+                    return arrays[saved["array"]]
+                return {key: tuple(value) if isinstance(value, list) else value for key, value in saved.items()}
+
+            saved = json.loads(text, object_hook=restored)
+            return _fields(_from_format_1(saved, arrays) if version == 1 else saved)
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"the surrogate in {folder} is damaged ({describe(error)}): train it again") from None
+
+
+def _fields(saved: Saved) -> Saved:
+    outputs = {output["target"]["name"]: output for output in saved["outputs"]}
+    return {
+        "inputs": tuple(Input(**one) for one in saved["inputs"]),
+        "targets": tuple(Target(**output["target"]) for output in outputs.values()),
+        "pipelines": {name: _pipeline(output) for name, output in outputs.items()},
+        "intervals": {name: _interval(**output["interval"]) for name, output in outputs.items()},
+        "rule": saved["rule"] and Rule(**saved["rule"]),
+        "factors": tuple(Factor(**factor) for factor in saved["factors"]),
+        "territory": _territory(**saved["territory"]),
+        **{key: saved[key] for key in ("confidence", "scale", "remark", "can_reject")},
+    }
+
+
+def _pipeline(saved: Saved) -> Pipeline:
+    features = tuple(Feature(**one) for one in saved["features"])
+    return Pipeline(
+        saved["learner"], features, Transform(**saved["transform"]), KINDS[saved["kind"]](**saved["predictor"])
+    )
+
+
+def _interval(spread: Saved | None = None, **rest: Any) -> Interval:
+    return Interval(spread=Spread(**spread) if spread else None, **rest)
+
+
+def _territory(clouds: tuple[Saved, ...] = (), failures: Saved | None = None, **rest: Any) -> Territory:
+    return Territory(
+        clouds=tuple(Cloud(**cloud) for cloud in clouds), failures=_failures(**failures) if failures else None, **rest
+    )
+
+
+def _failures(cases: Saved, risk: Saved, **rest: Any) -> Failures:
+    return Failures(Cloud(**cases), Kernel(**risk), **rest)
+
+
+def _from_format_1(saved: Saved, arrays: Mapping[str, np.ndarray]) -> Saved:
+    """Format 1 has one half-width for each output, and knows only the inputs' ranges and levels."""
+    for number, output in enumerate(saved["outputs"]):
+        output["kind"], output["interval"] = output["predictor"], {"multiple": output["half_width"]}
+        output["predictor"] = {name.split(".")[1]: arrays[name] for name in arrays if name.startswith(f"{number}.")}
+        for feature in output["features"]:
+            feature["table"] = feature["table"] and np.array(feature["table"])
+    for one in saved["inputs"]:
+        one["log_spaced"] = one["log"] and not one["origin"] and one["limits"][1] > 10 * one["limits"][0]
+    return saved | {"factors": (), "territory": {}, "remark": "", "can_reject": False}

@@ -1,0 +1,138 @@
+"""Finding how a table of cases was laid out: near-copies, crossed inputs, and inputs that vary together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, spatial
+from scipy.sparse import csgraph
+
+from .data import Columns, Input
+
+Array = np.ndarray
+
+REPEATED = 1.5
+"""Values count as repeated if there are this many rows for each."""
+RADII = np.array([3e-2, 1e-2, 3e-3, 1e-3, 1e-4, 1e-6])
+"""How far near-copies may differ, as a share of each range"""
+MOST_COMPARED_ROWS, MOST_COMPARED_INPUTS = 50_000, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    codes: dict[str, Array]
+    """For each input that varies, (rows,) numbers that are equal where its values are, or nearly"""
+    axes: tuple[str, ...]
+    """Inputs that each change while all the others stay, as in a grid"""
+    crossed: tuple[str, ...]
+    """The axes, and the inputs that form a grid once those are set aside"""
+    blocks: tuple[tuple[str, ...], ...]
+    """The other inputs, in sets that change together, such as a geometry's. That with the most values is first."""
+
+    def numbers(self, names: Sequence[str]) -> Array:
+        """Return (rows,) numbers from zero that are equal where all these inputs are."""
+        return _joint([self.codes[name] for name in names])
+
+    def repeats(self, names: Sequence[str]) -> bool:
+        """Return whether the values of these inputs come back in cases that differ otherwise."""
+        return _count(list(self.codes.values())) >= REPEATED * _count([self.codes[name] for name in names])
+
+
+def find_structure(inputs: Sequence[Input], numbers: Columns) -> Structure:
+    """`numbers` has levels as their positions. At least one input must vary."""
+    shares = {one.name: one.shares(numbers[one.name]) for one in inputs if np.ptp(numbers[one.name])}
+    measured = [one.name for one in inputs if one.name in shares and not one.levels]
+    codes = {name: _column_codes(values) for name, values in shares.items()}
+    _merge_near_copies(codes, shares, [name for name in measured if _count([codes[name]]) > len(codes[name]) / 2])
+    axes = found = _axes(codes)
+    rest = list(codes)
+    while found:
+        rest = [name for name in rest if name not in found]
+        found = _axes({name: codes[name] for name in rest})
+    _merge_near_copies(codes, shares, [name for name in rest if name in measured])
+    blocks = _blocks({name: codes[name] for name in rest}) if rest else []
+    return Structure(codes, tuple(axes), tuple(name for name in codes if name not in rest), tuple(blocks))
+
+
+def components(pairs: Array, count: int) -> Array:
+    """Return numbers for `count` things that are equal wherever the (links, 2) pairs connect two."""
+    links = sparse.coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
+    return csgraph.connected_components(links, directed=False)[1]
+
+
+def _joint(codes: Sequence[Array]) -> Array:
+    joint = np.zeros(len(codes[0]), np.int64)
+    for column in codes:
+        joint = pd.factorize(joint * (column.max() + 1) + column)[0]
+        if joint[-1] == len(joint) - 1:  # every row differs already
+            break
+    return joint
+
+
+def _count(codes: Sequence[Array]) -> int:
+    return int(_joint(codes).max()) + 1 if codes else 1
+
+
+def _near_copies(points: Array) -> Array:
+    """Number distinct (rows, inputs) points, equally within clusters that lie far apart for their size.
+
+    A radius is that of such clusters if four times the radius brings hardly any further pairs of points together.
+    """
+    if len(points) <= MOST_COMPARED_ROWS:
+        tree = spatial.KDTree(points)
+        near, wider = tree.count_neighbors(tree, np.append(RADII, 4 * RADII), p=np.inf).reshape(2, -1) - len(points)
+        for radius in RADII[(near > 0) & (wider <= 1.3 * near)]:
+            clusters = components(tree.query_pairs(2 * radius, p=np.inf, output_type="ndarray"), len(points))
+            if clusters.max() > 0:
+                return clusters
+    return np.arange(len(points))
+
+
+def _column_codes(shares: Array) -> Array:
+    """Number one input's values. Levels that scatter a little, such as measured loads, get one number each."""
+    distinct, codes = np.unique(shares.round(12), return_inverse=True)
+    clusters = _near_copies(distinct[:, None])
+    return clusters[codes] if len(distinct) >= REPEATED * (clusters.max() + 1) else codes
+
+
+def _merge_near_copies(codes: dict[str, Array], shares: Columns, names: Sequence[str]) -> None:
+    """Give rows that nearly agree in all these inputs the codes of the first of them."""
+    if len(names) < 2:
+        return
+    joint = _joint([codes[name] for name in names])
+    first = np.unique(joint, return_index=True)[1]
+    points = np.column_stack([shares[name][first] for name in names])
+    clusters = _near_copies(points[:, :MOST_COMPARED_INPUTS])
+    leaders = np.unique(clusters, return_index=True)[1][clusters]
+    leaders = np.where(np.abs(points - points[leaders]).max(axis=1) <= 4 * RADII[0], leaders, np.arange(len(first)))
+    for name in names:
+        codes[name] = codes[name][first[leaders][joint]]
+
+
+def _axes(codes: dict[str, Array]) -> list[str]:
+    """Return the inputs without which the distinct rows are repeated."""
+    finest = sorted(codes, key=lambda name: -codes[name].max())
+    rows = _count([codes[name] for name in finest])
+    return [name for name in codes if rows >= REPEATED * _count([codes[other] for other in finest if other != name])]
+
+
+def _blocks(codes: dict[str, Array]) -> list[tuple[str, ...]]:
+    """Return the sets of inputs whose values are repeated together, or else all the inputs as one set."""
+    names, first = list(codes), np.unique(_joint(list(codes.values())), return_index=True)[1]
+    columns, rows = [codes[name][first] for name in names], len(first)
+    counts = [_count([column]) for column in columns]
+    repeated = [at for at, count in enumerate(counts) if rows >= REPEATED * count]
+
+    def linked(one: int, other: int) -> bool:
+        """Whether two inputs have far fewer pairs of values than independent ones would."""
+        cells = counts[one] * counts[other]
+        return _count([columns[one], columns[other]]) < 0.6 * cells * -np.expm1(-rows / cells)
+
+    pairs = np.array([pair for pair in combinations(repeated, 2) if linked(*pair)], int).reshape(-1, 2)
+    labels = components(pairs, len(names))
+    sets = [np.flatnonzero(labels == label) for label in np.unique(labels[pairs])]
+    sizes = {tuple(names[at] for at in own): _count([columns[at] for at in own]) for own in sets}
+    blocks = [block for block in sorted(sizes, key=lambda block: -sizes[block]) if rows >= REPEATED * sizes[block]]
+    return blocks or [tuple(names)]

@@ -1,0 +1,93 @@
+"""Surveying the cases for a surrogate's territory: empty stretches, gaps, and regions where the model fails."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy import spatial
+
+from .data import Columns, Dataset, Input
+from .gaussian import gaussian_process
+from .pipeline import numeric
+from .structure import Structure
+from .territory import Cloud, Failures, Territory, coordinates
+
+Array = np.ndarray
+
+MOST_POINTS = 1000
+"""A cloud is a sample of at most this many cases."""
+REACH = 1.5
+"""A gap is farther from every case than this many times the distance within which 95% of cases have a neighbour."""
+
+
+def survey(data: Dataset, structure: Structure, seed: int) -> Territory:
+    """Only the inputs are used, so held-out cases count too."""
+    numbers, random = numeric(data.inputs, data.columns), np.random.default_rng([seed, 5])
+    inputs = {one.name: one for one in data.inputs if one.name in structure.codes}
+    ticks, stretches = {}, {}
+    for name, one in inputs.items():
+        if not one.levels:
+            ticks[name] = np.sort(numbers[name][np.unique(structure.codes[name], return_index=True)[1]])
+            if not one.discrete and len(empty := _empty_stretches(one, ticks[name])):
+                stretches[name] = empty
+    scattered = [name for name in inputs if name not in structure.crossed]
+    sets = dict.fromkeys(own for own in (structure.crossed, *structure.blocks) if len(own) > 1)
+    clouds = []
+    for names in sets:
+        first = np.unique(structure.numbers(names), return_index=True)[1]
+        own_ticks = {name: ticks[name] for name in names if name in ticks and name not in scattered}
+        clouds.append(_cloud([inputs[name] for name in names], numbers, first, own_ticks, random))
+    failures = _failures(list(inputs.values()), numbers, data.failed, seed) if data.failed else None
+    return Territory(stretches, tuple(clouds), failures)
+
+
+def _empty_stretches(one: Input, values: Array) -> Array:
+    """Return the (stretches, 2) parts of a range that are too empty for chance, given its sorted distinct values.
+
+    Of n random values, the longest gap exceeds ln(n) + 5 mean gaps less than once in a hundred times. Values may have
+    been spaced evenly or by their logarithms, so a stretch must be too long either way.
+    """
+    edges = np.unique([*one.limits, *values])
+    steps = np.diff([edges, np.log(edges)] if edges[0] > 0 else [edges])
+    # Where rounding leaves many equal steps the median is safe, and where values cluster the upper quartile is.
+    usual = np.quantile(steps, 0.75, axis=1, keepdims=True, method="lower")
+    empty = (steps > (np.log(len(values)) + 5) * usual).all(axis=0)
+    low, high = edges[:-1][empty], edges[1:][empty]
+    margin = np.minimum(usual[0], (high - low) / 10)
+    return np.column_stack(
+        [np.where(low < values[0], -np.inf, low + margin), np.where(high > values[-1], np.inf, high - margin)]
+    )
+
+
+def _cloud(
+    inputs: Sequence[Input], numbers: Columns, rows: Array, ticks: Mapping[str, Array], random: np.random.Generator
+) -> Cloud:
+    """`rows` are those of distinct cases."""
+    rows = random.permutation(rows)[:MOST_POINTS]
+    points = coordinates(inputs, {one.name: numbers[one.name][rows] for one in inputs}, ticks)[0]
+    neighbours = spatial.KDTree(points).query(points, 2)[0][:, 1]
+    return Cloud(tuple(one.name for one in inputs), points, REACH * float(np.quantile(neighbours, 0.95)), ticks)
+
+
+def _failures(inputs: Sequence[Input], numbers: Columns, failed: Columns, seed: int) -> Failures | None:
+    """Regress failure, as 0 or 1, on the inputs. A design that also has a result does not count as failed."""
+    solved, owners = coordinates(inputs, numbers, {})
+    lost, random = coordinates(inputs, numeric(inputs, failed), {})[0], np.random.default_rng([seed, 6])
+    distances = spatial.KDTree(solved).query(lost)[0]
+    lost, distances = lost[distances > 1e-9], distances[distances > 1e-9]
+    if not len(lost):
+        return None
+    x, y = np.vstack([solved, lost]), np.repeat([0.0, 1.0], [len(solved), len(lost)])
+    deviation = np.where(x.std(axis=0) > 0, x.std(axis=0), 1)
+    risk = gaussian_process((x - x.mean(axis=0)) / deviation, y, seed).unstandardised(x.mean(axis=0), deviation)
+    sample = random.permutation(x)[:MOST_POINTS]
+    shuffled, usual = random.permutation(sample), risk(sample)
+    effects = np.array([np.std(risk(np.where(owners == at, shuffled, sample)) - usual) for at in range(len(inputs))])
+    # Failures that strike at random leave the same risk everywhere, which must not put everything outside.
+    background = float(np.clip(np.quantile(risk(solved[:MOST_POINTS]), 0.25), 0, 1))
+    return Failures(
+        Cloud(tuple(one.name for one in inputs), random.permutation(lost)[:MOST_POINTS], float(distances.min()) / 2),
+        risk,
+        background + 0.3 * (1 - background),
+        background + 0.1 * (1 - background),
+        tuple(one.name for one, effect in zip(inputs, effects, strict=True) if effect >= effects.max() / 3),
+    )

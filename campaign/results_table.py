@@ -64,7 +64,7 @@ def read_results(path: Path, inputs: Sequence[str], outputs: Sequence[str], grou
         else:
             columns[name] = _levels(table, name, kept)
             failed &= columns[name] != ""
-            _say_if_mixed(table, name, kept)
+            _say_odd_levels(table, name, kept)
     return ResultsTable(
         inputs={name: values[kept] for name, values in columns.items()},
         outputs={name: table.numbers_or_nan(name)[kept] for name in outputs},
@@ -153,6 +153,8 @@ def _outline(level: str) -> str:
     return re.sub(r"(?<!\d)_|_(?!\d)|\.$", "", names.loosely(level))
 
 
-def _say_if_mixed(table: UserTable, name: str, kept: np.ndarray) -> None:
-    if (numbers := kept & table.fitting(name, r"[-+]?\d*[.,]?\d+")).any():
-        say(f"{table.path}: the input {name!r} is mostly text, so its {numbers.sum():,} numbers are levels too")
+def _say_odd_levels(table: UserTable, name: str, kept: np.ndarray) -> None:
+    """Say which levels of an input look like numbers, or like cells that have no value."""
+    if (odd := kept & table.fitting(name, r"[-+]?\d*[.,]?\d+|(?i:n/?a|nan|null|\?)")).any():
+        levels = ", ".join(map(repr, list(dict.fromkeys(table.text_or_blank(name)[odd]))[:5]))
+        say(f"{table.path}: the input {name!r} is text, and cells such as {levels} are levels of it too")

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...errors import InputError
-from .cells import DIGITS, MARK, RULE, UNIT, fits, fitting, is_numeric
+from .cells import DIGITS, FAILURE, MARK, RULE, UNIT, fits, fitting, is_numeric
 from .grid import TEXT
 from .header import HEADER_WITHIN, Header, Wanted, find_header
 from .labels import LISTING_LABEL, SUMMARY
@@ -112,7 +113,13 @@ def _find_columns(title: str, lines: pa.Array) -> list[_Column] | None:
     unnamed = [position for position, column in enumerate(columns) if not column.named]
     shifted = unnamed and not all(column.filled for column in columns)
     crowded = any("  " in title[column.start : column.end].strip() for column in columns)
-    return None if shifted or crowded or unnamed not in ([], [0]) else columns
+    if shifted or crowded or unnamed not in ([], [0]):
+        return None
+    # Words of equal length line up by chance when single spaces part them.
+    if len(columns) > 1 and all(after.start - before.end == 1 for before, after in pairwise(columns)):
+        complete = fitting(rf"\s*\S+(?: \S+){{{min(len(columns), 999) - 1}}}\s*|.*\S  +\S.*|\s.*", lines)
+        return columns if complete.all() and not unnamed else None
+    return columns
 
 
 def _continues(last: _Column, block: _Column) -> bool:
@@ -182,7 +189,9 @@ def _by_order(
             f"{path}, row {header.row + 1}: the names do not line up with the {width} cells of the rows below; "
             "name every column, and put two spaces between names"
         )
-    if (uneven := typical & (counts < width)).any():
+    uneven = typical & (counts < width)
+    uneven[uneven] = ~fitting(rf".*\s{FAILURE}\s*", lines.filter(uneven))
+    if uneven.any():
         raise InputError(
             f"{path}, row {uneven.argmax() + 1}: fewer cells than the header has names, and the columns do not line "
             "up to show which is missing; write NaN in its place"

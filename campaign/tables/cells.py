@@ -15,7 +15,9 @@ UNIT = rf"(?:1/)?{_SYMBOL}(?:(?: ?[*/·.] ?|[ -]){_SYMBOL})*"
 
 DIGITS = "'?[-+−–]?[.,]?\\d(?:[\\d.,]|[ '’\u00a0\u202f\u2009]\\d{3})*(?:[eEdD][-+−]?\\d+|[-+]\\d{3})?"
 """Anything shaped like a number. `numbers.py` decides whether it is one."""
-QUANTITY = f"{DIGITS}[ \u00a0]?(?:{UNIT}|\\[{UNIT}\\])"
+_ATTACHED = r"[nuµμmc]?m|[kMG]?Pa|k?N|%|°|deg|kg|ms|k?Hz"
+"""The units that need no space after their number. With others, `1A` and `2C` would be no labels."""
+QUANTITY = f"{DIGITS}(?:{_ATTACHED}|[ \u00a0]{UNIT}| ?\\[{UNIT}\\])"
 NUMERIC = f"{DIGITS}|{QUANTITY}"
 
 ERROR = r"#(?:N/[AVD]|NV|[A-ZÀ-Ý/0_¡¿]+[!?])|Err:\d+|#{3,}|\*{3,}"

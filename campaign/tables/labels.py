@@ -12,9 +12,7 @@ from .cells import fits
 _STATISTICS: dict[str, Sequence[Callable[[np.ndarray], Any]]] = {
     r"(?:.+ )?(?:sub)?totals?|sum|summe|gesamt(?:ergebnis)?|somme|suma|totale|totaal|all|Σ": [np.sum],
     r"(?:.+ )?average|mean|avg|mittel(?:wert)?|durchschnitt|moyenne|promedio|gemiddelde": [np.mean],
-    r"median|50%": [np.median],
-    r"25%": [partial(np.percentile, q=25)],
-    r"75%": [partial(np.percentile, q=75)],
+    r"median": [np.median],
     r"min|minimum": [np.min],
     r"max|maximum": [np.max],
     r"s\.?d|std|st(?:d|andard)?[ ._]*dev(?:iation)?|stabw": [np.std, partial(np.std, ddof=1)],
@@ -22,6 +20,8 @@ _STATISTICS: dict[str, Sequence[Callable[[np.ndarray], Any]]] = {
     r"range": [np.ptp],
     r"count|anzahl": [len],
 }
+STATISTICS = ("sum", "mean", "median", "min", "max", "standard deviation")
+"""Those that a row without a known label is tested for"""
 _ENDING = r"(?: (?:absolute )?values?)?(?: ?\(.*\)| ?± ?\w+)?[.:]?"
 SUMMARY = rf"(?i:(?:{'|'.join(_STATISTICS)}){_ENDING})"
 TOTAL = rf"(?i:(?:.+ )?(?:sub)?totals?|sum){_ENDING}"
@@ -32,7 +32,7 @@ LISTING_LABEL = r"(?i:at(?: node| element)?|int(?: pt)?|node|elem|value)"
 def agrees(label: str, cell: str, number: float, above: np.ndarray) -> bool:
     """Return whether a cell is, to its printed digits, the statistic that the label names of the numbers above."""
     above = above[np.isfinite(above)]
-    if len(above) < 2:
+    if len(above) < (1 if fits(TOTAL, label) else 2):
         return False
     decimals = re.search(r"[.,](\d*)(?:[eE]([+-]?\d+))?", cell)
     last_digit = 10.0 ** min(int(decimals[2] or 0) - len(decimals[1]), 300) if decimals else 1.0

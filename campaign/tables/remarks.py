@@ -28,12 +28,14 @@ def skip_text(body: Body, unusual: dict[int, list[str]]) -> None:
             in_footer = row > last_with_numbers and bool(body.numeric)
         elif _filled(cells) in top:
             body.skip(row, "repeating the header")
+        elif all(fits(r"|\.{2,}|[…⋮]", cell) for cell in cells):
+            raise body.grid.error(row, "the dots stand for rows that were not printed; save the whole table")
         elif _is_other_header(body, cells):
             raise body.grid.error(row, "a second table starts here, under another header; save each by itself")
         elif body.grid.commented[row]:
             if _is_comment(body, row, cells, first_cells):
                 body.skip(row, "of comment")
-        elif not ordinary[row] and (in_footer or _is_remark(body, cells, last=row > last_with_numbers)):
+        elif not ordinary[row] and _is_remark(body, cells, last=row > last_with_numbers, in_footer=in_footer):
             body.skip(row, "of remarks")
 
 
@@ -43,17 +45,23 @@ def _is_other_header(body: Body, cells: Sequence[str]) -> bool:
     return shared >= 2 and 2 * shared > len(own) and not any(map(is_numeric, cells))
 
 
-def _is_remark(body: Body, cells: Sequence[str], last: bool) -> bool:
-    """Tell a remark from a row whose numbers are missing or mistyped, which must stay and be dealt with."""
+def _is_remark(body: Body, cells: Sequence[str], *, last: bool, in_footer: bool) -> bool:
+    """Tell a remark from a row whose numbers are missing or mistyped, which must stay and be dealt with.
+
+    `last` says that no numbers follow, and `in_footer` that an empty line stands between the numbers and this row.
+    """
     filled = [position for position, cell in enumerate(cells) if cell]
     first = cells[filled[0]]
-    sentence = len(first.split()) >= 3 or ": " in f"{first} "
-    if body.width == 1:
-        return sentence and bool(body.numeric) and last
-    if len(filled) > 1:
-        return sentence and last and bool(body.numeric) and (len(filled) < body.width or ":" in first)
-    is_level = filled[0] in body.used and filled[0] not in body.numeric
-    return sentence or not (is_level or fits(rf"{NO_VALUE}|[-+.]?\d.*", first))
+    words, has_colon = len(first.split()), ": " in f"{first} "
+    if body.width == 1 or len(filled) > 1:
+        if in_footer and not set(filled) & set(body.used):
+            return True
+        sentence = has_colon or (words >= 3 and (in_footer or len(filled) < body.width or body.width == 1))
+        return sentence and last and bool(body.numeric)
+    if filled[0] in body.used and filled[0] not in body.numeric:  # it may be a level, such as Co Cr Mo
+        fills_row = len(cells) >= body.width
+        return in_footer or has_colon or words > 3 or (words == 3 and not fills_row)
+    return in_footer or words >= 3 or not fits(rf"{NO_VALUE}|[-+.]?\d.*", first)
 
 
 def _is_comment(body: Body, row: int, cells: Sequence[str], first_cells: FirstCells) -> bool:

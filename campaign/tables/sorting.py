@@ -6,7 +6,7 @@ from .header import Header, Wanted
 from .ragged import check_long_rows, check_short_rows
 from .remarks import skip_text
 from .subheader import read_subheader
-from .summaries import skip_summaries, skip_unlabelled_total
+from .summaries import skip_summaries, skip_unlabelled_summaries
 
 
 def sort_rows(grid: Grid, header: Header, wanted: Wanted) -> Body:
@@ -16,7 +16,7 @@ def sort_rows(grid: Grid, header: Header, wanted: Wanted) -> Body:
     unusual = body.unusual_rows()
     skip_text(body, unusual)
     skip_summaries(body, {row: cells for row, cells in unusual.items() if body.is_data[row]})
-    skip_unlabelled_total(body)
+    skip_unlabelled_summaries(body)
     check_short_rows(body)
     check_long_rows(body)
     body.say_skipped()

@@ -21,7 +21,7 @@ def read_subheader(body: Body) -> None:
             body.skip(row, "of units")
         elif row == body.header.row + 1 and following and is_rule(following[0]) and _is_text(body, cells):
             _extend_names(body, cells)
-            body.skip(row, None)
+            body.skip(row, "continuing the header")
         else:
             return
         body.top.append(cells)
@@ -33,7 +33,7 @@ def _is_text(body: Body, cells: Sequence[str]) -> bool:
 
 def _are_units(body: Body, cells: Sequence[str]) -> bool:
     under_numbers = [cell for own, cell in enumerate(cells) if own in body.numeric]
-    units = sum(fits(rf"{UNIT}|\[.*\]|\(.*\)", cell) for cell in under_numbers)
+    units = sum(fits(rf"{UNIT}|[\[(].*[^\d.,].*[\])]", cell) for cell in under_numbers)
     ones = sum(cell == "1" for cell in under_numbers)  # COMSOL's unit of a pure number
     return units > ones and _is_text(body, [cell for cell in cells if cell != "1"])
 

@@ -4,22 +4,41 @@ from collections import Counter
 
 import numpy as np
 
+from ...notes import say
 from .body import Body
-from .cells import fits, fitting, is_numeric
-from .labels import LISTING_LABEL, SUMMARY, TOTAL, agrees
+from .cells import NUMERIC, fits, fitting, is_numeric
+from .grid import list_rows
+from .labels import LISTING_LABEL, STATISTICS, SUMMARY, TOTAL, agrees
+
+FEWEST_RUNS = 3
+"""Fewer runs than these are not expected to have a summary."""
+MOST_SUMMARIES = 8
 
 
 def skip_summaries(body: Body, unusual: dict[int, list[str]]) -> None:
     """Skip rows such as `Total`. In a column of words the label may be a level, so the numbers must bear it out."""
+    _skip_quartiles(body, unusual)
     doubtful = {}
     for row, cells in unusual.items():
         first = next(position for position, cell in enumerate(cells) if cell)
-        if first in body.numeric and fits(f"(?:{SUMMARY}|{LISTING_LABEL})(?: .*)?", cells[first]):
+        if first in body.numeric and _is_label(cells[first]):
             body.skip(row, "of summary")
         elif labels := [own for own, cell in enumerate(cells[: body.width]) if fits(SUMMARY, cell)]:
             doubtful[row] = labels[0]
     for column in set(doubtful.values()):
         _judge_labels(body, column, {row: unusual[row][own] for row, own in doubtful.items() if own == column})
+
+
+def _skip_quartiles(body: Body, unusual: dict[int, list[str]]) -> None:
+    """Skip the rows `25%` to `75%`, which pandas prints between `min` and `max`."""
+    for row, cells in unusual.items():
+        if cells[0] == "min" and body.columns[0][row + 1 : row + 5].to_pylist() == ["25%", "50%", "75%", "max"]:
+            for quartile in range(row + 1, row + 4):
+                body.skip(quartile, "of summary")
+
+
+def _is_label(cell: str) -> bool:
+    return fits(f"(?:{SUMMARY}|{LISTING_LABEL})(?: .*)?", cell)
 
 
 def _judge_labels(body: Body, column: int, labels: dict[int, str]) -> None:
@@ -36,8 +55,9 @@ def _judge_labels(body: Body, column: int, labels: dict[int, str]) -> None:
             proven[row] = label
             continue
         total = fits(TOTAL, label)
-        likely = (at_end and (total or not levels)) or (not used and (total or label in proven.values()))
-        if likely and body.numeric and runs[:row].sum() >= 3:
+        only_total = total and counts[label] == 1
+        likely = (at_end and (total or not levels)) or (not used and (only_total or label in proven.values()))
+        if likely and body.numeric and runs[:row].sum() >= FEWEST_RUNS:
             problem = "looks like a summary, but its numbers do not follow from the rows above"
             raise body.grid.error(row, f"{label!r} {problem}: remove the row, or give it another label")
         levels.add(label)
@@ -45,6 +65,10 @@ def _judge_labels(body: Body, column: int, labels: dict[int, str]) -> None:
     for row, label in proven.items():
         if label not in levels and (not levels or counts[label] == 1):
             body.skip(row, "of summary")
+    suspect = {label for label in counts if fits(TOTAL, label)} | set(proven.values())
+    if taken := [row + 1 for row, label in labels.items() if label in suspect and body.is_data[row]]:
+        label = labels[taken[0] - 1]
+        say(f"{body.grid.path}: {label!r} is taken for a level and not for a summary ({list_rows(taken)})")
 
 
 def _summarises(body: Body, label: str, row: int, runs: np.ndarray, *, strictly: bool = False) -> bool:
@@ -63,16 +87,56 @@ def _summarises(body: Body, label: str, row: int, runs: np.ndarray, *, strictly:
     return False
 
 
-def skip_unlabelled_total(body: Body) -> None:
-    """Skip a last row that is the sum of the others in every column, or their mean under an empty first cell."""
+def skip_unlabelled_summaries(body: Body) -> None:
+    """Skip rows at the end that have no label that we know, if every one of their numbers is a statistic."""
     rows = np.flatnonzero(body.is_data)
-    if len(rows) < 5:
+    if len(rows) <= FEWEST_RUNS or not body.numeric:
         return
-    cells = [column[rows[-1]].as_py() for column in body.columns]
-    if sum(is_numeric(cell) and not fits(r"[-+]?[0.,]+(?:[eE].*)?", cell) for cell in cells) < 2:
-        return
-    unnamed = not cells[0] and not fitting("", body.columns[0].take(rows[:-1])).any()
-    for label in ("sum", "mean") if unnamed else ("sum",):
-        if _summarises(body, label, rows[-1], body.is_data, strictly=True):
-            body.skip(rows[-1], f"with the {label} of the others")
-            return
+    odd = _oddly_labelled(body, rows)
+    apart = _after_only_gap(rows)
+    ending = rows[len(rows) - max(odd, apart, 1) :]
+    runs = body.is_data.copy()
+    runs[ending] = False
+    taken = []
+    for row in ending.tolist():
+        labelled = row in rows[len(rows) - odd :] and 0 not in body.used
+        candidates = STATISTICS if odd or apart else ["sum"]
+        label = next((own for own in candidates if _summarises(body, own, row, runs, strictly=True)), None)
+        if label is None or not (labelled or _is_independent(body, row, runs)):
+            taken.append(row + 1)
+        elif labelled or label == "sum":
+            body.skip(row, f"with the {label} of the others")
+        else:
+            problem = f"this may be a run or the {label} of the rows above: remove it, or move it further up"
+            raise body.grid.error(row, problem)
+    if taken and (odd or apart):
+        say(f"{body.grid.path}: the end of the table is unlike the rest, and is read as data ({list_rows(taken)})")
+
+
+def _oddly_labelled(body: Body, rows: np.ndarray) -> int:
+    """Return the number of last rows whose first cell is unlike all others: empty, or words below numbers."""
+    labels = body.columns[0].take(rows)
+    if 0 not in body.numeric:
+        odd = fitting(f"|(?:.* )?{SUMMARY}(?: .*)?", labels)
+    elif 0 not in body.used:
+        odd = ~fitting(NUMERIC, labels)
+    else:
+        return 0
+    count = int(odd.sum())
+    return count if count <= min(MOST_SUMMARIES, len(rows) - FEWEST_RUNS) and odd[len(rows) - count :].all() else 0
+
+
+def _after_only_gap(rows: np.ndarray) -> int:
+    """Return the number of rows after the table's only gap, if they are few."""
+    gaps = np.flatnonzero(np.diff(rows) > 1)
+    if len(gaps) != 1:
+        return 0
+    count = len(rows) - 1 - int(gaps[0])
+    return count if count <= min(MOST_SUMMARIES, len(rows) - FEWEST_RUNS, len(rows) // 4) else 0
+
+
+def _is_independent(body: Body, row: int, runs: np.ndarray) -> bool:
+    """Return whether a row agrees in two columns that are not proportional. In one alone it may do so by chance."""
+    columns = [body.numbers(own) for own in body.numeric if body.headings[own]]
+    shares = [numbers[runs] / numbers[row] for numbers in columns if np.isfinite(numbers[row]) and numbers[row]]
+    return any(not np.allclose(own, shares[0], equal_nan=True) for own in shares[1:])

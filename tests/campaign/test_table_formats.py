@@ -17,6 +17,7 @@ ROWS = "3,8,146\n3.5,12,159.5\n4,9,-158\n4.5,13,171\n"
 CSV = "width,length,stress\n" + ROWS
 NUMBERED = "run,width,length,stress\n1,3,8,146\n2,3.5,12,159.5\n3,4,9,-158\n4,4.5,13,171\n"
 LABELLED = "run,width,length,stress\na,3,8,146\nb,3.5,12,159.5\nc,4,9,-158\nd,4.5,13,171\n"
+FRAME = pd.DataFrame(RUNS, columns=NAMES)
 
 FORMATS = {
     "dakota": """\
@@ -116,7 +117,7 @@ Output sorted by column "Element Label".
     "R with tabs": '"width"\t"length"\t"stress"\n"1"\t3\t8\t146\n"2"\t3.5\t12\t159.5\n'
     '"3"\t4\t9\t-158\n"4"\t4.5\t13\t171\n',
     "R write.csv2": '"";"width";"length";"stress"\n"1";3;8;146\n"2";3,5;12;159,5\n"3";4;9;-158\n"4";4,5;13;171\n',
-    "pandas to_string": pd.DataFrame(RUNS, columns=NAMES).to_string(),
+    "pandas to_string": FRAME.to_string(),
     "matlab display": """\
     width    length    stress
     _____    ______    ______
@@ -149,6 +150,10 @@ PEEK                  4.5    13      171
     "total under labels": LABELLED + "Mean,3.75,10.5,79.6\nSD,0.65,2.4,158.7\n",
     "total with no label": CSV + "15,42,318.5\n",
     "mean with no label": NUMBERED + ",3.75,10.5,79.625\n",
+    "summaries with unknown labels": NUMBERED + "Среднее,3.75,10.5,79.625\nS,0.645,2.38,158.7\n",
+    "mean in a phrase": LABELLED + "Mean of all runs,3.75,10.5,79.625\n",
+    "pandas describe": pd.concat([FRAME, FRAME.describe()]).to_csv(),
+    "a level named total": LABELLED.replace("b,", "total,").replace("d,", "total,"),
     "subtotals": LABELLED.replace("c,", "Ti total,6.5,20,305.5\nc,") + "Zr total,8.5,22,13\nGrand Total,15,42,318.5\n",
 }
 
@@ -197,6 +202,8 @@ def test_each_format_gives_its_runs_and_nothing_else(tmp_path, name):
         ("width;length;stress\n1.200;8;146\n13.700;9;150\n", "may have a decimal mark or a thousands"),
         (CSV.replace("146", "85.5+1.2i"), "is not a number"),
         (ROWS, "has no header"),
+        (FRAME.to_string(max_rows=2), "row 3: the dots stand for rows"),
+        (CSV + "\n3.75,10.5,79.625\n", "row 7: this may be a run or the mean"),
     ],
 )
 def test_what_is_ambiguous_is_refused(tmp_path, content, message):
@@ -216,6 +223,11 @@ def test_whatever_is_skipped_is_counted(tmp_path, caplog):
 def test_labels_are_neither_comments_nor_summaries(tmp_path, labels, separator):
     lines = [f"tooth{separator}x", *(f"{label}{separator}{x}" for x, label in enumerate(labels))]
     assert read_table(save(tmp_path, "\n".join(lines)), ["tooth", "x"]).values("tooth").tolist() == labels
+
+
+def test_a_last_run_that_is_the_sum_of_the_others_by_chance_stays(tmp_path):
+    table = read_table(save(tmp_path, "load,stress\n50,5\n100,10\n150,15\n200,20\n500,50\n"), ["load", "stress"])
+    assert table.numbers("load").tolist() == [50, 100, 150, 200, 500]
 
 
 def test_a_blank_cell_in_aligned_columns_stays_in_its_column(tmp_path):

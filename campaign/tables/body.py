@@ -80,9 +80,6 @@ class Body:
             unusual |= ~fitting(NUMERIC, self.columns[self.numeric[0]])
         else:
             unusual[:] = True
-        for position, column in enumerate(self.columns):
-            if position not in self.numeric:
-                unusual |= fitting(SUMMARY, column)
         rows = np.flatnonzero(unusual & self.is_data)
         return dict(zip(rows.tolist(), self.grid.take(rows), strict=True))
 

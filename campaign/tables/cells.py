@@ -34,7 +34,8 @@ NOT_RUN = r"(?i:pending|running|queued|waiting|skipped|idle|tbd|todo|not (?:run|
 
 MARK = r"(?:#+|%+|!|//)"
 """What starts a comment, and often a header"""
-RULE = r"[\s|+:,;]*(?:[-=_*─━═]{2,}[\s|+:,;]*)+"
+RULE = r"[\s|+:,;]*(?:[-=_*─━═]{2}[-=_*─━═\s|+:,;]*|```\w*)"
+"""A line across the table, or the fence of a table that was copied from Markdown"""
 
 
 def fits(pattern: str, text: str) -> bool:

@@ -17,9 +17,9 @@ HEADER_WITHIN = 100
 """The header must be among this many first lines."""
 
 _NAME_AND_UNIT = (
-    r"(.+?)\s*\[\s*([^\[\]]*[^\[\]\d\s][^\[\]]*?|1)\s*\]",
+    r"(.+?)\s*\[\s*([^\[\]]*[^\[\]\d\s][^\[\]]*?)\s*\]",
     rf"(.+?)\s*\(\s*(?:in )?({UNIT}|-)\s*\)",
-    r"(.+?)\s+\((1)\)",
+    r"(.+?)\s+[(\[](1)[)\]]",
     rf"(.+?)(?: / ?|, | in )({UNIT})",
 )
 _SAME_UNITS = {
@@ -180,8 +180,9 @@ def name_columns(path: Path, headings: Sequence[str], units: Sequence[str], want
         for name in (name for name in missing if bare(name) == short):
             asked = split_unit(name)[1]
             places = [own for own in free if bare(headings[own]) == found and asked in ("", columns[own][1])]
-            if len(places) > 1:
-                choices = " or ".join(repr(headings[own]) for own in places)
+            rivals = places if asked else [own for own in free if own in places or _stem(headings[own]) == found]
+            if len(rivals) > 1:
+                choices = " or ".join(repr(headings[own]) for own in rivals)
                 raise InputError(f"{path}: the column {name!r} could be {choices}: give the whole name")
             if places:
                 columns[places[0]] = (name if asked else found, columns[places[0]][1])
@@ -189,3 +190,8 @@ def name_columns(path: Path, headings: Sequence[str], units: Sequence[str], want
     if stated := [f"{name} in {unit}" for name, unit in columns if name in used and unit and not split_unit(name)[1]]:
         say(f"{path} gives {', '.join(stated)}; no unit is converted")
     return columns
+
+
+def _stem(heading: str) -> str:
+    """Return a heading up to its first bracket. Beside `stress (max)`, the `min` of `stress (min)` is no unit."""
+    return re.split(r"\s*[(\[]", heading)[0]

@@ -35,6 +35,8 @@ def _are_units(body: Body, cells: Sequence[str]) -> bool:
     under_numbers = [cell for own, cell in enumerate(cells) if own in body.numeric]
     units = sum(fits(rf"{UNIT}|[\[(].*[^\d.,].*[\])]", cell) for cell in under_numbers)
     ones = sum(cell == "1" for cell in under_numbers)  # COMSOL's unit of a pure number
+    if all(cell in ("", "-", "–") for cell in cells):
+        return bool(under_numbers)
     return units > ones and _is_text(body, [cell for cell in cells if cell != "1"])
 
 

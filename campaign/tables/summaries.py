@@ -17,28 +17,22 @@ MOST_SUMMARIES = 8
 
 def skip_summaries(body: Body, unusual: dict[int, list[str]]) -> None:
     """Skip rows such as `Total`. In a column of words the label may be a level, so the numbers must bear it out."""
-    _skip_quartiles(body, unusual)
-    doubtful = {}
+    _skip_quartiles(body)
     for row, cells in unusual.items():
         first = next(position for position, cell in enumerate(cells) if cell)
-        if first in body.numeric and _is_label(cells[first]):
+        if first in body.numeric and fits(f"(?:{SUMMARY}|{LISTING_LABEL})(?: .*)?", cells[first]):
             body.skip(row, "of summary")
-        elif labels := [own for own, cell in enumerate(cells[: body.width]) if fits(SUMMARY, cell)]:
-            doubtful[row] = labels[0]
-    for column in set(doubtful.values()):
-        _judge_labels(body, column, {row: unusual[row][own] for row, own in doubtful.items() if own == column})
+    for position, column in enumerate(body.columns):
+        if position not in body.numeric and len(rows := np.flatnonzero(body.is_data & fitting(SUMMARY, column))):
+            _judge_labels(body, position, dict(zip(rows.tolist(), column.take(rows).to_pylist(), strict=True)))
 
 
-def _skip_quartiles(body: Body, unusual: dict[int, list[str]]) -> None:
+def _skip_quartiles(body: Body) -> None:
     """Skip the rows `25%` to `75%`, which pandas prints between `min` and `max`."""
-    for row, cells in unusual.items():
-        if cells[0] == "min" and body.columns[0][row + 1 : row + 5].to_pylist() == ["25%", "50%", "75%", "max"]:
-            for quartile in range(row + 1, row + 4):
+    for row in np.flatnonzero(body.is_data & fitting("25%", body.columns[0])).tolist():
+        if body.columns[0][row - 1 : row + 4].to_pylist() == ["min", "25%", "50%", "75%", "max"]:
+            for quartile in range(row, row + 3):
                 body.skip(quartile, "of summary")
-
-
-def _is_label(cell: str) -> bool:
-    return fits(f"(?:{SUMMARY}|{LISTING_LABEL})(?: .*)?", cell)
 
 
 def _judge_labels(body: Body, column: int, labels: dict[int, str]) -> None:
@@ -50,8 +44,11 @@ def _judge_labels(body: Body, column: int, labels: dict[int, str]) -> None:
     proven: dict[int, str] = {}
     levels: set[str] = set()
     for row, label in labels.items():
+        if label in levels:
+            runs[row] = True
+            continue
         at_end = row > last_run and counts[label] == 1
-        if label not in levels and _summarises(body, label, row, runs, strictly=used and not at_end):
+        if _summarises(body, label, row, runs, strictly=used and not at_end):
             proven[row] = label
             continue
         total = fits(TOTAL, label)

@@ -38,4 +38,5 @@ def read_table(path: Path, expected: Iterable[str] = ()) -> UserTable:
         raise InputError(f"cannot read {path} as a table: {describe(error)}") from None
     if table.cells.empty:
         raise InputError(f"{path} has no rows of data")
+    table.say_units()
     return table

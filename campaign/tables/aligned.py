@@ -44,7 +44,7 @@ def find_spaced_header(lines: Sequence[str], wanted: Wanted) -> Header | None:
         ]
         if header := find_header(rows, wanted, slack=2):
             found.append(header)
-    return max(found, key=lambda own: (*own.merit[:4], len(own.headings) == own.usual_width), default=None)
+    return max(found, key=lambda own: (*own.merit.gist, len(own.headings) == own.usual_width), default=None)
 
 
 def _is_names(line: str, wanted: Wanted) -> bool:

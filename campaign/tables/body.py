@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...notes import say
 from .cells import FAILURE, MARK, NO_VALUE, NUMERIC, RULE, fits, fitting, is_numeric
 from .grid import Grid, list_rows
-from .header import Header, Wanted, bare, name_columns
+from .header import Header, Wanted, bare, name_columns, used_columns
 from .labels import LISTING_LABEL, SUMMARY
 from .numbers import plain_numbers, read_numbers
 
@@ -44,7 +44,12 @@ class Body:
 
     @cached_property
     def used(self) -> list[int]:
-        return [own for own in self.named if self.wanted.count([self.headings[own]])] or self.named
+        columns = [name for name, _ in self._names_and_units]
+        return used_columns(self.grid.path, columns, self.wanted.among(columns))
+
+    @cached_property
+    def _names_and_units(self) -> list[tuple[str, str]]:
+        return name_columns(self.grid.path, self.headings[: self.width], self.units, self.wanted)
 
     @cached_property
     def bare_names(self) -> set[str]:
@@ -100,7 +105,7 @@ class Body:
 
     def cells(self) -> tuple[pd.DataFrame, dict[str, str]]:
         """Return the named columns' data, indexed by row number, and the columns' units."""
-        named = name_columns(self.grid.path, self.headings[: self.width], self.units, self.wanted)
+        named = self._names_and_units
         columns = {own: pd.arrays.ArrowStringArray(self.columns[own].filter(self.is_data)) for own in self.named}
         cells = pd.DataFrame(columns, index=np.flatnonzero(self.is_data) + 1, copy=False)
         cells.columns = pd.Index([named[own][0] for own in self.named])

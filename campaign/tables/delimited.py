@@ -57,21 +57,30 @@ def _choose_separator(path: Path, lines: Sequence[str], wanted: Wanted) -> tuple
         rows = [_header_cells(line, separator) for line in lines]
         if header := find_header(rows, wanted):
             found[separator] = header
+    separating = {own: header for own, header in found.items() if min(len(header.headings), header.usual_width) > 1}
+    best = max(separating, key=lambda own: (*separating[own].merit.gist, separating[own].merit.names), default=None)
+    uneven_tabs = best == "\t" and _has_uneven_tabs(lines, found[best])
+    if best and found[best].merit.named_and_fitting and not uneven_tabs:
+        return best, found[best]
     spaced = aligned.find_spaced_header(lines, wanted)
     if not (_RAREST in found and spaced):
         raise InputError(f"{path} has no rows of data")
-    separating = {own: header for own, header in found.items() if min(len(header.headings), header.usual_width) > 1}
-    if separating:
-        separator = max(separating, key=lambda own: (*separating[own].merit[:4], separating[own].merit.names))
-        header = separating[separator]
-        uneven_tabs = separator == "\t" and header.usual_width != len(header.headings) and spaced.merit.fitting
-        padded = uneven_tabs and sum(map(bool, header.headings)) == spaced.usual_width
-        if not padded and (header.merit.named_and_fitting or header.merit[:4] >= spaced.merit[:4]):
-            return separator, header
+    if best:
+        header = found[best]
+        lined_up_by_tabs = uneven_tabs and sum(map(bool, header.headings)) == spaced.usual_width
+        if not lined_up_by_tabs and (header.merit.named_and_fitting or header.merit.gist >= spaced.merit.gist):
+            return best, header
     if spaced.usual_width > 1 and len(spaced.headings) > 1 and spaced.merit.matches >= found[_RAREST].merit.matches:
         return " ", spaced
-    best = max(found, key=lambda own: (found[own].merit.matches, own == _RAREST))  # a single column, or a faulty table
-    return best, found[best]
+    # What is left is a single column, or a faulty table whose fault the later checks name.
+    separator = max(found, key=lambda own: (found[own].merit.matches, own == _RAREST))
+    return separator, found[separator]
+
+
+def _has_uneven_tabs(lines: Sequence[str], header: Header) -> bool:
+    """Return whether tabs were doubled to line the columns up, so that they do not count the cells."""
+    doubled = any("\t\t" in line.strip() for line in lines[header.row : header.row + 2])
+    return doubled and header.usual_width != len(header.headings)
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from ... import names
 from ...errors import InputError
-from ...notes import say
 from .cells import MARK, RULE, UNIT, fits, is_numeric
 
 HEADER_WITHIN = 100
@@ -104,6 +103,11 @@ class Merit(NamedTuple):
     order: int
     """The first of equal rows is best, but of marked ones the last"""
 
+    @property
+    def gist(self) -> tuple[bool, int, bool, bool]:
+        """The fields that say how good a header it is. The others only break ties."""
+        return self.named_and_fitting, self.matches, self.without_numbers, self.fitting
+
 
 @dataclass(frozen=True)
 class Header:
@@ -149,8 +153,8 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted, slack: int = 1) -
     if not candidates:
         return None
     # A header that is repeated further down must not win over the first, or the rows between would be lost.
-    best = max(header.merit[:4] for header in candidates)
-    equal = [header for header in candidates if header.merit[:4] == best]
+    best = max(header.merit.gist for header in candidates)
+    equal = [header for header in candidates if header.merit.gist == best]
     first = next((header for header in equal if header.merit.names > 1), equal[0])
     data = (
         row
@@ -186,10 +190,13 @@ def name_columns(path: Path, headings: Sequence[str], units: Sequence[str], want
                 raise InputError(f"{path}: the column {name!r} could be {choices}: give the whole name")
             if places:
                 columns[places[0]] = (name if asked else found, columns[places[0]][1])
-    used = set(names.pair(what, expected, [name for name, _ in columns]).values())
-    if stated := [f"{name} in {unit}" for name, unit in columns if name in used and unit and not split_unit(name)[1]]:
-        say(f"{path} gives {', '.join(stated)}; no unit is converted")
     return columns
+
+
+def used_columns(path: Path, columns: Sequence[str], expected: Sequence[str]) -> list[int]:
+    """Return the positions of the expected columns, or of all named ones if none is there."""
+    used = set(names.pair(f"column of {path}", expected, columns).values())
+    return [position for position, name in enumerate(columns) if name in used or (name and not used)]
 
 
 def _stem(heading: str) -> str:

@@ -36,7 +36,8 @@ def agrees(label: str, cell: str, number: float, above: np.ndarray) -> bool:
         return False
     decimals = re.search(r"[.,](\d*)(?:[eE]([+-]?\d+))?", cell)
     last_digit = 10.0 ** min(int(decimals[2] or 0) - len(decimals[1]), 300) if decimals else 1.0
-    tolerance = max(0.51 * last_digit, 1e-9 * abs(number))
+    rounding = min(0.51 * last_digit, 0.05 * abs(number))  # a short number such as 0.0 may well be exact
+    tolerance = max(rounding, 1e-9 * np.abs(above).max(), 1e-9 * abs(number))
     return any(
         abs(statistic(above) - number) <= tolerance
         for pattern, statistics in _STATISTICS.items()

@@ -41,3 +41,10 @@ def check_long_rows(body: Body) -> None:
     if filled.any():
         rows = list_rows(np.flatnonzero(filled) + 1)
         say(f"{body.grid.path}: ignored cells to the right of the last name ({rows})")
+
+
+def say_unnamed_columns(body: Body) -> None:
+    """Say which columns have cells but no name. The first is left unmentioned, since pandas and R number rows there."""
+    unnamed = [own for own in range(body.named[0], body.width) if not body.headings[own]]
+    if filled := [str(own + 1) for own in unnamed if (body.is_data & ~fitting("", body.columns[own])).any()]:
+        say(f"{body.grid.path}: ignored columns that have no name (number {', '.join(filled)})")

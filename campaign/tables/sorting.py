@@ -3,7 +3,7 @@
 from .body import Body
 from .grid import Grid
 from .header import Header, Wanted
-from .ragged import check_long_rows, check_short_rows
+from .ragged import check_long_rows, check_short_rows, say_unnamed_columns
 from .remarks import skip_text
 from .subheader import read_subheader
 from .summaries import skip_summaries, skip_unlabelled_summaries
@@ -19,5 +19,6 @@ def sort_rows(grid: Grid, header: Header, wanted: Wanted) -> Body:
     skip_unlabelled_summaries(body)
     check_short_rows(body)
     check_long_rows(body)
+    say_unnamed_columns(body)
     body.say_skipped()
     return body

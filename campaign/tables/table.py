@@ -15,7 +15,7 @@ from ... import names
 from ...errors import InputError, unknown
 from ...notes import say
 from .cells import ERROR, NO_VALUE, NUMERIC, fitting
-from .header import split_unit
+from .header import split_unit, used_columns
 from .numbers import Readings, plain_numbers, read_numbers
 
 
@@ -35,7 +35,7 @@ class UserTable:
     _plain_numbers: dict[str, np.ndarray | None] = field(default_factory=dict, init=False, repr=False)
     _readings: dict[str, Readings] = field(default_factory=dict, init=False, repr=False)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return list(self.cells.columns)
 
@@ -54,6 +54,12 @@ class UserTable:
         """Return the unit that stands in a column's name, below it or in its cells, or "" if there is none."""
         name = self.name(name)
         return self._unit_in_cells(name) or self._unit_in_header(name)
+
+    def say_units(self) -> None:
+        """Say the units of the used columns, where their names no longer show them."""
+        hidden = [name for name in self._used if self.units.get(name, "") not in ("", split_unit(name)[1])]
+        if stated := [f"{name} in {self.units[name]}" for name in hidden]:
+            say(f"{self.path} gives {', '.join(stated)}; no unit is converted")
 
     def text(self, name: str) -> np.ndarray:
         """Return a column as strings. An empty cell or a spreadsheet's error value is an error."""
@@ -157,15 +163,17 @@ class UserTable:
         readings = self._read(name)
         return readings.under(self._decimal_mark(name) if readings.doubtful.any() else ".")
 
+    @cached_property
     def _used(self) -> list[str]:
-        """The columns of text that the caller looks for."""
-        wanted = set(map(names.loosely, self.expected))
-        used = [name for name in self.names if names.loosely(name) in wanted] or self.names
-        return [name for name in used if self.names.count(name) == 1 and not self._is_typed(name)]
+        return [self.names[position] for position in used_columns(self.path, self.names, self.expected)]
+
+    @cached_property
+    def _used_texts(self) -> list[str]:
+        return [name for name in self._used if self.names.count(name) == 1 and not self._is_typed(name)]
 
     @cached_property
     def _points_are_decimal(self) -> bool:
-        worded = (name for name in self._used() if self._plain(name) is None)
+        worded = (name for name in self._used_texts if self._plain(name) is None)
         return self.decimal_point and not any(self.fitting(name, r"[^,]*\d,\d.*").any() for name in worded)
 
     def _plain(self, name: str) -> np.ndarray | None:
@@ -179,7 +187,7 @@ class UserTable:
         if len(readings.marks) == 1:
             return readings.marks.pop()
         written = {mark for mark in ".," if (readings.doubtful & self.fitting(name, f".*[{mark}].*")).any()}
-        shown = {mark for other in self._used() for mark in self._read(other).marks}
+        shown = {mark for other in self._used_texts for mark in self._read(other).marks}
         usual = self.decimal_point and written == {"."}
         if not readings.marks and len(written) == 1:
             if shown == written or (usual and shown != {","}):

@@ -29,7 +29,8 @@ def read_parquet(path: Path, expected: Sequence[str]) -> UserTable:
     for name in cells.select_dtypes("category"):
         cells[name] = np.asarray(cells[name])
     for name in cells.select_dtypes(["object", "string"]):
-        cells[name] = cells[name].astype("string[pyarrow]").fillna("").str.strip()
+        if pd.api.types.infer_dtype(cells[name]) == "string":
+            cells[name] = cells[name].astype("string[pyarrow]").fillna("").str.strip()
     wanted = Wanted(expected)
     named = name_columns(path, list(cells.columns), [""] * cells.shape[1], wanted)
     cells = cells.set_axis(cells.index + 1).set_axis([name for name, _ in named], axis=1)

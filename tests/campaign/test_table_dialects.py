@@ -5,7 +5,7 @@ import io
 from dataclasses import dataclass
 
 import pytest
-from hypothesis import event, given, settings
+from hypothesis import assume, event, given, settings
 from hypothesis import strategies as st
 
 from osseo import InputError
@@ -112,8 +112,7 @@ def shows_its_decimal_mark(table, dialect):
 @settings(max_examples=300)
 @given(tables(), dialects)
 def test_any_dialect_reads_back_or_is_refused(tmp_path_factory, table, dialect):
-    if not shows_its_decimal_mark(table, dialect):
-        return
+    assume(shows_its_decimal_mark(table, dialect))
     try:
         check(tmp_path_factory.mktemp("t"), table, dialect)
     except InputError:

@@ -240,6 +240,11 @@ def test_a_blank_cell_in_aligned_columns_stays_in_its_column(tmp_path):
     assert read_table(path, ["mass"]).numbers("mass").tolist() == [9, 16]
 
 
+def test_a_column_without_a_name_is_mentioned(tmp_path, caplog):
+    assert read_table(save(tmp_path, "x,,y\n1,2,3\n"), ["x", "y"]).numbers("y") == 3
+    assert "ignored columns that have no name (number 2)" in caplog.text
+
+
 def test_units_are_kept_and_said(tmp_path, caplog):
     table = read_table(save(tmp_path, "width [mm],length,stress,n\n,cm,,-\n1,2,3 MPa,4\n"), [*NAMES, "n"])
     assert [table.unit(name) for name in table.names] == ["mm", "cm", "MPa", ""]
@@ -253,6 +258,8 @@ def test_names_that_differ_by_case_stay_apart(tmp_path):
     assert (both.numbers("D"), both.numbers("d")) == (2, 1)
     one = read_table(save(tmp_path, "d,x\n1,2\n"), ["D", "d"])
     assert (one.has("D"), one.has("d")) == (False, True)
+    with pytest.raises(InputError, match="row 3: fewer cells"):
+        read_table(save(tmp_path, "x,D,d\n1,2,3\n4,6\n"), ["x", "D"])
 
 
 def test_an_unused_column_does_not_decide_the_decimal_mark(tmp_path):

@@ -74,19 +74,23 @@ def _parameter_values(table: UserTable, column: str, parameter: Parameter) -> np
 
 
 def _pair_designs(ours: Rows, theirs: Rows, keys: Sequence[str]) -> list[tuple[int, int]]:
-    """Return the positions of the rows that have the same values, to ten significant digits."""
-
-    def designs(rows: Rows) -> list[tuple[str, ...]]:
-        columns = [rows[name].tolist() for name in keys]
-        return [
-            tuple(column[row] if isinstance(column[row], str) else f"{column[row] + 0.0:.9e}" for column in columns)
-            for row in range(len(rows))
-        ]
-
+    """Return the positions of our row and theirs, wherever both have the same values of the `keys`."""
     positions = defaultdict(list)
-    for position, design in enumerate(designs(theirs)):
+    for position, design in enumerate(_designs(theirs, keys)):
         positions[design].append(position)
-    return [(own, position) for own, design in enumerate(designs(ours)) for position in positions.get(design, ())]
+    return [(own, other) for own, design in enumerate(_designs(ours, keys)) for other in positions.get(design, ())]
+
+
+def _designs(rows: Rows, keys: Sequence[str]) -> list[tuple[str, ...]]:
+    """Return each row's values as text, with numbers to eight significant digits."""
+    columns = []
+    for name in keys:
+        values = rows[name]
+        if values.dtype != object:
+            is_zero = np.abs(values) <= 1e-14 * np.abs(values).max()  # what steps of 0.1 leave of a zero
+            values = np.char.mod("%.7e", np.where(is_zero, 0.0, values))
+        columns.append(values.tolist())
+    return [tuple(column[row] for column in columns) for row in range(len(rows))]
 
 
 def compare(plan: Plan, store: Store, folder: Path) -> None:

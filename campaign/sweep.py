@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..names import lookup
 from ..solver import models
 from ..solver.convergence import estimate
 from .config import Config, read_config, site_settings, validate
 from .datasets import default_outputs
 from .driver import driving
 from .export import find_case
+from .mesh_error import FACETS, has_facets, is_singular
 from .plan import Plan, buildable, make_plan, variants
 from .report import TABLES
 from .report.writing import write_report
@@ -35,7 +37,7 @@ class Sweep:
     values: pd.DataFrame
     """One row per case, output and mesh, with the change from the mesh before"""
     estimates: pd.DataFrame
-    """One row per case and output: the verdict, observed order, Richardson estimate and GCI"""
+    """One row per case and output: whether it has settled, and the observed order, Richardson estimate and GCI"""
 
 
 def converge(
@@ -66,10 +68,8 @@ def converge(
     inspect(plan, open_existing(folder, sweep=True))
     with driving(folder, with_workers(config.cluster, workers), client, quiet) as driver:
         solved = simulate(plan, driver, retry_failed).read().with_status(DONE)
-        values = _values(
-            solved, numbers, config.convergence.outputs or config.surrogate.outputs or default_outputs(solved)
-        )
-        estimates = _estimates(values, config.mesh.element)
+        values = _values(solved, numbers, _outputs(solved, config.convergence.outputs or config.surrogate.outputs))
+        estimates = _estimates(values, config.mesh.element, has_facets(solved))
         save_tables({"convergence": values, "convergence_estimates": estimates}, folder / TABLES)
         write_report(driver)
     return Sweep(folder, status(folder), values, estimates)
@@ -101,34 +101,41 @@ def _plan(campaign: Plan) -> tuple[Plan, dict[str, int]]:
     return replace(campaign, groups={CASES: swept}), {cases["case_id"][row]: row + 1 for row in rows}
 
 
+def _outputs(solved: Rows, chosen: Sequence[str] | None) -> list[str]:
+    if not (chosen and len(solved)):
+        return default_outputs(solved)
+    return [lookup("output", name, solved.named("output")) for name in chosen]
+
+
 def _values(solved: Rows, numbers: Mapping[str, int], outputs: Sequence[str]) -> pd.DataFrame:
-    """As in the paper's Table 1, changes are relative to the production mesh, or to the one nearest it."""
+    """Each entry of a list is an output of its own.
+
+    As in the paper's Table 1, changes are relative to the production mesh, or to the one nearest it.
+    """
     records = []
     for case_id, number in numbers.items() if len(solved) else ():
         rows = solved.take(solved["variant_of"] == case_id)
-        for name in outputs if len(rows) else ():
-            production = rows[name][np.abs(np.log(rows["size_factor"])).argmin()]
-            changes = 100 * np.diff(rows[name], prepend=np.nan) / production
-            records += [
-                (number, name, rows.labels[name].get("units", ""), *row)
-                for row in zip(
-                    rows["size_factor"],
-                    *(rows.columns.get(size, np.zeros(len(rows))).astype(int) for size in ("nodes", "elements")),
-                    rows[name],
-                    changes,
-                    strict=True,
-                )
-            ]
+        if not len(rows):
+            continue
+        production = np.abs(np.log(rows["size_factor"])).argmin()
+        counts = [rows.columns.get(size, np.zeros(len(rows))).astype(int) for size in ("nodes", "elements")]
+        for output in outputs:
+            unit = rows.labels[output].get("units", "")
+            for name, values in rows.take(slice(None), [output]).flat().items():
+                changes = 100 * np.diff(values, prepend=np.nan) / (abs(values[production]) or np.nan)
+                meshes = zip(rows["size_factor"], *counts, values, changes, strict=True)
+                records += [(number, name, unit, *mesh) for mesh in meshes]
     return pd.DataFrame(
         records, columns=["case", "output", "unit", "size_factor", "nodes", "elements", "value", "change_percent"]
     )
 
 
-def _estimates(values: pd.DataFrame, element: str) -> pd.DataFrame:
-    return pd.DataFrame(
-        [
-            {"case": case, "output": output}
-            | asdict(estimate(rows["size_factor"].tolist(), rows["value"].tolist(), element))
-            for (case, output), rows in values.groupby(["case", "output"], sort=False)
-        ]
-    )
+def _estimates(values: pd.DataFrame, element: str, faceted: bool) -> pd.DataFrame:
+    """On a mesh of flat facets, the limit of the sequence is not that of the body, so it is left out."""
+    records = []
+    for (case, output), rows in values.dropna(subset="value").groupby(["case", "output"], sort=False):
+        found = estimate(rows["size_factor"].tolist(), rows["value"].tolist(), element, is_singular(output))
+        if faceted:
+            found = replace(found, extrapolated=np.nan, gci_percent=np.nan)
+        records.append({"case": case, "output": output, **asdict(found), "remark": FACETS if faceted else ""})
+    return pd.DataFrame(records)

@@ -1,11 +1,32 @@
 """A tetrahedral mesh as plain data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..errors import unknown
+from ..names import lookup, loosely
+
+FACET_ANGLE = "facet_angle"
+"""In the record of a mesh from a file: the degrees at which flat facets of its curved surfaces meet, or 0."""
+
+
+def kept_apart(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """Return the names, with a number after each that is taken, or repeats an earlier one in any letter case."""
+    used, result = set(map(loosely, taken)), []
+    for name in names:
+        free, number = name, 1
+        while loosely(free) in used:
+            number += 1
+            free = f"{name}_{number}"
+        used.add(loosely(free))
+        result.append(free)
+    return result
+
+
+def spelled(point: np.ndarray) -> str:
+    """Return a point as a message gives it."""
+    return f"({', '.join(f'{value + 0.0:.5g}' for value in point)})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,20 +53,21 @@ class Mesh:
 
     def cells_in(self, *regions: str) -> np.ndarray:
         """A mask of the elements in any of the regions. A cell set of the same name comes first."""
-        for name in set(regions) - {*self.region_names, *self.cell_sets}:
-            raise unknown("region", name, [*self.region_names, *self.cell_sets])
+        known = [*self.region_names, *self.cell_sets]
         masks = [
             self.cell_sets[name] if name in self.cell_sets else self.region == self.region_names.index(name)
-            for name in regions
+            for name in (lookup("region", region, known) for region in regions)
         ]
         return np.any(masks, axis=0)
 
     def nodes_on(self, name: str) -> np.ndarray:
         """The nodes of a named surface or node set."""
         parts = {**self.faces, **self.node_sets}  # under one name, the node set is the larger
-        if name not in parts:
-            raise unknown("surface or node set", name, parts)
-        return np.unique(parts[name])
+        return np.unique(parts[self.place(name)])
+
+    def place(self, name: str) -> str:
+        """The mesh's own spelling of the name of a surface or node set."""
+        return lookup("surface or node set", name, [*self.faces, *self.node_sets])
 
     def without_loose_nodes(self) -> "Mesh":
         return self.renumbered(np.flatnonzero(np.bincount(self.cells.ravel())))

@@ -21,33 +21,66 @@ def sides(cells: Array) -> Array:
     return cells[:, SIDES[:, :width]].reshape(-1, width)
 
 
+def distinct(rows: Array) -> Array:
+    """Number rows of whole numbers from zero, in their sorted order and with equal rows alike."""
+    base, keys = int(rows.max(initial=0)) + 1, np.zeros(len(rows), np.int64)
+    for column in rows.T:
+        if (int(keys.max(initial=0)) + 1) * base >= 2**63:
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys = keys * base + column
+    return np.unique(keys, return_inverse=True)[1]
+
+
 def labels(triangles: Array) -> Array:
     """Numbers that are equal for triangles with the same corners."""
-    keys = np.sort(triangles[:, :3], axis=1)
-    order = np.lexsort(keys.T)
-    result = np.empty(len(keys), int)
-    result[order] = np.cumsum(np.append(False, np.diff(keys[order], axis=0).any(axis=1)))
-    return result
+    return distinct(np.sort(triangles[:, :3], axis=1))
+
+
+def turns(triangles: Array) -> Array:
+    """A mask that is equal for triangles with the same corners if they face the same way."""
+    return (triangles[:, :3] < triangles[:, [1, 2, 0]]).sum(axis=1) == 2
+
+
+def matches(wanted: Array, among: Array) -> Array:
+    """For each wanted triangle, the row of `among` with its corners that faces its way, and the one that faces back.
+
+    The result is (wanted, 2), and holds -1 where there is no such row.
+    """
+    near = np.flatnonzero(np.isin(among[:, :3], wanted[:, :3]).all(axis=1))
+    both = np.vstack([among[near, :3], wanted[:, :3]])
+    keys = 2 * labels(both) + turns(both)
+    rows = np.full(2 * len(both), -1)
+    rows[keys[: len(near)]] = near
+    return rows[keys[len(near) :, None] ^ [0, 1]]
+
+
+def edge_keys(corners: Array, count: int) -> Array:
+    """A number for each edge of each line, triangle or tetrahedron. `count` is the number of nodes in the mesh."""
+    a, b = (corners[:, end].astype(np.int64) for end in EDGES[: comb(corners.shape[1], 2)].T)
+    return np.minimum(a, b) * count + np.maximum(a, b)
 
 
 def outer(cells: Array) -> Array:
     """The rows of `sides` that are on the boundary."""
-    label = labels(sides(cells))
+    label = labels(sides(cells[:, :4]))
     return np.flatnonzero(np.bincount(label)[label] == 1)
 
 
 def bodies(cells: Array) -> Array:
     """For each element, the number of its body: all that it is joined to through faces."""
-    label = labels(sides(cells))
-    touches = sparse.csr_array((np.ones(len(label), bool), (np.arange(len(label)) // 4, label)))
+    return joined(labels(sides(cells[:, :4])).reshape(-1, 4))
+
+
+def joined(links: Array) -> Array:
+    """Number the rows alike that a chain of shared entries connects."""
+    touches = sparse.csr_array((np.ones(links.size, bool), (np.arange(links.size) // links.shape[1], links.ravel())))
     return csgraph.connected_components(touches @ touches.T, directed=False)[1]
 
 
 def with_mid_nodes(mesh: Mesh) -> Mesh:
     """Tet10 with straight edges, from tet4. A node set takes in the nodes between its own."""
     count, parts = len(mesh.points), [mesh.cells, *mesh.faces.values()]
-    ends = [[corners[:, end].astype(np.int64) for end in EDGES[: comb(corners.shape[1], 2)].T] for corners in parts]
-    keys = [np.minimum(a, b) * count + np.maximum(a, b) for a, b in ends]
+    keys = [edge_keys(corners, count) for corners in parts]
     edges, number = np.unique(np.concatenate(keys, axis=None), return_inverse=True)
     numbers = np.split(count + number, np.cumsum([part.size for part in keys]))
     cells, *faces = (

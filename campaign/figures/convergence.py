@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
+from ...solver.convergence import rounded_up
 from . import legend, panels
 
 
@@ -15,13 +16,18 @@ def convergence_figure(values: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
     outputs = list(values["output"].unique())
     figure, axes = panels(outputs)
     few = values["case"].nunique() <= 4  # enough room to name each
-    limits = estimates.set_index(["case", "output"])["extrapolated"]
+    judged = estimates.set_index(["case", "output"])
     for panel, output in zip(axes, outputs, strict=True):
-        for case, rows in values[values["output"] == output].groupby("case", sort=False):
-            finest = rows["value"].iloc[-1]
-            shares = 100 * rows["value"] / finest
-            (line,) = panel.plot(rows["x"], shares, "o-", markersize=4, label=f"case {case}" if few else None)
+        own = values[values["output"] == output]
+        panel.set_title(f"{output}\n{_summary(estimates[estimates['output'] == output])}".strip(), fontsize=9.5)
+        for case, rows in own.groupby("case", sort=False):
+            finest, found = rows["value"].iloc[-1], judged.loc[case, output]
+            reference = finest or rows["value"].abs().max() or 1.0
+            shares = 100 * rows["value"] / reference
+            style = "o-" if found.get("settled", True) else "o--"
+            (line,) = panel.plot(rows["x"], shares, style, markersize=4)
             if few:
+                panel.plot([], [], "o-", markersize=4, color=line.get_color(), label=f"case {case}")
                 panel.annotate(
                     f"{finest:.4g} {rows['unit'].iloc[0]}",
                     (0.97, 0.04 + 0.09 * len(panel.texts)),
@@ -40,9 +46,9 @@ def convergence_figure(values: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
                 edgecolors="#444",
                 label="production mesh",
             )
-            if np.isfinite(limit := limits[case, output]):
+            if np.isfinite(limit := found["extrapolated"]):
                 panel.axhline(
-                    100 * limit / finest,
+                    100 * limit / reference,
                     color=line.get_color(),
                     linestyle=":",
                     label=f"case {case}, extrapolated" if few else None,
@@ -55,3 +61,17 @@ def convergence_figure(values: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
         )
     legend(figure)
     return figure
+
+
+def _summary(estimates: pd.DataFrame) -> str:
+    """Return what the cases of one output have in common, in a few words."""
+    if "settled" not in estimates:  # a stored sweep may lack it
+        return ""
+    if estimates["settled"].all():
+        text = f"has settled within {rounded_up(estimates['within_percent'].max())} %"
+    elif estimates["settled"].any():
+        text = f"is still moving in {(~estimates['settled']).sum()} of {len(estimates)} cases"
+    else:
+        text = "is still moving"
+    remark = estimates["remark"].iloc[0]
+    return f"{text}\nerror {remark}" if remark else text

@@ -1,5 +1,6 @@
 """A convergence sweep as text."""
 
+from math import isnan
 from typing import TYPE_CHECKING
 
 from . import cell, table
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
 
 
 def sweep(done: "Sweep") -> str:
+    from ..mesh_error import FACETS, FACETS_EXPLAINED  # it loads the store, which other commands do without
+
     parts = [status(done.status)]
     for case, values in done.values.groupby("case", sort=False):
         meshes = values.drop_duplicates("size_factor")
@@ -23,20 +26,25 @@ def sweep(done: "Sweep") -> str:
             "GCI %",
             "verdict",
         ]
-        rows = []
-        for found in done.estimates[done.estimates["case"] == case].itertuples():
+        rows, estimates = [], done.estimates[done.estimates["case"] == case]
+        for found in estimates.itertuples():
             own = values[values["output"] == found.output]
             rows.append(
                 [
                     found.output,
                     *own["value"],
-                    *(f"{change:+.2f}" for change in own["change_percent"][1:]),
+                    *("-" if isnan(change) else f"{change:+.2f}" for change in own["change_percent"][1:]),
                     cell(found.order, 2),
                     found.extrapolated,
-                    cell(found.gci_percent, 2),
+                    found.remark or cell(found.gci_percent, 2),
                     found.verdict,
                 ]
             )
-        nodes = f": {' / '.join(f'{nodes:,}' for nodes in meshes['nodes'])} nodes" * bool(meshes["nodes"].any())
-        parts.append(f"Case {case}{nodes}\n{table(header, rows)}")
+        title = f"Case {case}"
+        if meshes["nodes"].any():
+            title += f": {' / '.join(f'{nodes:,}' for nodes in meshes['nodes'])} nodes"
+        conclusions = "\n".join(f"{found.output} {found.conclusion}." for found in estimates.itertuples())
+        parts += [f"{title}\n{table(header, rows)}", conclusions]
+    if len(done.estimates) and (done.estimates["remark"] == FACETS).any():
+        parts.append(FACETS_EXPLAINED)
     return "\n\n".join([*parts, where(done.folder)])

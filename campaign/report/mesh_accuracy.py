@@ -4,31 +4,59 @@ from functools import partial
 
 import pandas as pd
 
+from ...solver.convergence import rounded_up
 from ..figures.convergence import convergence_figure
-from ..mesh_error import mesh_errors
+from ..mesh_error import FACETS, FACETS_EXPLAINED, has_facets, mesh_errors
 from . import TABLES
-from .blocks import Blocks, Figure, Table
-from .material import Material
+from .blocks import Alert, Blocks, Figure, Table
+from .material import MOST_OUTPUTS, Material
 
 
 def sweep_answer(estimates: pd.DataFrame) -> Blocks:
+    if "settled" in estimates:  # a stored sweep may lack it
+        settled, moving = estimates[estimates["settled"]], estimates[~estimates["settled"]]
+        if len(settled):
+            band = rounded_up(settled["within_percent"].max())
+            yield f"{len(settled)} of {len(estimates)} sequences have settled within {band} %."
+        for row in moving.head(MOST_OUTPUTS).itertuples():
+            yield f"In case {row.case}, {row.output} {row.conclusion}."
+        if len(moving) > MOST_OUTPUTS:
+            yield f"{len(moving) - MOST_OUTPUTS} more sequences have not settled."
+        if (estimates["remark"] == FACETS).any():
+            yield Alert(FACETS_EXPLAINED)
+            return
     good = estimates[estimates["verdict"] == "converging"]
-    bands = f" Their error bands on the finest mesh reach {good['gci_percent'].max():.2g}%." * bool(len(good))
-    yield f"{len(good)} of {len(estimates)} sequences converge well enough to extrapolate.{bands}"
+    text = f"{len(good)} of {len(estimates)} sequences converge well enough to extrapolate."
+    if len(good):
+        text += f" Their error bands on the finest mesh reach {good['gci_percent'].max():.2g}%."
+    yield text
 
 
 def largest_error(material: Material) -> Blocks:
-    if material.store and len(errors := mesh_errors(material.store)):
-        yield (
-            "The largest estimated mesh error is "
-            f"{errors.set_index('output')['worst_percent'][material.outputs].abs().max():.2g}%."
-        )
+    if not material.store:
+        return
+    table = mesh_errors(material.store)
+    table = table[table["output"].isin(material.outputs)]
+    if (table["remark"] == FACETS).any():
+        yield Alert(FACETS_EXPLAINED)
+        return
+    if (known := table["remark"] == "").any():
+        yield f"The largest estimated mesh error is {table['worst_percent'][known].abs().max():.2g}%."
+    for row in table[~known].itertuples():
+        yield f"The mesh error of {row.output} is {row.remark}."
 
 
 def errors(material: Material) -> Blocks:
-    if material.store and len(table := mesh_errors(material.store)):
-        caption = "Estimated mesh error, from cases solved again on a finer mesh and an assumed order of 1.5."
+    if not material.store:
+        return
+    if len(table := mesh_errors(material.store)):
+        caption = (
+            "Estimated mesh error, from cases solved again on a finer mesh and an assumed order of 1.5. "
+            "The change is the largest from the campaign's mesh to the finer one."
+        )
         yield material.new("mesh_error", table, caption)
+    if has_facets(material.cases):
+        yield FACETS_EXPLAINED
 
 
 def convergence(material: Material) -> Blocks:
@@ -36,12 +64,12 @@ def convergence(material: Material) -> Blocks:
         estimates = material.tables["convergence_estimates"]
         yield Figure(
             "convergence",
-            "Each output against the size of the mesh.",
+            "Each output against the size of the mesh. A dashed line is still moving.",
             partial(convergence_figure, material.drawn("convergence"), estimates),
         )
         yield Table.of(
             "Observed order, Richardson's estimate, and the grid convergence index of the finest mesh.",
-            estimates,
+            estimates.drop(columns=["settled", "within_percent"], errors="ignore"),
             file=f"{TABLES}/convergence_estimates.csv",
         )
         yield Table.of(

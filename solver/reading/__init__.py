@@ -1,16 +1,19 @@
-"""Reading users' mesh files. Each reader gives a mesh of one region, with the file's names as its sets."""
+"""Reading users' mesh files: the nodes, the tetrahedra and the named groups."""
 
-from functools import lru_cache
+import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...errors import InputError
-from ..mesh import Mesh
+
+if TYPE_CHECKING:
+    from .contents import Contents
 
 LARGEST_FILE = 2 * 10**9
 
 
 def files(path: Path) -> list[Path]:
-    """The file, and those that it includes."""
+    """Return the file, and those that it includes."""
     if path.suffix.lower() not in (".msh", ".inp"):
         raise InputError(f"{path} is neither a Gmsh .msh nor an Abaqus .inp file")
     if not path.is_file():
@@ -19,16 +22,19 @@ def files(path: Path) -> list[Path]:
         raise InputError(f"{path} is larger than the limit of {LARGEST_FILE / 1e9:g} GB")
     from .keywords import included
 
-    return included(path) if path.suffix.lower() == ".inp" else [path]
+    return [path] if _is_gmsh(path) else included(path)
 
 
-@lru_cache(1)
-def read(path: Path, version: str) -> Mesh:
-    """Faces have only their corners, and nodes may be unused. `version` tells a changed file from the one read."""
-    from . import inp
+def read(path: Path) -> "Contents":
+    """Read a file in the format that its content has. CalculiX GraphiX, for one, calls its Abaqus files .msh."""
+    from . import inp, msh
 
-    if path.suffix.lower() == ".inp":
-        return inp.read(path)
-    from . import msh
+    return msh.read(path) if _is_gmsh(path) else inp.read(path)
 
-    return msh.read(path)
+
+def _is_gmsh(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(100_000).replace(b"\0", b"")  # UTF-16 has a zero beside each letter
+    if b"$MeshFormat" in start:
+        return True
+    return path.suffix.lower() == ".msh" and not re.search(rb"(?i)\*\s*(node|include|heading)", start)

@@ -1,204 +1,255 @@
-"""The mesh in an Abaqus or CalculiX input file, flat or in parts and instances. Materials and steps are ignored."""
+"""The mesh in an Abaqus or CalculiX input file, with its sets and surfaces as named groups."""
 
-import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from scipy.spatial.transform import Rotation
 
 from ...errors import InputError, unknown
+from ...names import loosely
+from .. import quality, topology
 from ..elements import SIDES
-from ..mesh import Mesh
-from .keywords import Block, blocks
+from . import vocabulary
+from .assembly import Assembly, Scope, scopes
+from .contents import Contents, Group
+from .keywords import Block, blocks, squeezed
 
 Array = np.ndarray
 
-_ELEMENTS = {
-    r"D?C3D4[A-Z]*": ("solid", 4),
-    r"D?C3D10[A-Z]*": ("solid", 10),
-    "CPS3|SFM3D3": ("face", 3),
-    "CPS6|SFM3D6": ("face", 6),
-    "T3D2": ("line", 2),
-    "T3D3": ("line", 3),
-}
-"""Each type's role and node count. Faces and lines are how Gmsh and others mark surfaces and curves."""
-_UNSUPPORTED = (
-    "TIE",
-    "CONTACT",
-    "CONTACT PAIR",
-    "EQUATION",
-    "MPC",
-    "RIGID BODY",
-    "EMBEDDED ELEMENT",
-    "SYSTEM",
-    "NGEN",
-    "NFILL",
-    "NCOPY",
-    "ELGEN",
-    "ELCOPY",
-)
-_OWN = 10**10
-"""A label is its number in the file plus this much for each instance, since their numbers overlap."""
+_FACE_LABELS = ("S1", "S2", "S3", "S4")
+
+
+def read(path: Path) -> Contents:
+    deck = list(blocks(path))
+    for block in deck:
+        vocabulary.check(block)
+    own_scopes, unplaced = scopes(path, deck)
+    assembly = Assembly(path, own_scopes)
+    sets = _Sets(assembly, own_scopes)
+    groups = _with_full_names({scope: list(sets.groups(scope)) for scope in own_scopes})
+    ignored = vocabulary.ignored(deck) + [f"the part {name}, which has no instance" for name in unplaced]
+    if markers := np.count_nonzero(assembly.cell_of < 0):
+        ignored.append(f"{markers:,} triangles and lines, except as names of surfaces and curves")
+    if sets.skipped:
+        ignored.append(f"{sets.skipped:,} numbers in GENERATE ranges that are no node or element")
+    return Contents(assembly.points, assembly.cells, groups, ignored)
 
 
 @dataclass
-class _Contents:
-    """Labels, gathered block by block."""
+class _Set:
+    """A set or a surface, which each further definition adds to."""
 
-    nodes: list[tuple[Array, Array]] = field(default_factory=list)
-    elements: defaultdict[tuple[str, int], list[Array]] = field(default_factory=lambda: defaultdict(list))
-    """By role and node count: rows of the element's label and its nodes'"""
-    sets: dict[str, defaultdict[str, list[Array]]] = field(
-        default_factory=lambda: {kind: defaultdict(list) for kind in ("NSET", "ELSET")}
-    )
-    surfaces: defaultdict[str, list[tuple[Array, int]]] = field(default_factory=lambda: defaultdict(list))
-    """Elements, and which of their sides, or -1 for a marker's own"""
-    instances: dict[str, int] = field(default_factory=lambda: {"": 0})
+    spellings: list[str] = field(default_factory=list)
+    members: defaultdict[str, list[Array]] = field(default_factory=lambda: defaultdict(list))
+    """Positions of nodes or elements, by their face label. Only surfaces have any but the empty one."""
+    flaw: str = ""
 
-    def take(self, block: Block, instance: str = "", placement: Block | None = None) -> None:
-        options = block.options
-        scope = options.get("INSTANCE", instance)
-        if scope not in self.instances:
-            raise unknown(f"instance in {block.path}", scope, filter(None, self.instances))
-        base = _OWN * self.instances[scope]
+    def gathered(self, label: str = "") -> Array:
+        return np.unique(np.concatenate([np.empty(0, int), *self.members.get(label, [])]))
 
-        def names(name: str) -> list[str]:
-            return [name, f"{instance}.{name}"] if instance else [name]
 
-        def add(kind: str, labels: Array) -> None:
-            for name in names(options[kind]) if kind in options else ():
-                self.sets[kind][name].append(labels)
+class _Sets:
+    """The sets and surfaces of every scope. Within the file, names have no letter case."""
 
-        match block.keyword:
-            case "NODE":
-                if options.get("SYSTEM", "R") != "R":
-                    raise InputError(f"{block}: only rectangular coordinates are supported")
-                rows = block.numbers(float, 4)
-                if len(rows) != len(re.findall(r"(?m)^[ \t]*\d", block.data)):
-                    raise InputError(f"{block}: each line must hold a node's number and three coordinates")
-                self.nodes.append((base + rows[:, 0].astype(int), _placed(rows[:, 1:], placement)))
-                add("NSET", self.nodes[-1][0])
-            case "ELEMENT":
-                kind = options.get("TYPE", "")
-                if not (form := next((form for name, form in _ELEMENTS.items() if re.fullmatch(name, kind)), None)):
-                    raise InputError(f"{block.path} has {kind} elements: only C3D4 and C3D10 are supported")
-                self.elements[form].append(rows := base + block.numbers(int, 1 + form[1]))
-                add("ELSET", rows[:, 0])
-            case "NSET" | "ELSET" if "GENERATE" in options:
-                spans = [[*map(int, row), 1] for row in block.rows()]
-                add(
-                    block.keyword,
-                    base + np.concatenate([np.arange(low, high + 1, step) for low, high, step, *_ in spans]),
+    def __init__(self, assembly: Assembly, scopes: Sequence[Scope]) -> None:
+        self.assembly, self.scopes = assembly, {scope.name.upper(): scope for scope in scopes}
+        self.sets: dict[tuple[Scope, str, str], _Set] = {}
+        """By scope, sort and name. The sorts are `NSET`, `ELSET`, `SURFACE` and `NODE SURFACE`."""
+        self.skipped = 0
+        placed = [(scope, block) for scope in scopes for block in scope.blocks]
+        for scope, block in placed:
+            if block.keyword in ("NODE", "ELEMENT"):
+                sort = "NSET" if block.keyword == "NODE" else "ELSET"
+                if block.options.get(sort):
+                    self._open(scope, sort, block.options[sort]).members[""].append(assembly.defined[scope, block])
+            elif block.keyword in ("NSET", "ELSET"):
+                self._add_set(scope, block)
+        for scope, block in placed:  # these may come before the sets that they use
+            if block.keyword == "SURFACE":
+                self._add_surface(scope, block)
+            elif block.keyword == "SOLIDSECTION":
+                self._check_section(scope, block)
+
+    def groups(self, scope: Scope) -> Iterator[Group]:
+        """Yield a scope's groups under their local names. An instance's own volume has the empty name."""
+        for (home, sort, _), own in self.sets.items():
+            if home is not scope:
+                continue
+            name, flaw = own.spellings[0], own.flaw
+            if len(own.spellings) > 1:
+                flaw = (
+                    f"the file defines {' and '.join(own.spellings)}, which Abaqus takes for one set and Gmsh for "
+                    "two; spell them alike, or rename one"
                 )
-            case "NSET" | "ELSET":
-                add(
-                    block.keyword,
-                    self._members(block, block.keyword, [word for row in block.rows() for word in row if word], scope),
-                )
-            case "SURFACE" if options.get("TYPE") == "NODE":
-                for name in names(options["NAME"]):
-                    self.sets["NSET"][name].append(
-                        self._members(block, "NSET", [row[0] for row in block.rows()], scope)
-                    )
-            case "SURFACE" if options.get("TYPE", "ELEMENT") == "ELEMENT":
-                by_side = pd.DataFrame([[*row, ""][:2] for row in block.rows()], columns=["member", "side"]).groupby(
-                    "side"
-                )
-                for side, own in by_side["member"]:
-                    number = int(side[1]) - 1 if side in ("S1", "S2", "S3", "S4") else -1
-                    for name in names(options["NAME"]):
-                        self.surfaces[name].append((self._members(block, "ELSET", list(own), scope), number))
-            case keyword if keyword in _UNSUPPORTED:
-                raise InputError(f"{block.path} uses *{keyword}, which is not supported: export one conforming mesh")
+            if sort == "SURFACE":
+                found = [self._surface(name, own)]
+            elif sort == "ELSET":
+                found = list(self._element_groups(name, own.gathered()))
+            else:
+                found = [Group(name, "nodes", own.gathered())]
+            for group in found:
+                for spelling in own.spellings:
+                    yield replace(group, name=spelling, flaw=flaw or group.flaw)
+        if scope.name:
+            first, numbering = self.assembly.numbering[scope, "ELSET"]
+            cells = self.assembly.cell_of[first : first + len(numbering.numbers)]
+            yield Group("", "volume", cells[cells >= 0])
 
-    def _members(self, block: Block, kind: str, words: list[str], scope: str) -> Array:
+    def _open(self, scope: Scope, sort: str, name: str) -> _Set:
+        own = self.sets.setdefault((scope, sort, name.upper()), _Set())
+        if name not in own.spellings:
+            own.spellings.append(name)
+        return own
+
+    def _add_set(self, scope: Scope, block: Block) -> None:
+        sort, source = block.keyword, scope
+        if instance := block.options.get("INSTANCE"):
+            if instance.upper() not in self.scopes:
+                raise unknown(f"instance in {block.path}", instance, filter(None, self.scopes))
+            source = self.scopes[instance.upper()]
+        own = self._open(scope, sort, block.option(sort))
+        if sort == "NSET" and "ELSET" in block.options:
+            elements = np.unique(self._members(block, source, "ELSET", [block.option("ELSET")], own))
+            own.members[""] += [one.ravel() for one in self.assembly.nodes_of(elements, "volume", "surface", "curve")]
+        if "GENERATE" in block.options:
+            own.members[""].append(self._generated(block, source))
+        elif (numbers := block.whole_numbers()) is not None:
+            own.members[""].append(self._numbered(source, sort, numbers, own))
+        else:
+            words = [word for row in block.rows() for word in row if word]
+            own.members[""].append(self._members(block, source, sort, words, own))
+
+    def _generated(self, block: Block, scope: Scope) -> Array:
+        """A range may span gaps in the numbering, or run past its end."""
+        first, numbering = self.assembly.numbering[scope, block.keyword]
+        found, numbers = [np.empty(0, int)], numbering.numbers
+        table = block.table(3)
+        if (table % 1).any() or (table[:, 1] < table[:, 0]).any() or (table < 0).any():
+            raise InputError(f"{block}: each line must hold a first number, a last one, and perhaps a step")
+        for low, high, step in table.astype(int).tolist():
+            span = range(low, high + 1, step or 1)
+            if len(span) <= len(numbers):
+                rows = numbering.find(np.arange(span.start, span.stop, span.step))
+            else:
+                rows = np.flatnonzero((numbers >= low) & (numbers <= high) & ((numbers - low) % span.step == 0))
+            found.append(first + rows[rows >= 0])
+            self.skipped += len(span) - len(found[-1])
+        return np.concatenate(found)
+
+    def _numbered(self, scope: Scope, sort: str, numbers: Array, target: _Set) -> Array:
+        first, numbering = self.assembly.numbering[scope, sort]
+        rows = numbering.find(numbers)
+        if (rows < 0).any():
+            target.flaw = f"it lists {numbering.what} {numbers[rows < 0][0]}, which the file does not define"
+        return first + rows[rows >= 0]
+
+    def _members(self, block: Block, scope: Scope, sort: str, words: Sequence[str], target: _Set) -> Array:
         """Each word is a number or a set's name, perhaps after an instance's name and a dot."""
-        numbers, parts = [], []
+        numbers, found = defaultdict(list), [np.empty(0, int)]
         for word in words:
-            instance, _, last = word.rpartition(".")
-            if last.isdecimal() and instance in self.instances:
-                numbers.append(_OWN * self.instances[instance or scope] + int(last))
-            elif found := self.sets[kind].get(f"{scope}.{word}") or self.sets[kind].get(word):
-                parts += found
+            home, name = scope, word.upper()
+            instance, _, rest = name.partition(".")
+            if instance and rest and instance in self.scopes and (scope, sort, name) not in self.sets:
+                home, name = self.scopes[instance], rest
+            if name.isdecimal() and len(name) < 19:
+                numbers[home].append(int(name))
+            elif own := self.sets.get((home, sort, name)):
+                found.append(own.gathered())
+                target.flaw = target.flaw or own.flaw
             else:
                 raise InputError(f"{block}: {word} is neither a number nor a set defined above")
-        return np.concatenate([np.array(numbers, int), *parts])
+        found += [self._numbered(home, sort, np.array(own), target) for home, own in numbers.items()]
+        return np.concatenate(found)
 
+    def _add_surface(self, scope: Scope, block: Block) -> None:
+        form, rows = squeezed(block.options.get("TYPE", "ELEMENT")), block.rows()
+        if form == "NODE":
+            own = self._open(scope, "NODE SURFACE", block.option("NAME"))
+            own.members[""].append(self._members(block, scope, "NSET", [row[0] for row in rows], own))
+        elif form == "ELEMENT":
+            own, by_label = self._open(scope, "SURFACE", block.option("NAME")), defaultdict(list)
+            for member, *rest in rows:
+                by_label[squeezed(",".join(rest))].append(member)
+            for label, words in by_label.items():
+                own.members[label].append(self._members(block, scope, "ELSET", words, own))
+        else:
+            raise InputError(f"{block}: only surfaces of elements or of nodes are supported")
 
-def read(path: Path) -> Mesh:
-    contents, parts = _Contents(), dict[str, list[Block]]()
-    gathered: list[Block] | None = None
-    for block in blocks(path):
-        try:
-            if block.keyword == "PART":
-                gathered = parts[block.options["NAME"]] = []
-            elif block.keyword == "INSTANCE":
-                placement, gathered = block, list(parts[block.options["PART"]])
-            elif block.keyword == "END PART":
-                gathered = None
-            elif block.keyword == "END INSTANCE":
-                contents.instances[instance := placement.options["NAME"]] = len(contents.instances)
-                for own in gathered or ():
-                    contents.take(own, instance, placement)
-                gathered = None
-            elif gathered is None:
-                contents.take(block)
+    def _check_section(self, scope: Scope, block: Block) -> None:
+        own = self.sets.get((scope, "ELSET", block.options.get("ELSET", "").upper()))
+        if own and (self.assembly.cell_of[own.gathered()] < 0).any():
+            raise InputError(f"{block}: this gives stiffness to triangles or lines, and only tetrahedra are supported")
+
+    def _element_groups(self, name: str, members: Array) -> Iterator[Group]:
+        cells = self.assembly.cell_of[members]
+        if (cells >= 0).any() or not len(members):
+            yield Group(name, "volume", cells[cells >= 0])
+        if triangles := self.assembly.nodes_of(members, "surface"):
+            yield Group(name, "surface", np.vstack([one[:, :3] for one in triangles]))
+        if lines := self.assembly.nodes_of(members, "curve"):
+            yield Group(name, "curve", np.unique(np.concatenate(lines, axis=None)))
+
+    def _surface(self, name: str, own: _Set) -> Group:
+        """A tetrahedron with no face label stands for those of its faces that are free."""
+        found, sided, flaw = [np.empty((0, 3), np.int32)], True, ""
+        for label in own.members:
+            members = own.gathered(label)
+            cells = self.assembly.cell_of[members]
+            cells = cells[cells >= 0]
+            markers = [one[:, :3] for one in self.assembly.nodes_of(members, "surface")]
+            if label in _FACE_LABELS and len(cells) == len(members):
+                found.append(self._faces(cells, np.full(len(cells), _FACE_LABELS.index(label))))
+            elif label in ("SPOS", "SNEG") and sum(map(len, markers)) == len(members):
+                found += [one if label == "SPOS" else one[:, ::-1] for one in markers]
+            elif not label:
+                row, side = np.nonzero(self._free[cells])
+                found += [self._faces(cells[row], side), *markers]
+                sided = sided and not markers
             else:
-                gathered.append(block)
-        except (KeyError, ValueError) as error:
-            raise InputError(f"{block}: {'there is no ' * isinstance(error, KeyError)}{error}") from None
-    return _mesh(path, contents)
+                flaw = f"not all of its elements have a face {label}"
+        return Group(name, "surface", np.vstack(found), sided, flaw)
+
+    def _faces(self, cells: Array, sides: Array) -> Array:
+        """Return triangles that face away from their elements, even where an element is mirrored."""
+        corners = self.assembly.cells[cells, :4]
+        triangles = np.take_along_axis(corners, SIDES[sides, :3], axis=1)
+        mirrored = quality.straight_volume(self.assembly.points, corners) < 0
+        return np.where(mirrored[:, None], triangles[:, ::-1], triangles)
+
+    @cached_property
+    def _free(self) -> Array:
+        """A mask of the faces that no two elements share, (elements, 4)."""
+        free = np.zeros(4 * len(self.assembly.cells), bool)
+        free[topology.outer(self.assembly.cells)] = True
+        return free.reshape(-1, 4)
 
 
-def _placed(points: Array, instance: Block | None) -> Array:
-    """An instance is moved, and then turned about a line."""
-    numbers = instance.numbers(float) if instance else np.empty(0)
-    points = points + numbers[:3] if len(numbers) else points
-    if len(numbers) < 10:
-        return points
-    start, axis = numbers[3:6], numbers[6:9] - numbers[3:6]
-    return Rotation.from_rotvec(numbers[9] * axis / np.linalg.norm(axis), degrees=True).apply(points - start) + start
+def _with_full_names(local: dict[Scope, list[Group]]) -> list[Group]:
+    """Name the groups of an instance `INSTANCE.NAME`, and also just `NAME` unless the assembly has that name.
 
-
-def _mesh(path: Path, contents: _Contents) -> Mesh:
-    solids = [form for form in contents.elements if form[0] == "solid"]
-    if len(solids) != 1 or not contents.nodes:
-        raise InputError(
-            f"{path} has "
-            f"{'both C3D4 and C3D10 elements' if len(solids) > 1 else 'no C3D4 or C3D10 elements with nodes'}"
-        )
-    labels, points = map(np.concatenate, zip(*contents.nodes, strict=True))
-    tables = {form: np.vstack(rows) for form, rows in contents.elements.items()}
-    nodes, elements = pd.Index(labels), pd.Index(tables[solids[0]][:, 0])
-    for what, index in {"node": nodes, "element": elements}.items():
-        if index.has_duplicates:
-            raise InputError(f"{path} defines {what} {index[index.duplicated()][0] % _OWN} twice")
-
-    def rows(wanted: Array) -> Array:
-        found = nodes.get_indexer(wanted.ravel())
-        if (found < 0).any():
-            raise InputError(f"{path} uses node {wanted.ravel()[found < 0][0] % _OWN}, but does not define it")
-        return found.reshape(wanted.shape).astype(np.int32)
-
-    def marked(members: Array, role: str) -> list[Array]:
-        own = (table[np.isin(table[:, 0], members), 1:] for form, table in tables.items() if form[0] == role)
-        return [rows(one) for one in own if len(one)]
-
-    cells = rows(tables[solids[0]][:, 1:])
-    node_sets = {name: np.unique(rows(np.concatenate(own))) for name, own in contents.sets["NSET"].items()}
-    cell_sets, faces = {}, {}
-    for name, own in contents.sets["ELSET"].items():
-        if (mask := elements.isin(members := np.concatenate(own))).any():
-            cell_sets[name] = mask
-        elif triangles := marked(members, "face"):
-            faces[name] = np.vstack([one[:, :3] for one in triangles])
-        elif lines := marked(members, "line"):
-            node_sets.setdefault(name, np.unique(np.concatenate(lines, axis=None)))
-    for name, sides in contents.surfaces.items():
-        triangles = [cells[elements.isin(members)][:, SIDES[side, :3]] for members, side in sides if side >= 0]
-        triangles += [one[:, :3] for members, side in sides if side < 0 for one in marked(members, "face")]
-        faces |= {name: np.vstack(triangles)} if triangles else {}
-    return Mesh(points, cells, np.zeros(len(cells), np.int32), ("ALL",), faces, node_sets, cell_sets)
+    The short name takes in every instance of one part. Between different parts it is ambiguous.
+    """
+    groups = [group for scope, own in local.items() if not scope.name for group in own]
+    taken = {group.name.upper() for group in groups}
+    alike: defaultdict[str, list[tuple[Scope, Group]]] = defaultdict(list)
+    for scope, own in local.items():
+        for group in own:
+            if scope.name and group.name:
+                groups.append(replace(group, name=f"{scope.name}.{group.name}"))
+                if group.name.upper() not in taken:
+                    alike[group.name].append((scope, group))
+    for name, owners in alike.items():
+        flaw = next((group.flaw for _, group in owners if group.flaw), "")
+        if len({scope.part for scope, _ in owners}) > 1:
+            choices = dict.fromkeys(f"{scope.name}.{name}" for scope, _ in owners)
+            flaw = f"several parts have it; write {' or '.join(choices)}"
+        for kind in dict.fromkeys(group.kind for _, group in owners):
+            same = [group for _, group in owners if group.kind == kind]
+            members = np.concatenate([group.members for group in same])
+            groups.append(Group(name, kind, members, all(group.sided for group in same), flaw))
+    used = {loosely(group.name) for group in groups}
+    wholes = [replace(group, name=scope.name) for scope, own in local.items() for group in own if not group.name]
+    return groups + [group for group in wholes if loosely(group.name) not in used]

@@ -1,25 +1,32 @@
 """A user's own mesh as a model."""
 
-import re
-from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from math import inf, log2
+from math import log2
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ... import names, notes
 from ...errors import InputError, OsseoError
 from .. import reading
-from ..mesh import Mesh
-from ..model import Output, Parameter
+from ..boxes import Box
+from ..mesh import FACET_ANGLE, Mesh
+from ..model import Output
 from ..settings import MeshSettings
 from ..structure import FiniteElementModel, Load, Material, Parameters, Support, by_load_case
-from .mesh_settings import MeshFileSettings, Number
+from .mesh_parameters import SCALE, evaluate, parameters
+from .mesh_settings import MeshFileSettings
+from .naming import LARGEST_DISPLACEMENT, Keys, output_names
 from .source import digest, short_hash
 
 if TYPE_CHECKING:
     from ..solution import Solution
+    from .mesh_building import Builder
+    from .selecting import Selector
+
+REVISION = 2
+"""Part of every such model's version. Raise it when the same file and settings get another solution."""
 
 _MEASURES = {
     "stress": ("MPa", "Volume-weighted 95th percentile of von Mises stress"),
@@ -28,15 +35,6 @@ _MEASURES = {
     "strain": ("microstrain", "Volume-weighted 95th percentile of the principal strain of largest magnitude"),
     "displacement": ("mm", "Largest displacement magnitude"),
 }
-_ROLES: dict[str, dict[str, Any]] = {
-    "box": {"unit": "mm", "changes": "mesh"},
-    "modulus": {"unit": "MPa", "changes": "material", "limits": (1e-6, inf), "log": True},
-    "poisson": {"changes": "material", "limits": (-0.9, 0.49)},
-    "force": {"unit": "N", "changes": "load"},
-    "pressure": {"unit": "MPa", "changes": "load"},
-}
-SCALE = Parameter("load", 1.0, changes="scale", limits=(1e-9, inf))
-"""Multiplies every force and pressure."""
 
 
 class MeshFileModel(FiniteElementModel):
@@ -45,37 +43,30 @@ class MeshFileModel(FiniteElementModel):
     def __init__(self, settings: MeshFileSettings, home: Path) -> None:
         self.settings, self.path = settings, (home / Path(settings.mesh).expanduser()).resolve()
         self.name, self.content = self.path.name, digest(reading.files(self.path))
-        self.chosen = settings.outputs or {name: ["stress"] for name in settings.materials}
         # The sets that outputs need are stored with the fields, so new regions solve again and new measures do not.
-        self.version = short_hash([self.content, settings.model_dump(exclude={"outputs", "mesh"}), list(self.chosen)])
-        self.post_version = short_hash(self.chosen)
-        parameters: dict[str, Parameter] = {}
-        for role, value in self._numbers():
-            if not isinstance(value, str):
-                Parameter(role, **_ROLES[role]).canonical(value)
-            elif not (name := value.removeprefix("-")).isidentifier() or name.casefold() == SCALE.name:
-                raise InputError(
-                    f"a {role} is a number or a parameter's name, not {value!r}; `load` multiplies all loads already"
-                )
-            else:
-                parameters.setdefault(name, Parameter(name, **_ROLES[role]))
-        self.parameters = [*parameters.values(), SCALE]
-        outputs = [Output("max_displacement", "mm", 1, _MEASURES["displacement"][1], primary=True)]
-        outputs += [
-            Output(
-                f"{_word(name)}_{measure}",
-                _MEASURES[measure][0],
-                1,
-                f"{_MEASURES[measure][1]}, in {name}",
-                "singular" not in measure,
-            )
-            for name, measures in self.chosen.items()
-            for measure in measures
-        ]
-        count = len({load.case for load in settings.loads})
-        self.outputs = outputs + [by_load_case(output, count) for output in outputs] * (count > 1)
+        conditions = settings.model_dump(exclude={"outputs", "mesh"})
+        self.version = short_hash([REVISION, self.content, conditions, list(settings.measures)])
+        self.post_version = short_hash(settings.measures)
+        self.parameters, self.keys = parameters(settings), Keys.of(settings)
+        self.output_names = output_names(settings.measures)
+        outputs = [Output(LARGEST_DISPLACEMENT, "mm", 1, _MEASURES["displacement"][1], primary=True, worse="high")]
+        for (name, measure), output in self.output_names.items():
+            unit, meaning = _MEASURES[measure]
+            outputs.append(Output(output, unit, 1, f"{meaning}, in {name}", "singular" not in measure, worse="high"))
+        cases = sorted({load.case for load in settings.loads})
+        if cases[-1] != len(cases):
+            raise InputError(f"number the load cases from 1 without a gap, not {', '.join(map(str, cases))}")
+        if len(cases) > 1:
+            outputs += [by_load_case(output, len(cases)) for output in outputs]
+        self.outputs = outputs
+        if both := {one.name for one in outputs} & {one.name for one in self.parameters}:
+            raise InputError(f"{min(both)} is the name of an output: rename the parameter")
+        used = {names.find("box", name, settings.boxes) for name, _ in self.keys.pairs}
+        _refuse_unused_boxes(settings, used)
 
     def check(self, mesh: MeshSettings) -> None:
+        if mesh.sizing != MeshSettings().sizing:
+            raise InputError(f'a mesh from a file has its own sizes, so sizing = "{mesh.sizing}" would have no effect')
         if mesh.size_factor > 1 or not log2(mesh.size_factor).is_integer():
             raise InputError(
                 "a mesh from a file can only be halved: its density is 1, 0.5, 0.25 and so on, not "
@@ -83,15 +74,28 @@ class MeshFileModel(FiniteElementModel):
             )
 
     def inspect(self, p: Parameters) -> None:
-        """Raise what is wrong with the file or its conditions. Call it in a child process."""
+        """Raise what is wrong with the file or its conditions, and say what is ignored. Call it in a child process."""
         from .. import loads
 
         try:
+            builder = self._builder(p)
+            builder.check_outputs()
+            _refuse_unused_boxes(self.settings, {builder.select.box(name) for name, _ in self.keys.pairs})
             mesh, _ = self.mesh(p, MeshSettings())
         except OsseoError as error:
             raise InputError(str(error)) from None
-        loads.check_held(mesh, loads.held(mesh, self.supports(p)))
-        loads.by_case(mesh, self.loads(p))
+        held = loads.held(mesh, self.supports(p))
+        loads.check_held(mesh, held)
+        for entry, load in zip(self.settings.loads, self.loads(p), strict=True):
+            parts = {f"force along {'xyz'[at]}": (np.eye(3)[at], 0.0) for at in range(3) if entry.force[at]}
+            if entry.pressure:
+                parts["pressure"] = np.zeros(3), 1.0
+            for part, (force, pressure) in parts.items():
+                forces = np.abs(loads.forces(mesh, [replace(load, force=force, pressure=pressure)]))
+                if forces[~held].sum() <= 1e-9 * forces.sum():
+                    raise InputError(f"the {part} on {entry.on} has no effect: supports hold all that it acts on")
+        if ignored := builder.select.file.ignored:
+            notes.say(f"Only the mesh and its names are read from {self.name}. Ignored: {'; '.join(ignored)}.")
 
     def prepare(self) -> None:
         if digest(reading.files(self.path)) != self.content:
@@ -99,111 +103,78 @@ class MeshFileModel(FiniteElementModel):
 
     def mesh(self, p: Parameters, settings: MeshSettings) -> tuple[Mesh, dict[str, float]]:
         """Tet4 in the file become tet10 with straight edges, unless tet4 are asked for."""
-        from .. import quality, topology
+        from .. import quality
 
-        self.prepare()
-        raw = reading.read(self.path, self.content)
-        points = raw.points * self.settings.scale
-        mesh = self._named(
-            replace(raw, points=points, cells=quality.upright(points, raw.cells)), p
-        ).without_loose_nodes()
-        mesh = mesh if mesh.quadratic else topology.with_mid_nodes(mesh)
-        for _ in range(round(-log2(settings.size_factor))):
-            mesh = topology.halved(mesh)
-        return quality.mend(mesh if settings.element == "tet10" else topology.corners_only(mesh))
+        mesh, angle = self._builder(p).build(round(-log2(settings.size_factor)), settings.element == "tet10")
+        mesh, record = quality.mend(mesh)
+        return mesh, record | {FACET_ANGLE: angle}
 
     def materials(self, p: Parameters) -> dict[str, Material]:
         return {
-            _word(name): Material(_value(one.modulus, p), _value(one.poisson, p))
+            self.keys.parts[name]: Material(evaluate(one.modulus, p), evaluate(one.poisson, p))
             for name, one in self.settings.materials.items()
         }
 
     def supports(self, p: Parameters) -> list[Support]:
-        return [Support(_word(one.on), one.axes) for one in self.settings.supports]
+        return [Support(self.keys.supports[one.on], one.axes) for one in self.settings.supports]
 
     def loads(self, p: Parameters) -> list[Load]:
+        from ..loads import SidedLoad
+
         return [
-            Load(
-                _word(one.on),
-                [p["load"] * _value(part, p) for part in one.force],
-                p["load"] * _value(one.pressure, p),
+            SidedLoad(
+                self.keys.loads[one.on],
+                [p[SCALE.name] * evaluate(part, p) for part in one.force],
+                p[SCALE.name] * evaluate(one.pressure, p),
                 case=one.case,
+                box=self._loaded_box(one.on, p),
             )
             for one in self.settings.loads
         ]
 
     def measure(self, p: Parameters, solution: "Solution") -> dict[str, Any]:
-        values = {"max_displacement": solution.max_displacement()}
-        for name, measures in self.chosen.items():
-            values |= {f"{_word(name)}_{measure}": _measure(solution, _word(name), measure) for measure in measures}
+        values = {LARGEST_DISPLACEMENT: solution.max_displacement()}
+        for (name, measure), output in self.output_names.items():
+            values[output] = _measure(solution, self.keys.parts[name], measure)
         return values
 
-    def _numbers(self) -> Iterator[tuple[str, Number]]:
-        """Each value with its role, those that change most first."""
-        own = self.settings
-        yield from (("box", value) for box in own.boxes.values() for corner in box for value in corner)
-        for material in own.materials.values():
-            yield from (("modulus", material.modulus), ("poisson", material.poisson))
-        for load in own.loads:
-            yield from (*(("force", part) for part in load.force), ("pressure", load.pressure))
+    def _builder(self, p: Parameters) -> "Builder":
+        from .mesh_building import Builder
 
-    def _named(self, raw: Mesh, p: Parameters) -> Mesh:
-        """The mesh with just the parts that the settings name. Where materials overlap, the later one holds."""
-        from .selecting import Selector
-
-        own = self.settings
-        select = Selector(
-            raw,
-            {
-                name: np.array([[_value(value, p) for value in corner] for corner in box])
-                for name, box in own.boxes.items()
-            },
+        self.prepare()
+        return Builder(
+            self.settings, self.keys, self._selector(), {name: self._box(name, p) for name in self.settings.boxes}
         )
-        region = np.full(len(raw.cells), -1, np.int32)
-        for number, name in enumerate(own.materials):
-            region[select.cells(name)] = number
-        if bare := np.count_nonzero(region < 0):
-            raise InputError(
-                f"{bare:,} elements have no material: give one to `all` first, or to each of {', '.join(raw.cell_sets)}"
-            )
-        for name in (name for number, name in enumerate(own.materials) if number not in region):
-            raise InputError(f"later materials cover all of {name}: list the larger region first")
-        volumes = [
-            name for name, measures in self.chosen.items() if set(measures) - {"displacement"} or select.has_cells(name)
-        ]
-        faces, node_sets = dict[str, np.ndarray](), dict[str, np.ndarray]()
-        for name in dict.fromkeys(
-            [*(one.on for one in own.supports), *(one.on for one in own.loads), *self.chosen.keys() - volumes]
-        ):
-            triangles, nodes = select.place(name)
-            faces |= {_word(name): triangles} if len(triangles) else {}
-            node_sets |= {_word(name): nodes} if len(np.unique(triangles)) < len(nodes) else {}
-        cell_sets = {_word(name): select.cells(name) for name in volumes}
-        return Mesh(raw.points, raw.cells, region, tuple(map(_word, own.materials)), faces, node_sets, cell_sets)
+
+    def _selector(self) -> "Selector":
+        from .mesh_building import selector
+
+        return selector(self.path, self.content, self.settings.scale, tuple(self.settings.boxes))
+
+    def _loaded_box(self, name: str, p: Parameters) -> Box | None:
+        if names.find("box", name, self.settings.boxes) is None:
+            return None
+        found = self._selector().box(name)
+        return self._box(found, p) if found else None
+
+    def _box(self, name: str, p: Parameters) -> Box:
+        corners = np.array([[evaluate(value, p) for value in corner] for corner in self.settings.boxes[name]], float)
+        return Box.between(corners, np.ptp(self._selector().bounds, axis=0).max())
 
 
-def _measure(solution: "Solution", name: str, measure: str) -> float:
+def _refuse_unused_boxes(settings: MeshFileSettings, used: set[str | None]) -> None:
+    if unused := [name for name in settings.boxes if name not in used]:
+        raise InputError(f"the box {unused[0]} has no effect: no material, support, load or output is on it")
+
+
+def _measure(solution: "Solution", key: str, measure: str) -> float:
     mesh = solution.mesh
     if measure == "displacement":
-        return solution.max_displacement(
-            np.unique(mesh.cells[mesh.cells_in(name)]) if name in mesh.cell_sets else mesh.nodes_on(name)
-        )
+        at_nodes = key in mesh.faces or key in mesh.node_sets
+        return solution.max_displacement(mesh.nodes_on(key) if at_nodes else np.unique(mesh.cells[mesh.cells_in(key)]))
     if measure == "singular_max_stress":
-        return float(solution.nodal_stress(name).max())
-    state = solution.within(name)
-    return (
-        state.von_mises.mean()
-        if measure == "mean_stress"
-        else (state.peak_strain if measure == "strain" else state.von_mises).percentile(95)
-    )
-
-
-def _value(number: Number, p: Mapping[str, Any]) -> float:
-    if isinstance(number, str):
-        return -p[number[1:]] if number.startswith("-") else p[number]
-    return number
-
-
-def _word(name: str) -> str:
-    """A name that a store, a field file and an input deck all take."""
-    return re.sub(r"\W+", "_", name.lower()).strip("_")
+        return float(solution.nodal_stress(key).max())
+    state = solution.within(key)
+    if measure == "mean_stress":
+        return state.von_mises.mean()
+    return (state.peak_strain if measure == "strain" else state.von_mises).percentile(95)

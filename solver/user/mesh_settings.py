@@ -2,11 +2,11 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, Strict, model_validator
 
 from ..structure import MOST_LOAD_CASES
 
-Number = float | str
+Number = Annotated[float, Strict()] | str
 Vector = Annotated[list[Number], Field(min_length=3, max_length=3)]
 Box = Annotated[list[Vector], Field(min_length=2, max_length=2)]
 Measure = Literal["stress", "mean_stress", "singular_max_stress", "strain", "displacement"]
@@ -47,4 +47,9 @@ class MeshFileSettings(_Table):
     materials: dict[str, MaterialEntry] = Field(min_length=1)
     supports: list[SupportEntry] = Field(min_length=1)
     loads: list[LoadEntry] = Field(min_length=1)
-    outputs: dict[str, list[Measure]] = {}
+    outputs: dict[str, Annotated[list[Measure], Field(min_length=1)]] = {}
+
+    @property
+    def measures(self) -> dict[str, list[Measure]]:
+        """The outputs, which by default are each material's stress."""
+        return self.outputs or {name: ["stress"] for name in self.materials}

@@ -1,88 +1,173 @@
-"""Finding the volumes, surfaces and nodes of a user's mesh, by its own names or by boxes."""
+"""Finding the volumes, surfaces and nodes that a name stands for in a user's mesh."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import get_args
 
 import numpy as np
 
+from ... import names
 from ...errors import InputError
 from .. import topology
-from ..mesh import Mesh
+from ..mesh import spelled
+from ..reading.contents import Contents, Group, Kind
 
 Array = np.ndarray
 
 EVERYTHING = "all"
+_PLACES: tuple[Kind, ...] = ("surface", "curve", "nodes")
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """Where a support or a load acts."""
+
+    nodes: Array
+    faces: Array = field(default_factory=lambda: np.empty((0, 3), np.int32))
+    """Triangles among the nodes, each facing out of its element"""
+    kind: Kind = "nodes"
+    two_sided: Array = field(default_factory=lambda: np.empty((0, 3), np.int32))
+    """Those of the faces that are inside the mesh, and of which the file names no side"""
+
+    @property
+    def off_faces(self) -> Array:
+        return np.setdiff1d(self.nodes, self.faces)
 
 
 @dataclass(frozen=True, eq=False)
 class Selector:
-    mesh: Mesh
-    boxes: Mapping[str, Array]
-    """Two opposite corners each"""
+    """Where groups of several kinds have one name, `volume NAME`, `surface NAME` and so on choose among them."""
 
-    def cells(self, name: str) -> Array:
-        """A mask. A box takes the elements whose centres are in it."""
-        if (box := _find(name, self.boxes)) is not None:
-            mask = self._inside(self.mesh.points[self.mesh.cells[:, :4]].mean(axis=1), box)
-        elif (mask := _find(name, {EVERYTHING: np.ones(len(self.mesh.cells), bool), **self.mesh.cell_sets})) is None:
-            raise self._unknown("region", name)
-        if not mask.any():
-            raise InputError(f"the box {name} holds no element; {self._extent}")
-        return mask
+    file: Contents
+    """In mm, and with no element mirrored"""
+    boxes: Collection[str]
 
-    def has_cells(self, name: str) -> bool:
-        return _find(name, {EVERYTHING: 1, **self.mesh.cell_sets, **self.boxes}) is not None
+    def box(self, name: str) -> str | None:
+        """Return the box that a name stands for, if it stands for one."""
+        if names.find("box", name, self.boxes) is None:
+            return None
+        found = names.lookup("name", name, [*self.boxes, *(group.name for group in self._groups)])
+        if found in self.boxes and any(group.name == found for group in self._groups):
+            raise InputError(f"the mesh already has something named {found}: rename the box")
+        return found if found in self.boxes else None
 
-    def place(self, name: str) -> tuple[Array, Array]:
-        """Its faces, if it has any, and its nodes. Nodes have the outer faces that lie wholly among them."""
-        mesh, sides = self.mesh, self._sides
-        if (box := _find(name, self.boxes)) is not None:
-            nodes = np.flatnonzero(self._inside(mesh.points, box))
-        elif (corners := _find(name, mesh.faces)) is not None:
-            label = topology.labels(np.vstack([sides[:, :3], corners]))
-            _, first, _ = np.intersect1d(label[: len(sides)], label[len(sides) :], return_indices=True)
-            if len(first) < len(set(label[len(sides) :].tolist())):
-                raise InputError(f"the surface {name} has triangles that are not faces of the tetrahedra")
-            return sides[first], np.unique(sides[first])
-        elif (nodes := _find(name, mesh.node_sets)) is None:
-            if not self.has_cells(name):
-                raise self._unknown("surface or node set", name)
-            nodes = mesh.cells[self.cells(name)]
-        if not len(nodes := np.intersect1d(nodes, mesh.cells)):
-            raise InputError(f"{name} holds no node of the tetrahedra; {self._extent}")
-        outer = sides[topology.outer(mesh.cells)]
-        return outer[np.isin(outer, nodes).all(axis=1)], nodes
+    def has_volume(self, name: str) -> bool:
+        return bool(self._named(name, ["volume"]))
+
+    def has_place(self, name: str) -> bool:
+        return bool(self._named(name, _PLACES))
+
+    def volume(self, name: str) -> Array:
+        """Return a mask of the elements."""
+        groups = self._usable("region", name, self._named(name, ["volume"]))
+        masks = [np.bincount(group.members, minlength=len(self.file.cells)) > 0 for group in groups]
+        if any((mask != masks[0]).any() for mask in masks):
+            raise InputError(f"the name {name} stands for two different regions: rename the one in the mesh file")
+        return masks[0]
+
+    def place(self, name: str) -> Place:
+        """Return a surface, a curve or a node set. Only a name that has none of these stands for a volume."""
+        groups = self._named(name, _PLACES)
+        if not groups and self.has_volume(name):
+            return self._skin(self.volume(name))
+        groups = sorted(self._usable("surface or node set", name, groups), key=lambda group: _PLACES.index(group.kind))
+        first, *others = (self._surface(one) if one.kind == "surface" else self._nodes(one) for one in groups)
+        if any(len(np.intersect1d(np.setxor1d(first.nodes, one.nodes), self.file.cells[:, :4])) for one in others):
+            choices = dict.fromkeys(f"`{group.kind} {group.name}`" for group in groups)
+            advice = f"write {' or '.join(choices)}" if len(choices) > 1 else "rename one in the mesh file"
+            raise InputError(f"the name {name} stands for different places: {advice}")
+        if first.kind == "nodes" and self.has_volume(name):
+            skin = self._skin(self.volume(name))
+            if np.array_equal(skin.nodes, first.nodes):  # as Abaqus/CAE writes the set of a volume
+                return skin
+        return first
+
+    def is_face_set(self, name: str) -> bool:
+        """Whether the name's elements are just those that touch its nodes, as in Abaqus/CAE's set of a face."""
+        touched = self.file.cells[self.volume(name)]
+        return any(np.isin(touched, group.members).any(axis=1).all() for group in self._named(name, ["nodes"]))
+
+    @cached_property
+    def used(self) -> Array:
+        """The nodes of the tetrahedra."""
+        return np.flatnonzero(np.bincount(self.file.cells.ravel()))
+
+    @cached_property
+    def bounds(self) -> Array:
+        points = self.file.points[self.used]
+        return np.array([points.min(axis=0), points.max(axis=0)])
+
+    @property
+    def extent(self) -> str:
+        return "the mesh spans " + " to ".join(map(spelled, self.bounds))
+
+    @cached_property
+    def _groups(self) -> list[Group]:
+        """The file's groups and `all`, unless the file has that name for all its elements."""
+        count = len(self.file.cells)
+        for group in self.file.groups:
+            if group.kind == "volume" and names.loosely(group.name) == EVERYTHING and len(group.members) == count:
+                return list(self.file.groups)
+        return [Group(EVERYTHING, "volume", np.arange(count)), *self.file.groups]
 
     @cached_property
     def _sides(self) -> Array:
-        return topology.sides(self.mesh.cells)
+        return topology.sides(self.file.cells)
 
     @cached_property
-    def _corners(self) -> Array:
-        used = self.mesh.points[np.unique(self.mesh.cells)]
-        return np.array([used.min(axis=0), used.max(axis=0)])
+    def _outer(self) -> Array:
+        return topology.outer(self.file.cells)
 
-    @property
-    def _extent(self) -> str:
-        return "the mesh spans " + " to ".join(f"({', '.join(f'{value:g}' for value in one)})" for one in self._corners)
+    def _named(self, name: str, kinds: Collection[Kind]) -> list[Group]:
+        """Return the groups of these kinds that a name stands for."""
+        groups = self._groups
+        if not any(names.loosely(group.name) == names.loosely(name) for group in groups):
+            kind, _, rest = name.partition(" ")
+            if kind in get_args(Kind):
+                name, kinds = rest, [own for own in kinds if own == kind]
+        groups = [group for group in groups if group.kind in kinds]
+        found = names.find("name", name, (group.name for group in groups))
+        if found not in (None, name) and kinds == _PLACES and any(group.name == name for group in self.file.groups):
+            other = next(group for group in groups if group.name == found)
+            raise InputError(f"{name} is a volume, and {found} is not: write `volume {name}` or `{other.kind} {found}`")
+        return [group for group in groups if group.name == found]
 
-    def _inside(self, points: Array, box: Array) -> Array:
-        slack = 1e-6 * np.ptp(self._corners, axis=0).max()
-        return ((points >= box.min(axis=0) - slack) & (points <= box.max(axis=0) + slack)).all(axis=1)
+    def _usable(self, what: str, name: str, groups: list[Group]) -> list[Group]:
+        if not groups:
+            raise self._unknown(what, name)
+        for group in groups:
+            if group.flaw or not len(group.members):
+                raise InputError(f"the mesh's {group.name} cannot be used: {group.flaw or 'it is empty'}")
+        return groups
+
+    def _surface(self, group: Group) -> Place:
+        rows = topology.matches(group.members, self._sides)
+        if (stray := (rows < 0).all(axis=1)).any():
+            place = spelled(self.file.points[group.members[stray][0]].mean(axis=0))
+            raise InputError(f"the surface {group.name} has triangles that are not faces of the tetrahedra, at {place}")
+        chosen = np.where(rows[:, 0] >= 0, rows[:, 0], rows[:, 1]) if group.sided else rows.max(axis=1)
+        faces = self._sides[np.unique(chosen)]
+        return Place(np.unique(faces), faces, "surface", group.members[(rows >= 0).all(axis=1) & (not group.sided)])
+
+    def _nodes(self, group: Group) -> Place:
+        """A node set has the outer faces that lie wholly among its nodes."""
+        nodes = np.unique(group.members)
+        if len(stray := np.setdiff1d(nodes, self.used)):
+            place = spelled(self.file.points[stray[0]])
+            raise InputError(f"{group.name} has {len(stray):,} nodes that belong to no tetrahedron, one at {place}")
+        if group.kind == "curve":
+            return Place(nodes, kind="curve")
+        outer = self._sides[self._outer]
+        return Place(nodes, outer[np.isin(outer, nodes).all(axis=1)])
+
+    def _skin(self, mask: Array) -> Place:
+        """A volume has all its nodes, and those of its faces that are on the outside of the mesh."""
+        return Place(np.unique(self.file.cells[mask]), self._sides[self._outer[mask[self._outer // 4]]], "volume")
 
     def _unknown(self, what: str, name: str) -> InputError:
-        kinds = {
-            "regions": [EVERYTHING, *self.mesh.cell_sets],
-            "surfaces": self.mesh.faces,
-            "node sets": self.mesh.node_sets,
-            "boxes": self.boxes,
-        }
-        listed = "; ".join(f"{kind} {', '.join(list(names)[:60])}" for kind, names in kinds.items() if names)
+        titles = {"volume": "regions", "surface": "surfaces", "curve": "curves", "nodes": "node sets"}
+        known = {title: [one.name for one in self._groups if one.kind == kind] for kind, title in titles.items()}
+        known["boxes"] = list(self.boxes)
+        listed = "; ".join(f"{title} {', '.join(own[:60])}" for title, own in known.items() if own)
         return InputError(f"the mesh has no {what} {name!r}. It has: {listed}")
-
-
-def _find(name: str, named: Mapping[str, Any]) -> Any:
-    """In its exact spelling, or else in any letter case."""
-    return named.get(name, next((value for own, value in named.items() if own.casefold() == name.casefold()), None))

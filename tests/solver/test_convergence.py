@@ -44,3 +44,38 @@ def test_four_meshes_must_agree_on_the_order():
 
 def test_two_meshes_give_the_error_at_the_assumed_order():
     assert error_percent(np.array(100 - 8.0), np.array(100 - 1.0), np.array(0.25)) == pytest.approx(-8)
+
+
+@pytest.mark.parametrize(
+    ("values", "conclusion"),
+    [
+        ([97.75, 99, 99.5775], "has settled within 0.54 %"),
+        ([100.2, 99.9, 100], "has settled within 0.38 %"),
+        ([100, 100.01, 100.03], "has settled within 0.07 %"),
+        ([100, 100.1], "has settled within 0.36 %, as far as two meshes tell"),
+        ([0, 0, 0], "has settled at zero"),
+        ([77.5, 90, 95.775], "is still moving: 6 % in the last step, and perhaps 5.6 % more"),
+        ([100, 120, 110], "is still moving: 9.1 % in the last step, and perhaps 31 % more"),
+        ([100, 110], "is still moving: 9.1 % in the last step, and perhaps 33 % more"),
+        ([100, 100.2, 100.5], "is still moving: 0.3 % in the last step, and not slowing down"),
+        ([10, 100, 100.001], "has settled within 2 %"),
+        ([2, 1, 0], "is still moving around zero, by 2"),
+        ([1e-17, -2e-17, 1e-17], "is still moving around zero, by 3e-17"),
+        ([5], "cannot be judged from one mesh"),
+    ],
+)
+def test_settled_or_still_moving(values, conclusion):
+    found = estimate([1.5, 1, 0.65][: len(values)], values, "tet10")
+    assert (found.conclusion, found.settled) == (conclusion, conclusion.startswith("has settled"))
+
+
+def test_a_peak_has_settled_only_if_it_converges():
+    assert not estimate([1, 0.5], [100, 100.1], "tet10", singular=True).settled
+    assert estimate([1, 0.5, 0.25], [96, 99, 99.75], "tet10", singular=True).settled
+
+
+@given(order=st.floats(1, 6), size=st.floats(1e-3, 5), meshes=st.integers(2, 4))
+def test_the_band_of_a_settled_value_holds_its_limit(order, size, meshes):
+    sizes = [1.5, 1, 0.65, 0.42][:meshes]
+    found = estimate(sizes, values := [100 - size * one**order for one in sizes], "tet10")
+    assert found.within_percent >= 100 * (100 - values[-1]) / values[-1]

@@ -138,11 +138,11 @@ def test_load_cases(tmp_path):
         ),
         ({}, {"supports": [{"on": "root", "axes": "x"}]}, "supports are missing: they stop only 3 of the 6"),
         ({}, {"materials": {"soft": {"modulus": 1, "poisson": 0}}}, "elements have no material"),
-        ({}, {"materials": {"all": {"modulus": 1, "poisson": 0.5}}}, "poisson must be from"),
+        ({}, {"materials": {"all": {"modulus": 1, "poisson": 0.5}}}, "the material all is impossible"),
         ({}, {"boxes": {"tip": [[30, 0, 0], [40, 2, 2]]}}, r"tip holds no node.*spans \(0, 0, 0\) to \(20, 2, 2\)"),
-        ({"fuse": False}, {}, "a loose body: .* elements of stiff around"),
-        ({"SubdivisionAlgorithm": 2}, {}, "has Hexahedron 8"),
-        ({"order": 3}, {}, "has Tetrahedron 20"),
+        ({"fuse": False}, {}, r"touch or overlap at \(10, "),
+        ({"SubdivisionAlgorithm": 2}, {}, "Hexahedron 8"),
+        ({"order": 3}, {}, "Tetrahedron 20"),
     ],
 )
 def test_mistakes_get_an_error_and_no_number(tmp_path, options, changes, message):
@@ -155,7 +155,7 @@ def test_mistakes_get_an_error_and_no_number(tmp_path, options, changes, message
     [
         ("C3D10H", "C3D8R", "has C3D8R elements"),
         ("*End Assembly", "*Tie, name=T\na, b\n*End Assembly", r"uses \*TIE"),
-        ("\n2, ", "\n2, x", r"under \*ELEMENT.*'X\d+'"),
+        ("\n2, ", "\n2, x", r"under \*Element.*'x\d+'"),
         ("\n2, ", "\n", "cut short"),
         ("\n2, ", "\n1, ", "defines element 1 twice"),
         ("\n2, ", "\n2, 9999", "does not define it"),

@@ -32,12 +32,15 @@ def mesh_errors(store: Store) -> pd.DataFrame:
     both = (finer["status"] == DONE) & (original["status"] == DONE)
     finer, original = finer.take(both), original.take(both)
     rows = [_row(name, original, finer) for name in finer.named("output") if name in original.columns]
-    return pd.DataFrame([row for row in rows if row["cases"]], columns=_COLUMNS)
+    table = pd.DataFrame([row for row in rows if row["cases"]], columns=_COLUMNS)
+    if store.attrs["campaign"]["model"].get("mesh") and FACET_ANGLE not in cases.columns:
+        return table.assign(mean_percent=np.nan, worst_percent=np.nan, remark="unknown (not checked for facets)")
+    return table
 
 
 def has_facets(rows: Rows) -> bool:
     """Whether the mesh of any of the cases has flat facets in place of curved surfaces."""
-    return FACET_ANGLE in rows.columns and bool((rows[FACET_ANGLE] > 0).any())
+    return FACET_ANGLE in rows.named("mesh") and bool((rows[FACET_ANGLE] > 0).any())
 
 
 def is_singular(output: str) -> bool:

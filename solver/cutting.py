@@ -28,7 +28,7 @@ def cut(mesh: Mesh, box: Box, name: str) -> Mesh:
     involved[mesh.cells[crossed, :4]] = True
     pieces = _Pieces.of(mesh, np.flatnonzero(involved[mesh.cells[:, :4]].any(axis=1)))
     for axis, wall, _ in box.walls():
-        pieces.split(box, axis, wall)
+        pieces.split(box, axis, wall, crossed)
     inside = box.holds(pieces.positions)
     mesh = _rebuilt(mesh, pieces)
     corners = mesh.cells[:, :4]
@@ -68,9 +68,12 @@ class _Pieces:
         corners, places = mesh.cells[elements, :4], np.tile(np.eye(4), (len(elements), 1, 1))
         return cls(corners, elements, places, mesh.points.copy(), shortest_edges(mesh.points, corners))
 
-    def split(self, box: Box, axis: int, wall: float) -> None:
-        """Put a node wherever an edge near the box crosses the wall, and halve each piece at each such node."""
-        near = self.corners[box.meets(self.positions[self.corners])]
+    def split(self, box: Box, axis: int, wall: float, crossed: Array) -> None:
+        """Put a node wherever an edge near the box crosses the wall, and halve each piece at each such node.
+
+        `crossed` is a mask of the elements to cut. The other pieces are their neighbours, which only follow.
+        """
+        near = self.corners[crossed[self.parents] & box.meets(self.positions[self.corners])]
         width = box.high[axis] - box.low[axis] or np.inf
         nodes, beyond = np.unique(near), self.positions[:, axis] - wall
         snapped = nodes[np.abs(beyond[nodes]) <= np.maximum(SNAP * np.minimum(self.sizes[nodes], width), box.slack)]
@@ -84,11 +87,13 @@ class _Pieces:
         new = self.positions[a] + share[:, None] * (self.positions[b] - self.positions[a])
         self.positions = np.vstack([self.positions, new])
         self.sizes = np.append(self.sizes, np.minimum(self.sizes[a], self.sizes[b]))
-        # Neighbours take their edges in the same order, so they divide their common face alike.
+        # Neighbours take their edges in the same order, the longest first, so they divide their common face alike.
+        turn = np.argsort(np.argsort(-np.linalg.norm(self.positions[a] - self.positions[b], axis=1)))
         while (crossing := np.isin(keys := topology.edge_keys(self.corners, base), edges)).any():
             rows = np.flatnonzero(crossing.any(axis=1))
-            first = np.where(crossing, keys, base**2)[rows].argmin(axis=1)
-            number = np.searchsorted(edges, keys[rows, first])
+            numbers = np.searchsorted(edges, keys[rows]).clip(max=len(edges) - 1)
+            first = np.where(crossing[rows], turn[numbers], len(edges)).argmin(axis=1)
+            number = numbers[np.arange(len(rows)), first]
             start, end = EDGES[first].T
             along = np.where(self.corners[rows, start] == a[number], share[number], 1 - share[number])[:, None]
             place = (1 - along) * self.places[rows, start] + along * self.places[rows, end]

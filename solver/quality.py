@@ -75,9 +75,13 @@ def mend(mesh: Mesh, singular: str | None = None) -> tuple[Mesh, dict[str, float
         least = min(least, crowded)
     if not least > 0:
         raise OsseoError("the mesh has inverted curved elements that straightening does not mend")
-    record = {"min_quality": quality.min(), "mean_quality": quality.mean(), "min_jacobian": least}
+    return mesh, summary(mesh, quality) | {"min_jacobian": float(least), "mended_elements": mended}
+
+
+def summary(mesh: Mesh, quality: np.ndarray) -> dict[str, float]:
+    """The size of a mesh, and the least and the mean of its elements' `shape_quality`."""
     size = {"nodes": len(mesh.points), "elements": len(mesh.cells)}
-    return mesh, size | {name: float(value) for name, value in record.items()} | {"mended_elements": mended}
+    return size | {"min_quality": float(quality.min()), "mean_quality": float(quality.mean())}
 
 
 def _take_back(mesh: Mesh, offsets: np.ndarray, floor: float) -> tuple[Mesh, float, int]:

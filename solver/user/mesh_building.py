@@ -1,6 +1,6 @@
 """From a user's file to the mesh that is solved, which has just the parts that the settings name."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,7 +11,7 @@ from ...errors import InputError
 from .. import cutting, quality, reading, topology
 from ..boxes import Box
 from ..facets import facet_angle
-from ..mesh import Mesh, spelled
+from ..mesh import FACET_ANGLE, Mesh, spelled
 from ..reading.contents import Contents
 from ..soundness import check_sound
 from .mesh_settings import MeshFileSettings
@@ -41,15 +41,18 @@ class Builder:
     select: Selector
     boxes: Mapping[str, Box]
 
-    def build(self, halvings: int, quadratic: bool) -> tuple[Mesh, float]:
-        """Return the mesh, and the angle between the facets of the file's curved surfaces."""
+    def build(self, halvings: int, quadratic: bool) -> tuple[Mesh, dict[str, float]]:
+        """Return the mesh, and its record of size and quality."""
         loaded = {name: self._loaded(name) for name in self.keys.loads if not self.select.box(name)}
         mesh = self._with_groups(loaded)
         angle = facet_angle(mesh)
         mesh = mesh if mesh.quadratic else topology.with_mid_nodes(mesh)
-        mesh = self._with_materials(self._cut(mesh))
         for _ in range(halvings):
             mesh = topology.halved(mesh)
+        if not quadratic:
+            mesh = replace(mesh, points=mesh.points - quality.bulges(mesh))
+        mesh, record = quality.mend(mesh)  # any piece of a valid element is valid, however thin
+        mesh = self._with_materials(self._cut(mesh))
         mesh = self._with_loaded_nodes(self._with_loaded_boxes(mesh), loaded)
         used = np.bincount(mesh.cells.ravel(), minlength=len(mesh.points)) > 0
         mesh = replace(mesh, node_sets={key: nodes[used[nodes]] for key, nodes in mesh.node_sets.items()})
@@ -57,7 +60,7 @@ class Builder:
         for name, key in self.keys.pairs:
             if key in mesh.node_sets and not len(mesh.node_sets[key]):
                 raise InputError(f"{name} holds no node of the tetrahedra; {self.select.extent}")
-        return mesh, angle
+        return mesh, record | quality.summary(mesh, np.abs(quality.shape_quality(mesh))) | {FACET_ANGLE: angle}
 
     def check_outputs(self) -> None:
         """Refuse a measure of something that does not have it, or that could be of two things."""
@@ -132,25 +135,33 @@ class Builder:
 
     def _without_margins(self, name: str, box: Box) -> Box:
         """Flatten a box that is drawn around one plane, line or node. To hold its margins would clamp a hinge."""
+        low, high = box.low.copy(), box.high.copy()
+        for axis, plane, margin in self._planes(box):
+            if margin <= MARGIN:
+                low[axis] = high[axis] = plane
+            elif abs(low[axis] + high[axis] - 2 * plane) <= box.slack:
+                raise InputError(
+                    f"the box {name} reaches {high[axis] - plane:g} mm to each side of its only nodes, at "
+                    f"{'xyz'[axis]} = {plane:g}: make it flat to hold just those, or refine the mesh to hold all of it"
+                )
+        return replace(box, low=low, high=high)
+
+    def _planes(self, box: Box) -> Iterator[tuple[int, float, float]]:
+        """Yield each axis on which all the file's corner nodes in a box have one coordinate.
+
+        With it come that coordinate, and how far the box reaches from it into the mesh, as a share of an element.
+        """
         points, cells = self.select.file.points, self.select.file.cells[:, :4]
         inside = box.holds(points)
         cells = cells[inside[cells].any(axis=1)]
         if not len(cells):
-            return box
+            return
         nodes = np.unique(cells[inside[cells]])
         size = np.median(cutting.shortest_edges(points, cells)[nodes])
-        low, high = box.low.copy(), box.high.copy()
-        for axis in np.flatnonzero(np.ptp(points[nodes], axis=0) <= box.slack):
+        for axis in np.flatnonzero(np.ptp(points[nodes], axis=0) <= box.slack).tolist():
             plane, around = points[nodes[0], axis], points[cells, axis]
-            margin = max(plane - max(low[axis], around.min()), min(high[axis], around.max()) - plane)
-            if margin <= MARGIN * size:
-                low[axis] = high[axis] = plane
-            elif abs(low[axis] + high[axis] - 2 * plane) <= box.slack:
-                raise InputError(
-                    f"the box {name} reaches {margin:g} mm to each side of its only nodes, at {'xyz'[axis]} = "
-                    f"{plane:g}: make it flat to hold just those, or refine the mesh to hold all of it"
-                )
-        return replace(box, low=low, high=high)
+            reach = max(plane - max(box.low[axis], around.min()), min(box.high[axis], around.max()) - plane)
+            yield axis, plane, reach / size
 
     def _regions(self, mesh: Mesh) -> Array:
         """Return the number of each element's material, or -1. Where materials overlap, the later one holds."""
@@ -180,16 +191,27 @@ class Builder:
 
     def _with_loaded_boxes(self, mesh: Mesh) -> Mesh:
         """A box has the outer faces that it takes a part of or, if there are none, its nodes."""
-        boxes = {key: self.boxes[found] for name, key in self.keys.loads.items() if (found := self.select.box(name))}
+        boxes = {name: self.boxes[found] for name in self.keys.loads if (found := self.select.box(name))}
         if not boxes:
             return mesh
         outer = topology.sides(mesh.cells)[topology.outer(mesh.cells)]
         faces, node_sets = dict(mesh.faces), dict(mesh.node_sets)
-        for key, box in boxes.items():
-            if len(rows := np.unique(box.clip(mesh.points, outer)[0])):
-                faces[key] = outer[rows]
-            else:
-                node_sets[key] = np.flatnonzero(box.holds(mesh.points))
+        for name, box in boxes.items():
+            nodes, rows = np.flatnonzero(box.holds(mesh.points)), np.unique(box.clip(mesh.points, outer)[0])
+            if not len(rows):
+                node_sets[self.keys.loads[name]] = nodes
+                continue
+            faces[self.keys.loads[name]] = outer[rows]
+            thin = [(axis, plane) for axis, plane, margin in self._planes(box) if margin <= MARGIN]
+            if (
+                len(thin) == 1
+                and box.holds(self.select.inner_points).any()
+                and not box.holds(mesh.points[outer]).all(1).any()
+            ):
+                raise InputError(
+                    f"the box {name} is a thin slice at {'xyz'[thin[0][0]]} = {thin[0][1]:g}, so its load could be on "
+                    "the section or on its rim: make the box flat to load the section's nodes"
+                )
         return replace(mesh, faces=faces, node_sets=node_sets)
 
     def _with_loaded_nodes(self, mesh: Mesh, loaded: Mapping[str, Place]) -> Mesh:

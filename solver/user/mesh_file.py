@@ -11,7 +11,7 @@ from ... import names, notes
 from ...errors import InputError, OsseoError
 from .. import reading
 from ..boxes import Box
-from ..mesh import FACET_ANGLE, Mesh
+from ..mesh import Mesh
 from ..model import Output
 from ..settings import MeshSettings
 from ..structure import FiniteElementModel, Load, Material, Parameters, Support, by_load_case
@@ -103,11 +103,7 @@ class MeshFileModel(FiniteElementModel):
 
     def mesh(self, p: Parameters, settings: MeshSettings) -> tuple[Mesh, dict[str, float]]:
         """Tet4 in the file become tet10 with straight edges, unless tet4 are asked for."""
-        from .. import quality
-
-        mesh, angle = self._builder(p).build(round(-log2(settings.size_factor)), settings.element == "tet10")
-        mesh, record = quality.mend(mesh)
-        return mesh, record | {FACET_ANGLE: angle}
+        return self._builder(p).build(round(-log2(settings.size_factor)), settings.element == "tet10")
 
     def materials(self, p: Parameters) -> dict[str, Material]:
         return {

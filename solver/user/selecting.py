@@ -94,6 +94,11 @@ class Selector:
         return np.flatnonzero(np.bincount(self.file.cells.ravel()))
 
     @cached_property
+    def inner_points(self) -> Array:
+        """Where the nodes are that are not on the outside."""
+        return self.file.points[np.setdiff1d(self.used, self._sides[self._outer])]
+
+    @cached_property
     def bounds(self) -> Array:
         points = self.file.points[self.used]
         return np.array([points.min(axis=0), points.max(axis=0)])

@@ -95,6 +95,19 @@ def test_boxes_that_cut_elements_hold_fill_and_measure_exactly(tmp_path, mesh):
     )
 
 
+@given(seed=st.integers(0, 999))
+def test_a_box_in_curved_elements_leaves_the_answer_as_it_is(tmp_path_factory, seed):
+    mesh = block((20, 2, 2), 3, quadratic=True, jitter=0.2, seed=seed)
+    x, y, z = mesh.points.T
+    mesh.points[:, 1] += 0.001 * x * (20 - x) * y * (2 - y) * (1 + z)  # bends the inner edges, and keeps the bar
+    box = random_box(seed)
+    boxes = {"part": (np.array([box.low, box.high]) * [20, 2, 2]).tolist()}
+    model = bar_model(
+        tmp_path_factory.mktemp("bar"), nodes_and_elements(mesh), boxes=boxes, outputs={"part": ["stress"]}
+    )
+    assert run(model).outputs == pytest.approx({"max_displacement": 0.1, "part_stress": 5}, rel=1e-3)
+
+
 def test_a_layer_much_thinner_than_the_elements(tmp_path):
     materials = {"all": SOFT, "layer": {"modulus": 10, "poisson": 0}}
     model = bar_model(tmp_path, DECK, boxes={"layer": [[12, -1, -1], [12.05, 3, 3]]}, materials=materials)
@@ -165,6 +178,7 @@ SETS = DECK + elset("Left", LEFT) + nset("Mixed", (X == 20) | ((X == 10) & (Y ==
         ({"boxes": {"spare": [[0, 0, 0], [1, 1, 1]]}}, "the box spare has no effect"),
         ({"boxes": {"LEFT": [[0, 0, 0], [1, 1, 1]]}, "outputs": {"Left": ["stress"]}}, "the box LEFT has no effect"),
         ({"boxes": {"root": [[-2, -1, -1], [2, 3, 3]]}}, "reaches 2 mm to each side of its only nodes, at x = 0"),
+        ({"boxes": {"tip": [[9.99, -1, -1], [10.01, 3, 3]]}}, "tip is a thin slice at x = 10"),
         ({"loads": [{"on": "Left", "force": [1, 0, 0]}]}, "Left is a volume"),
         ({"loads": [{"on": "Mixed", "force": [1, 0, 0]}]}, r"1 of them lie on none, as at \(10, 1, 1\)"),
         ({"loads": [{"on": "tip", "pressure": 1}, {"on": "root", "pressure": 1}]}, "pressure on root has no effect"),

@@ -45,19 +45,8 @@ def random_mesh(seed, quadratic):
 
 
 HABITS = [
-    "parts",
-    "include",
-    "nested",
-    "short",
-    "wrapped",
-    "fortran",
-    "markers",
-    "generate",
-    "lower",
-    "comments",
-    "windows",
-    "comma",
-    "system",
+    *("parts", "include", "nested", "short", "wrapped", "fortran", "markers"),
+    *("generate", "lower", "comments", "windows", "comma", "system"),
 ]
 
 

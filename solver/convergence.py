@@ -54,7 +54,7 @@ def estimate(sizes: Sequence[float], values: Sequence[float], element: str, sing
     if singular and found.verdict not in ("converging", "independent of the mesh"):
         return replace(found, conclusion=f"is still moving: {change}, and a peak may grow without limit")
     if isnan(band):
-        return replace(found, conclusion=f"is still moving: {change}, and not slowing down")
+        return replace(found, conclusion=f"is still moving: {change}, with no limit in sight")
     if band > SETTLED_PERCENT:
         conclusion = f"is still moving: {change}, and perhaps {rounded_up(band)} % more"
         return replace(found, within_percent=band, conclusion=conclusion)

@@ -14,12 +14,14 @@ def convergence_figure(values: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
     counted = values["nodes"].all()
     values = values.assign(x=values["nodes"] if counted else 1 / values["size_factor"])
     outputs = list(values["output"].unique())
-    figure, axes = panels(outputs)
+    figure, axes = panels(outputs, size=(2.9, 2.8))
     few = values["case"].nunique() <= 4  # enough room to name each
     judged = estimates.set_index(["case", "output"])
     for panel, output in zip(axes, outputs, strict=True):
         own = values[values["output"] == output]
         panel.set_title(f"{output}\n{_summary(estimates[estimates['output'] == output])}".strip(), fontsize=9.5)
+        by_case = own.groupby("case")["value"]
+        falling = (by_case.first().abs() >= by_case.last().abs()).all()  # the lines then end at the bottom
         for case, rows in own.groupby("case", sort=False):
             finest, found = rows["value"].iloc[-1], judged.loc[case, output]
             reference = finest or rows["value"].abs().max() or 1.0
@@ -30,7 +32,7 @@ def convergence_figure(values: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
                 panel.plot([], [], "o-", markersize=4, color=line.get_color(), label=f"case {case}")
                 panel.annotate(
                     f"{finest:.4g} {rows['unit'].iloc[0]}",
-                    (0.97, 0.04 + 0.09 * len(panel.texts)),
+                    (0.97, 0.92 - 0.09 * len(panel.texts) if falling else 0.04 + 0.09 * len(panel.texts)),
                     xycoords="axes fraction",
                     ha="right",
                     fontsize=8,

@@ -187,6 +187,8 @@ class _Sets:
         cells = self.assembly.cell_of[members]
         if (cells >= 0).any() or not len(members):
             yield Group(name, "volume", cells[cells >= 0])
+        if (cells >= 0).all():
+            return
         if triangles := self.assembly.nodes_of(members, "surface"):
             yield Group(name, "surface", np.vstack([one[:, :3] for one in triangles]))
         if lines := self.assembly.nodes_of(members, "curve"):

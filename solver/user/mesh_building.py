@@ -77,16 +77,16 @@ class Builder:
                 )
 
     def _with_groups(self, loaded: Mapping[str, Place]) -> Mesh:
-        """Return the file's mesh with the named groups of the file, and those of them that are materials as regions."""
+        """Return the file's mesh with the groups that are used. Regions count the materials from 1, and 0 is none."""
         own, select = self.settings, self.select
         faces, node_sets, cell_sets = dict[str, Array](), dict[str, Array](), dict[str, Array]()
         places = {key: select.place(name) for name, key in self.keys.supports.items() if not select.box(name)}
         for name, key in self.keys.parts.items():
-            if select.box(name):
+            if select.box(name) or name not in own.measures:
                 continue
-            if name in own.materials or select.has_volume(name):
+            if select.has_volume(name):
                 cell_sets[key] = select.volume(name)
-            if name in own.measures and (key not in cell_sets or select.is_face_set(name)):
+            if key not in cell_sets or select.is_face_set(name):
                 places[key] = select.place(name)
         for key, place in places.items():
             if len(place.faces):
@@ -98,8 +98,11 @@ class Builder:
                 faces[self.keys.loads[name]] = place.faces
             elif place.kind == "curve":
                 node_sets[self.keys.loads[name]] = place.nodes
-        mesh = replace(_bare(select.file), faces=faces, node_sets=node_sets, cell_sets=cell_sets)
-        return replace(mesh, region=self._regions(mesh) + 1)
+        region = np.zeros(len(select.file.cells), np.int32)
+        for number, name in enumerate(own.materials, start=1):
+            if not select.box(name):
+                region[select.volume(name)] = number
+        return replace(_bare(select.file), region=region, faces=faces, node_sets=node_sets, cell_sets=cell_sets)
 
     def _loaded(self, name: str) -> Place:
         """Return the place of a load, unless the load could be spread over it in more than one way."""
@@ -163,16 +166,12 @@ class Builder:
             reach = max(plane - max(box.low[axis], around.min()), min(box.high[axis], around.max()) - plane)
             yield axis, plane, reach / size
 
-    def _regions(self, mesh: Mesh) -> Array:
-        """Return the number of each element's material, or -1. Where materials overlap, the later one holds."""
-        region = np.full(len(mesh.cells), -1, np.int32)
-        for number, name in enumerate(self.settings.materials):
-            if self.keys.parts[name] in mesh.cell_sets:
-                region[mesh.cell_sets[self.keys.parts[name]]] = number
-        return region
-
     def _with_materials(self, mesh: Mesh) -> Mesh:
-        own, region = self.settings, self._regions(mesh)
+        """Add the materials of boxes to the regions, and count those from 0. Where two overlap, the later one holds."""
+        own, region = self.settings, mesh.region - 1
+        for number, name in enumerate(own.materials):
+            if self.select.box(name):
+                region[mesh.cell_sets[self.keys.parts[name]] & (region < number)] = number
         if (bare := region < 0).any():
             volumes = [group.name for group in self.select.file.groups if group.kind == "volume"]
             raise InputError(

@@ -57,7 +57,7 @@ def test_two_meshes_give_the_error_at_the_assumed_order():
         ([77.5, 90, 95.775], "is still moving: 6 % in the last step, and perhaps 5.6 % more"),
         ([100, 120, 110], "is still moving: 9.1 % in the last step, and perhaps 31 % more"),
         ([100, 110], "is still moving: 9.1 % in the last step, and perhaps 33 % more"),
-        ([100, 100.2, 100.5], "is still moving: 0.3 % in the last step, and not slowing down"),
+        ([100, 100.2, 100.5], "is still moving: 0.3 % in the last step, with no limit in sight"),
         ([10, 100, 100.001], "has settled within 2 %"),
         ([2, 1, 0], "is still moving around zero, by 2"),
         ([1e-17, -2e-17, 1e-17], "is still moving around zero, by 3e-17"),

@@ -11,6 +11,7 @@ import osseo
 from osseo.campaign.mesh_error import FACETS, SINGULAR, mesh_errors
 from osseo.campaign.printing import sweeps
 from osseo.campaign.store import Store
+from osseo.campaign.sweep import _values
 from osseo.solver.meshing import session
 
 CAMPAIGN = """
@@ -55,6 +56,9 @@ def test_the_error_of_a_faceted_mesh_cannot_be_known(here):
     sweep = osseo.converge("c.toml", out="sweep", densities=[1, 0.5], workers=1, quiet=True)
     first = json.loads(sweep.estimates.to_json(orient="records"))[0]
     assert (first["settled"], first["remark"], first["gci_percent"]) == (True, FACETS, None)
+    solved = Store(here / "sweep").read()
+    entries = _values(solved, {solved["variant_of"][0]: 1}, ["max_displacement_by_load_case"]).set_index("output")
+    assert entries["value"]["max_displacement_by_load_case_2"].tolist() == solved["max_displacement"].tolist()
     assert "root_displacement has settled at zero" in sweeps.sweep(sweep)
     for text in (sweeps.sweep(sweep), *((here / name / "report.html").read_text() for name in ("out", "sweep"))):
         assert "The mesh error cannot be known" in text

@@ -10,7 +10,6 @@ from .data import Dataset
 from .fitting import Recipe
 from .gaussian import Prior, tuned_on_sample
 from .intervals import Interval, Spread
-from .learners import ORDERS
 
 Array = np.ndarray
 
@@ -18,10 +17,8 @@ MOST_CENTRES = 300
 """The spread sees a sample of at most this many rows, which keeps a prediction quick."""
 
 
-def calibrate(
-    data: Dataset, masks: Array, recipe: Recipe, errors: Sequence[Array], between: Sequence[Array], confidence: float
-) -> Interval:
-    """`errors` are those of the rows in each of the masks, and `between` those of left-out nodes in each factor.
+def calibrate(data: Dataset, masks: Array, recipe: Recipe, errors: Sequence[Array], confidence: float) -> Interval:
+    """Return the interval at the nodes, from the `errors` of the rows in each of the masks.
 
     Each error is divided by the spread that its row had in its fold. The interval is the multiple of the spread that
     held the wanted share of these, with each group counting equally.
@@ -37,8 +34,7 @@ def calibrate(
     groups = round(sum(map(np.sum, weights)))
     level = min(1.0, confidence * (groups + 1) / groups)
     multiple = np.quantile(np.concatenate(ratios), level, weights=np.concatenate(weights), method="inverted_cdf")
-    sizes = tuple(float(np.quantile(own, confidence)) for own in between)
-    return Interval(float(multiple), _spread(prior, x[centres]), sizes, ORDERS[recipe.learner])
+    return Interval(float(multiple), _spread(prior, x[centres]))
 
 
 def too_few(groups: int, confidence: float) -> str:

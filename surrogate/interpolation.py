@@ -14,7 +14,6 @@ import pandas as pd
 from .data import FEWEST_NODES, Columns, Dataset
 from .fitting import Recipe
 from .intervals import Factor
-from .learners import ORDERS
 from .metrics import score
 from .pipeline import numeric
 from .structure import REPEATED, Structure
@@ -24,6 +23,11 @@ Array = np.ndarray
 MOST_SAMPLED_NODES = 12
 """Where an input is not crossed with the others, more values than this count as a continuous range."""
 FOLDS_OF_ONE_INPUT, FOLDS_OF_SEVERAL = 4, 10
+ORDERS = {
+    **dict.fromkeys(["random-forest", "xgboost", "decision-tree", "linear", "ridge", "mlp"], 1.0),
+    **dict.fromkeys(["svr", "gaussian-process"], 2.5),
+}
+"""The power of the distance from the nodes that each learner's error grows with"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +77,7 @@ def find_axes(data: Dataset, structure: Structure, rows: Array) -> list[Axis]:
 def leave_nodes_out(data: Dataset, axes: Sequence[Axis], recipes: Sequence[Recipe], executor: Executor) -> pd.DataFrame:
     """One row per output, model, axis and fold, with its scores as if the left-out nodes had a remoteness of one.
 
-    `errors` holds the absolute errors on the learned scale, scaled likewise.
+    `errors` holds the absolute errors on the learned scale, scaled likewise, and `nodes` the node of each.
     """
     tasks = [(recipe, at, fold) for recipe in recipes for at, axis in enumerate(axes) for fold in axis.folds()]
     return pd.DataFrame(executor.map(partial(_try, data, axes), *zip(*tasks, strict=True)))
@@ -84,7 +88,7 @@ def added_errors(
 ) -> dict[tuple[str, str], dict[str, float]]:
     """Return, by output and model, the MAPE and RMSE that interpolating in the crossed axes adds at the designs."""
     inputs = {one.name: one for one in data.inputs}
-    remoteness = {at: axis.factor.locate(inputs, designs)[1] for at, axis in enumerate(axes) if axis.crossed}
+    remoteness = {at: axis.factor.locate(inputs, designs).remoteness for at, axis in enumerate(axes) if axis.crossed}
     added = {}
     for (output, model), own in folds.groupby(["output", "model"], sort=False):
         mape, rmse = 0.0, 0.0
@@ -97,13 +101,28 @@ def added_errors(
     return added
 
 
+def half_widths(folds: pd.DataFrame, axes: Sequence[Axis], confidence: float) -> tuple[Array, ...]:
+    """Return, for each axis, (nodes,) the error that one recipe's interpolation stays within at a remoteness of one.
+
+    That is the quantile over all left-out nodes, or a node's own where that is larger, as it is beside a kink.
+    """
+    widths = []
+    for at, axis in enumerate(axes):
+        own = folds[folds["axis"] == at]
+        errors, nodes = (np.concatenate(own[name].tolist()) for name in ("errors", "nodes"))
+        local = pd.Series(errors).groupby(nodes).quantile(confidence)
+        everywhere = np.interp(np.arange(len(axis.factor.nodes)), local.index, local)
+        widths.append(np.maximum(everywhere, np.quantile(errors, confidence)))
+    return tuple(widths)
+
+
 def _try(data: Dataset, axes: Sequence[Axis], recipe: Recipe, at: int, left_out: Array) -> dict[str, object]:
     axis = axes[at]
     mask = np.isin(axis.node, left_out)
     pipeline, unseen = recipe.fit(data[~mask]), data[mask]
     others = replace(axis.factor, nodes=np.delete(axis.factor.nodes, left_out, axis=0))
     numbers = numeric(data.inputs, recipe.rows(unseen).columns)
-    growth = others.locate({one.name: one for one in data.inputs}, numbers)[1] ** ORDERS[recipe.learner]
+    growth = others.locate({one.name: one for one in data.inputs}, numbers).remoteness ** ORDERS[recipe.learner]
     scores = score(*recipe.predict(pipeline, unseen))
     return {
         "output": recipe.target.name,
@@ -112,5 +131,6 @@ def _try(data: Dataset, axes: Sequence[Axis], recipe: Recipe, at: int, left_out:
         "weight": growth.mean(),
         "mape": scores["mape"] / growth.mean(),
         "rmse": scores["rmse"] / np.sqrt(np.mean(growth**2)),
+        "nodes": axis.node[mask] if recipe.transform.scale else unseen.expand(axis.node[mask]),
         "errors": recipe.errors(pipeline, unseen) / growth,
     }

@@ -35,6 +35,15 @@ class Spread:
 
 
 @dataclass(frozen=True, eq=False)
+class Place:
+    """Where designs lie among a factor's nodes."""
+
+    nearest: Array
+    remoteness: Array
+    """The geometric mean of the distances to the two nearest nodes, in shares of the ranges. It is zero at a node."""
+
+
+@dataclass(frozen=True, eq=False)
 class Factor:
     """One numeric input, or several that change together, of which the cases have only certain values: the nodes."""
 
@@ -42,11 +51,7 @@ class Factor:
     nodes: Array
     """(nodes, names)"""
 
-    def locate(self, inputs: Mapping[str, Input], numbers: Columns) -> tuple[Array, Array]:
-        """Return each design's nearest node, and its remoteness, which is zero at a node.
-
-        The remoteness is the geometric mean of the distances to the two nearest nodes, in shares of the ranges.
-        """
+    def locate(self, inputs: Mapping[str, Input], numbers: Columns) -> Place:
         nodes = np.column_stack([inputs[name].shares(own) for name, own in zip(self.names, self.nodes.T, strict=True)])
         designs = np.column_stack([inputs[name].shares(numbers[name]) for name in self.names])
         nearest, remoteness = [], []
@@ -54,17 +59,16 @@ class Factor:
             squared = np.square(block[:, None] - nodes).sum(axis=2)
             nearest.append(squared.argmin(axis=1))
             remoteness.append(np.partition(squared, 1)[:, :2].prod(axis=1) ** 0.25)
-        return np.concatenate(nearest), np.concatenate(remoteness)
+        return Place(np.concatenate(nearest), np.concatenate(remoteness))
 
 
-def at_nodes(factors: Sequence[Factor], inputs: Sequence[Input], numbers: Columns) -> tuple[Columns, list[Array]]:
-    """Return the designs moved to their nearest nodes, and their remoteness in each factor."""
-    moved, remoteness, by_name = dict(numbers), [], {one.name: one for one in inputs}
-    for factor in factors:
-        nearest, own = factor.locate(by_name, numbers)
-        moved |= dict(zip(factor.names, factor.nodes[nearest].T, strict=True))
-        remoteness.append(own)
-    return moved, remoteness
+def at_nodes(factors: Sequence[Factor], inputs: Sequence[Input], numbers: Columns) -> tuple[Columns, list[Place]]:
+    """Return the designs moved to their nearest nodes, and their place in each factor."""
+    moved, by_name = dict(numbers), {one.name: one for one in inputs}
+    places = [factor.locate(by_name, numbers) for factor in factors]
+    for factor, place in zip(factors, places, strict=True):
+        moved |= dict(zip(factor.names, factor.nodes[place.nearest].T, strict=True))
+    return moved, places
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,14 +78,14 @@ class Interval:
     multiple: float
     """Of the spread. Without a spread, it is the half-width itself."""
     spread: Spread | None = None
-    between: tuple[float, ...] = ()
-    """For each factor, what interpolating between its nodes adds at a remoteness of one"""
+    between: tuple[Array, ...] = ()
+    """For each factor, (nodes,) what interpolating beside each node adds at a remoteness of one"""
     order: float = 1.0
     """The power of the remoteness that this grows with"""
 
-    def __call__(self, x: Array, remoteness: Sequence[Array]) -> Array:
+    def __call__(self, x: Array, places: Sequence[Place]) -> Array:
         """`x` holds the features of the designs at their nearest nodes."""
         width = self.multiple * (self.spread(x) if self.spread else np.ones(len(x)))
-        for size, own in zip(self.between, remoteness, strict=True):
-            width = np.hypot(width, size * own**self.order)
+        for sizes, place in zip(self.between, places, strict=True):
+            width = np.hypot(width, sizes[place.nearest] * place.remoteness**self.order)
         return width

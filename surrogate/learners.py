@@ -118,13 +118,6 @@ LEARNERS: dict[str, Callable[[Array, Array, int], Predictor]] = {
 }
 
 
-ORDERS = {
-    **dict.fromkeys(["random-forest", "xgboost", "decision-tree", "linear", "ridge", "mlp"], 1.0),
-    **dict.fromkeys(["svr", "gaussian-process"], 2.5),
-}
-"""The power of the distance from the nodes of a grid that each learner's error grows with"""
-
-
 def _float32_below(values: Array) -> Array:
     rounded = values.astype(np.float32)
     return np.where(rounded > values, np.nextafter(rounded, np.float32(-np.inf)), rounded)

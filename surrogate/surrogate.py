@@ -94,9 +94,9 @@ class Surrogate:
         for count in lengths:
             numbers = {name: np.broadcast_to(values, count) for name, values in numbers.items()}
         outputs, intervals = {}, {}
-        nodes, remoteness = at_nodes(self.factors, self.inputs, numbers)
+        nodes, places = at_nodes(self.factors, self.inputs, numbers)
         for name, pipeline in self.pipelines.items():
-            width = self.intervals[name](encode(pipeline.features, nodes), remoteness)
+            width = self.intervals[name](encode(pipeline.features, nodes), places)
             if pipeline.transform.log:
                 width = np.minimum(width, WIDEST_LOG_INTERVAL)
             ends = pipeline.learned(numbers) + width * np.array([[0], [-1], [1]])

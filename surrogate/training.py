@@ -1,6 +1,6 @@
 """The protocol from top to bottom: cross-validate, select, refit, and score once on the hold-out."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -101,13 +101,18 @@ def train(data: Dataset, settings: SurrogateSettings, executor: Executor, stage:
     errors = folds
     if settings.method == "physical":
         errors = staged("calibration", validation.try_folds, selected, masks, executor, None, len(masks))
-    evidence = [_evidence(recipe, errors, len(masks), left_out, len(axes)) for recipe in selected]
-    fitted = list(executor.map(partial(_refit, development, masks, settings.confidence), selected, evidence))
+    by_fold = [_rows_of(recipe, errors)["errors"].tolist()[: len(masks)] for recipe in selected]
+    fitted = executor.map(partial(_refit, development, masks, settings.confidence), selected, by_fold)
+    pipelines, intervals = {}, {}
+    for recipe, (pipeline, interval) in zip(selected, fitted, strict=True):
+        between = interpolation.half_widths(_rows_of(recipe, left_out), axes, settings.confidence) if axes else ()
+        pipelines[recipe.target.name] = pipeline
+        intervals[recipe.target.name] = replace(interval, between=between, order=interpolation.ORDERS[recipe.learner])
     surrogate = Surrogate(
         tuple(_as_trained(one, development) for one in data.inputs),
         data.targets,
-        {target.name: pipeline for target, (pipeline, _) in zip(data.targets, fitted, strict=True)},
-        {target.name: interval for target, (_, interval) in zip(data.targets, fitted, strict=True)},
+        pipelines,
+        intervals,
         settings.confidence,
         data.scale,
         factors=tuple(axis.factor for axis in axes),
@@ -160,22 +165,14 @@ def _calibration_masks(data: Dataset, settings: SurrogateSettings) -> np.ndarray
     return masks[: int(np.ceil(len(masks) * CALIBRATION_GROUPS / len(set(data.groups))))]
 
 
-def _evidence(
-    recipe: Recipe, folds: pd.DataFrame, count: int, left_out: pd.DataFrame, axes: int
-) -> Mapping[str, list[np.ndarray]]:
-    """Return the recipe's errors in the first `count` folds, and those at the left-out nodes of each axis."""
-
-    def own(table: pd.DataFrame) -> pd.DataFrame:
-        return table[(table["output"] == recipe.target.name) & (table["model"] == recipe.learner)]
-
-    between = [np.concatenate(rows.tolist()) for _, rows in own(left_out).groupby("axis")["errors"]] if axes else []
-    return {"errors": own(folds)["errors"].tolist()[:count], "between": between}
+def _rows_of(recipe: Recipe, folds: pd.DataFrame) -> pd.DataFrame:
+    return folds[(folds["output"] == recipe.target.name) & (folds["model"] == recipe.learner)]
 
 
 def _refit(
-    data: Dataset, masks: np.ndarray, confidence: float, recipe: Recipe, evidence: Mapping[str, list[np.ndarray]]
+    data: Dataset, masks: np.ndarray, confidence: float, recipe: Recipe, errors: Sequence[np.ndarray]
 ) -> tuple[Pipeline, Interval]:
-    return recipe.fit(data), calibration.calibrate(data, masks, recipe, confidence=confidence, **evidence)
+    return recipe.fit(data), calibration.calibrate(data, masks, recipe, errors, confidence)
 
 
 def _as_trained(one: Input, development: Dataset) -> Input:

@@ -1,6 +1,6 @@
 """Whether reported errors and intervals are true of new designs, on formulas, for each kind of design.
 
-    python benchmarks/errors.py [--tuning] [--seeds N] [--all-models] [KIND ...]
+    python benchmarks/errors.py [--tuning] [--seeds N] [--quick] [KIND ...]
 
 Each trial writes a campaign file or a table, trains on it as `osseo run` or `osseo train` does, and compares the
 surrogate with the formula on 1,000 fresh designs. The method's constants were chosen on the `--tuning` formulas.
@@ -25,6 +25,7 @@ from common import write_campaign
 import osseo
 from osseo.campaign import datasets
 from osseo.campaign.store import Store
+from osseo.surrogate import territory
 from osseo.surrogate.settings import Study, SurrogateSettings
 from osseo.surrogate.training import train
 
@@ -158,7 +159,7 @@ def measure(kind: Kind, formula: str, seed: int, settings: SurrogateSettings) ->
         training = train(data, settings, executor)
     answer = training.surrogate.predict(dict(trial.fresh.items()))
     true, (low, high) = trial.solve(trial.fresh), answer.intervals["y"]
-    inside = ~np.any([np.zeros(FRESH), *answer.outside.values()], axis=0)
+    inside = territory.inside(answer.findings, FRESH)
     fails = trial.evaluate(trial.failing, trial.fresh)
     in_range = np.all([trial.fresh[one.name].between(*one.limits) for one in data.inputs], axis=0)
     return {
@@ -191,9 +192,9 @@ def main() -> None:
     parser.add_argument("kinds", nargs="*", default=[kind.__name__ for kind in KINDS])
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--seeds", type=int, default=4)
-    parser.add_argument("--all-models", action="store_true", help="choose among the default models, which is slower")
+    parser.add_argument("--quick", action="store_true", help="try only the Gaussian process, not every default model")
     given = parser.parse_args()
-    settings = SurrogateSettings(bootstrap=100, repeats=1, models=None if given.all_models else ["gaussian-process"])
+    settings = SurrogateSettings(bootstrap=100, repeats=1, models=["gaussian-process"] if given.quick else None)
     formulas, rows = (TUNING if given.tuning else REPORTED).values(), {}
     for kind in (kind for kind in KINDS if kind.__name__ in given.kinds):
         trials = [measure(kind, *one, settings) for one in itertools.product(formulas, range(given.seeds))]

@@ -9,7 +9,7 @@ from scipy import linalg
 from .data import Dataset
 from .fitting import Recipe
 from .gaussian import Prior, tuned_on_sample
-from .intervals import Interval, Spread
+from .intervals import TEMPERING, Interval, Spread
 
 Array = np.ndarray
 
@@ -20,7 +20,7 @@ MOST_CENTRES = 300
 def calibrate(data: Dataset, masks: Array, recipe: Recipe, errors: Sequence[Array], confidence: float) -> Interval:
     """Return the interval at the nodes, from the `errors` of the rows in each of the masks.
 
-    Each error is divided by the spread that its row had in its fold. The interval is the multiple of the spread that
+    Each error is divided by the tempered spread that its row had in its fold. The interval is the multiple of that which
     held the wanted share of these, with each group counting equally.
     """
     _, x, y = recipe.matrices(data)
@@ -29,7 +29,7 @@ def calibrate(data: Dataset, masks: Array, recipe: Recipe, errors: Sequence[Arra
     prior, group = tuned_on_sample(x, y, recipe.seed), pd.factorize(data.groups)[0][case]
     ratios, weights = [], []
     for mask, own in zip(masks[:, case], errors, strict=True):
-        ratios.append(own / _spread(prior, x[centres[~mask[centres]]])(x[mask]))
+        ratios.append(own / _spread(prior, x[centres[~mask[centres]]])(x[mask]) ** TEMPERING)
         weights.append(1 / np.bincount(group)[group[mask]])
     groups = round(sum(map(np.sum, weights)))
     level = min(1.0, confidence * (groups + 1) / groups)

@@ -70,6 +70,13 @@ def scores(trial: Trial, surrogate: Surrogate, resamples: int, seed: int) -> pd.
     )
 
 
+def too_few(data: Dataset) -> str:
+    """Return a sentence if the hold-out is too small for its scores to have limits, or else nothing."""
+    if not 0 < len(set(data.groups[data.held_out])) < FEWEST_FOR_BOOTSTRAP:
+        return ""
+    return f"With fewer than {FEWEST_FOR_BOOTSTRAP} held-out groups the test is rough: go by the cross-validation too."
+
+
 def predictions(trial: Trial) -> pd.DataFrame:
     rows = trial.rows
     return pd.concat(

@@ -13,7 +13,7 @@ import pandas as pd
 
 from .data import FEWEST_NODES, Columns, Dataset
 from .fitting import Recipe
-from .intervals import Factor
+from .intervals import Between, Factor
 from .metrics import score
 from .pipeline import numeric
 from .structure import REPEATED, Structure
@@ -23,11 +23,11 @@ Array = np.ndarray
 MOST_SAMPLED_NODES = 12
 """Where an input is not crossed with the others, more values than this count as a continuous range."""
 FOLDS_OF_ONE_INPUT, FOLDS_OF_SEVERAL = 4, 10
-ORDERS = {
+HIGHEST_ORDERS = {
     **dict.fromkeys(["random-forest", "xgboost", "decision-tree", "linear", "ridge", "mlp"], 1.0),
     **dict.fromkeys(["svr", "gaussian-process"], 2.5),
 }
-"""The power of the distance from the nodes that each learner's error grows with"""
+"""The power of the distance from the nodes that each learner's error grows with, on a grid that is fine enough"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,62 +75,89 @@ def find_axes(data: Dataset, structure: Structure, rows: Array) -> list[Axis]:
 
 
 def leave_nodes_out(data: Dataset, axes: Sequence[Axis], recipes: Sequence[Recipe], executor: Executor) -> pd.DataFrame:
-    """One row per output, model, axis and fold, with its scores as if the left-out nodes had a remoteness of one.
+    """One row per output, model and axis, with errors as they would be at a remoteness of one.
 
-    `errors` holds the absolute errors on the learned scale, scaled likewise, and `nodes` the node of each.
+    They grow with the power `order` of the remoteness. `errors` holds the absolute ones on the learned scale, and
+    `nodes` the node of each.
     """
     tasks = [(recipe, at, fold) for recipe in recipes for at, axis in enumerate(axes) for fold in axis.folds()]
-    return pd.DataFrame(executor.map(partial(_try, data, axes), *zip(*tasks, strict=True)))
+    folds = pd.DataFrame(executor.map(partial(_try, data, axes), *zip(*tasks, strict=True)))
+    return pd.DataFrame(
+        {"output": output, "model": model, "axis": at, **_scaled(own, HIGHEST_ORDERS[model])}
+        for (output, model, at), own in folds.groupby(["output", "model", "axis"], sort=False)
+    )
 
 
 def added_errors(
-    folds: pd.DataFrame, data: Dataset, axes: Sequence[Axis], designs: Columns
+    left_out: pd.DataFrame, data: Dataset, axes: Sequence[Axis], designs: Columns
 ) -> dict[tuple[str, str], dict[str, float]]:
     """Return, by output and model, the MAPE and RMSE that interpolating in the crossed axes adds at the designs."""
     inputs = {one.name: one for one in data.inputs}
     remoteness = {at: axis.factor.locate(inputs, designs).remoteness for at, axis in enumerate(axes) if axis.crossed}
-    added = {}
-    for (output, model), own in folds.groupby(["output", "model"], sort=False):
-        mape, rmse = 0.0, 0.0
-        for at, distances in remoteness.items():
-            scores, growth = own[own["axis"] == at], distances ** ORDERS[model]
-            mape = np.hypot(mape, np.average(scores["mape"], weights=scores["weight"]) * growth.mean())
-            squared = np.average(scores["rmse"] ** 2, weights=scores["weight"] ** 2)
-            rmse = np.hypot(rmse, np.sqrt(squared * np.mean(growth**2)))
-        added[output, model] = {"mape": mape, "rmse": rmse}
+    added: dict[tuple[str, str], dict[str, float]] = {}
+    for row in left_out[left_out["axis"].isin(list(remoteness))].itertuples():
+        growth = remoteness[row.axis] ** row.order
+        own = added.setdefault((row.output, row.model), {"mape": 0.0, "rmse": 0.0})
+        own["mape"] = np.hypot(own["mape"], row.mape * growth.mean())
+        own["rmse"] = np.hypot(own["rmse"], row.rmse * _root_mean_square(growth))
     return added
 
 
-def half_widths(folds: pd.DataFrame, axes: Sequence[Axis], confidence: float) -> tuple[Array, ...]:
-    """Return, for each axis, (nodes,) the error that one recipe's interpolation stays within at a remoteness of one.
+def between_nodes(left_out: pd.DataFrame, axes: Sequence[Axis], confidence: float) -> tuple[Between, ...]:
+    """Return what each axis adds to the intervals of one recipe, whose rows these are.
 
-    That is the quantile over all left-out nodes, or a node's own where that is larger, as it is beside a kink.
+    That is the quantile of the errors at all left-out nodes, or at a node alone where that is larger, as beside a kink.
     """
-    widths = []
-    for at, axis in enumerate(axes):
-        own = folds[folds["axis"] == at]
-        errors, nodes = (np.concatenate(own[name].tolist()) for name in ("errors", "nodes"))
-        local = pd.Series(errors).groupby(nodes).quantile(confidence)
+    parts = []
+    for axis, row in zip(axes, left_out.itertuples(), strict=True):
+        local = pd.Series(row.errors).groupby(row.nodes).quantile(confidence)
         everywhere = np.interp(np.arange(len(axis.factor.nodes)), local.index, local)
-        widths.append(np.maximum(everywhere, np.quantile(errors, confidence)))
-    return tuple(widths)
+        parts.append(Between(np.maximum(everywhere, np.quantile(row.errors, confidence)), float(row.order)))
+    return tuple(parts)
 
 
 def _try(data: Dataset, axes: Sequence[Axis], recipe: Recipe, at: int, left_out: Array) -> dict[str, object]:
+    """Fit without some nodes, and predict them. `effects` is how much the factor moves those predictions."""
     axis = axes[at]
     mask = np.isin(axis.node, left_out)
     pipeline, unseen = recipe.fit(data[~mask]), data[mask]
     others = replace(axis.factor, nodes=np.delete(axis.factor.nodes, left_out, axis=0))
     numbers = numeric(data.inputs, recipe.rows(unseen).columns)
-    growth = others.locate({one.name: one for one in data.inputs}, numbers).remoteness ** ORDERS[recipe.learner]
-    scores = score(*recipe.predict(pipeline, unseen))
+    remoteness = others.locate({one.name: one for one in data.inputs}, numbers).remoteness
+    elsewhere = np.resize(others.nodes, (len(remoteness), len(others.names)))
+    moved = numbers | dict(zip(others.names, elsewhere.T, strict=True))
     return {
         "output": recipe.target.name,
         "model": recipe.learner,
         "axis": at,
-        "weight": growth.mean(),
-        "mape": scores["mape"] / growth.mean(),
-        "rmse": scores["rmse"] / np.sqrt(np.mean(growth**2)),
+        **score(*recipe.predict(pipeline, unseen)),
         "nodes": axis.node[mask] if recipe.transform.scale else unseen.expand(axis.node[mask]),
-        "errors": recipe.errors(pipeline, unseen) / growth,
+        "errors": recipe.errors(pipeline, unseen),
+        "remoteness": remoteness,
+        "effects": pipeline.learned(moved) - pipeline.learned(numbers),
     }
+
+
+def _scaled(folds: pd.DataFrame, highest_order: float) -> dict[str, object]:
+    """Join one axis's folds, and scale their errors to a remoteness of one.
+
+    An error that is still much of the factor's whole effect shows that the nodes do not resolve it. It then falls only
+    in proportion to the remoteness, and each halving of that share adds one to the order.
+    """
+    nodes, errors, remoteness, effects = (
+        np.concatenate(folds[name].tolist()) for name in ("nodes", "errors", "remoteness", "effects")
+    )
+    resolved = (_root_mean_square(effects) + 1e-300) / (_root_mean_square(errors) + 1e-100)
+    order = float(np.clip(np.log2(resolved) + 0.5, 1, highest_order))
+    growth, rows = remoteness**order, folds["errors"].map(len)
+    return {
+        "order": order,
+        "mape": np.average(folds["mape"], weights=rows) / growth.mean(),
+        "rmse": np.sqrt(np.average(folds["rmse"] ** 2, weights=rows)) / _root_mean_square(growth),
+        "nodes": nodes,
+        "errors": errors / growth,
+    }
+
+
+def _root_mean_square(values: Array) -> float:
+    return float(np.sqrt(np.mean(values**2)))

@@ -10,6 +10,9 @@ from .predictors import blocks, matern, squared_distances
 
 Array = np.ndarray
 
+TEMPERING = 2 / 3
+"""Intervals follow this power of the spread. With few cases the spread itself varies more than the errors do."""
+
 
 @dataclass(frozen=True, eq=False)
 class Spread:
@@ -72,20 +75,28 @@ def at_nodes(factors: Sequence[Factor], inputs: Sequence[Input], numbers: Column
 
 
 @dataclass(frozen=True, eq=False)
+class Between:
+    """What interpolating between a factor's nodes adds to an interval."""
+
+    sizes: Array
+    """(nodes,) beside each node, at a remoteness of one"""
+    order: float
+    """The power of the remoteness that it grows with"""
+
+
+@dataclass(frozen=True, eq=False)
 class Interval:
     """Half the width of one output's interval, on its learned scale."""
 
     multiple: float
-    """Of the spread. Without a spread, it is the half-width itself."""
+    """Of the tempered spread. Without a spread, it is the half-width itself."""
     spread: Spread | None = None
-    between: tuple[Array, ...] = ()
-    """For each factor, (nodes,) what interpolating beside each node adds at a remoteness of one"""
-    order: float = 1.0
-    """The power of the remoteness that this grows with"""
+    between: tuple[Between, ...] = ()
+    """One for each factor"""
 
     def __call__(self, x: Array, places: Sequence[Place]) -> Array:
         """`x` holds the features of the designs at their nearest nodes."""
-        width = self.multiple * (self.spread(x) if self.spread else np.ones(len(x)))
-        for sizes, place in zip(self.between, places, strict=True):
-            width = np.hypot(width, sizes[place.nearest] * place.remoteness**self.order)
+        width = self.multiple * (self.spread(x) ** TEMPERING if self.spread else np.ones(len(x)))
+        for between, place in zip(self.between, places, strict=True):
+            width = np.hypot(width, between.sizes[place.nearest] * place.remoteness**between.order)
         return width

@@ -58,9 +58,8 @@ def widened(
     ratio = np.array([ratios.get(name, 1.0) for name in scores["output"]])
     more = pd.DataFrame([added.get(key, {"mape": 0.0, "rmse": 0.0}) for key in keys], scores.index)
     mape, rmse = (np.hypot(ratio * scores[name], more[name]) for name in ("mape", "rmse"))
-    variance = scores["output"].map(
-        {one.name: data.expand(data.columns[one.name], one.load_power).var() for one in data.targets}
-    )
+    variances = {one.name: data.expand(data.columns[one.name], one.load_power).var() for one in data.targets}
+    variance = scores["output"].map(variances)
     return scores.assign(mape=mape, rmse=rmse, r2=1 - rmse**2 / variance.where(variance > 0))
 
 
@@ -69,7 +68,7 @@ def reported(tested: pd.DataFrame, estimates: pd.DataFrame) -> pd.DataFrame:
 
     The bootstrap knows nothing of an estimate's uncertainty, so an estimate has no limits.
     """
-    ours, theirs = estimates["rmse"], tested["rmse"]
+    ours, theirs = (table["mape"].where(tested["mape"].notna(), table["rmse"]) for table in (estimates, tested))
     estimated = (ours > HIGHER * theirs) | (theirs > LOWER * ours)
     scores = tested.assign(estimated=estimated, held_out_mape=tested["mape"], held_out_rmse=tested["rmse"])
     for name in METRICS:

@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import InputError, describe
 from .data import Input, Target
 from .flags import Rule
-from .intervals import Factor, Interval, Spread
+from .intervals import Between, Factor, Interval, Spread
 from .pipeline import Feature, Pipeline, Transform
 from .predictors import KINDS, Kernel
 from .territory import Cloud, Failures, Territory
@@ -99,8 +99,8 @@ def _pipeline(saved: Saved) -> Pipeline:
     )
 
 
-def _interval(spread: Saved | None = None, **rest: Any) -> Interval:
-    return Interval(spread=Spread(**spread) if spread else None, **rest)
+def _interval(multiple: float, spread: Saved | None = None, between: tuple[Saved, ...] = ()) -> Interval:
+    return Interval(multiple, Spread(**spread) if spread else None, tuple(Between(**one) for one in between))
 
 
 def _territory(clouds: tuple[Saved, ...] = (), failures: Saved | None = None, **rest: Any) -> Territory:

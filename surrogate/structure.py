@@ -17,6 +17,8 @@ REPEATED = 1.5
 """Values count as repeated if there are this many rows for each."""
 RADII = np.array([3e-2, 1e-2, 3e-3, 1e-3, 1e-4, 1e-6])
 """How far near-copies may differ, as a share of each range"""
+ROUNDING = 2e-3
+"""How far rounding may move a value, likewise"""
 MOST_COMPARED_ROWS, MOST_COMPARED_INPUTS = 50_000, 8
 
 
@@ -94,7 +96,10 @@ def _column_codes(shares: Array) -> Array:
     """Number one input's values. Levels that scatter a little, such as measured loads, get one number each."""
     distinct, codes = np.unique(shares.round(12), return_inverse=True)
     clusters = _near_copies(distinct[:, None])
-    return clusters[codes] if len(distinct) >= REPEATED * (clusters.max() + 1) else codes
+    # A few random values often fall into loose pairs by chance.
+    width = np.diff(distinct)[np.diff(clusters) == 0].max(initial=0)
+    fewest = REPEATED if width <= ROUNDING else 2 * REPEATED
+    return clusters[codes] if len(distinct) >= fewest * (clusters.max() + 1) else codes
 
 
 def _merge_near_copies(codes: dict[str, Array], shares: Columns, names: Sequence[str]) -> None:

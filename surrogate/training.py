@@ -105,9 +105,9 @@ def train(data: Dataset, settings: SurrogateSettings, executor: Executor, stage:
     fitted = executor.map(partial(_refit, development, masks, settings.confidence), selected, by_fold)
     pipelines, intervals = {}, {}
     for recipe, (pipeline, interval) in zip(selected, fitted, strict=True):
-        between = interpolation.half_widths(_rows_of(recipe, left_out), axes, settings.confidence) if axes else ()
+        between = interpolation.between_nodes(_rows_of(recipe, left_out), axes, settings.confidence) if axes else ()
         pipelines[recipe.target.name] = pipeline
-        intervals[recipe.target.name] = replace(interval, between=between, order=interpolation.ORDERS[recipe.learner])
+        intervals[recipe.target.name] = replace(interval, between=between)
     surrogate = Surrogate(
         tuple(_as_trained(one, development) for one in data.inputs),
         data.targets,
@@ -131,7 +131,7 @@ def train(data: Dataset, settings: SurrogateSettings, executor: Executor, stage:
     tables |= {"cv_folds": scored, "cv_summary": summary, "holdout": scores}
     notes = {
         "crossed": [name for axis in axes if axis.crossed for name in axis.factor.names],
-        "remarks": [surrogate.remark] if surrogate.remark else [],
+        "remarks": [remark for remark in (surrogate.remark, holdout.too_few(data)) if remark],
     }
     return Training(surrogate, selected, trend, trial, tables, folds.drop(columns="errors"), notes)
 

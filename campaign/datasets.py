@@ -9,16 +9,16 @@ import pandas as pd
 
 from .. import names
 from ..errors import InputError
-from ..surrogate.data import FEWEST_NODES, Columns, Dataset, Input, Target
+from ..surrogate.data import Columns, Dataset, Input, Target
 from ..surrogate.pipeline import numeric
 from ..surrogate.settings import Study
 from ..surrogate.splits import hold_out_by_name
-from ..surrogate.structure import Structure, components, find_structure
-from .grouping import FEWEST_GEOMETRIES, SAMPLING_METHODS
+from ..surrogate.structure import components, find_structure
+from .grouping import SAMPLING_METHODS, repeated_block
 from .rejecting import can_reject
 from .results_table import read_results
 from .rows import DONE, FAILED, HELD_OUT, LOADS, REJECTED, Rows
-from .space import log_spaced
+from .space import infer_input, log_spaced
 from .store import Store
 
 MOST_LEVELS = 50
@@ -113,9 +113,16 @@ def from_table(path: Path, inputs: Sequence[str], outputs: Sequence[str], group:
     table = read_results(path, inputs, outputs, group)
     if all(len(set(values.tolist())) == 1 for values in table.inputs.values()):
         raise InputError(f"{path}: every input is the same in all rows, so there is nothing to learn")
-    described = [_table_input(name, values) for name, values in table.inputs.items()]
+    described = [infer_input(name, values) for name, values in table.inputs.items()]
+    if many := [one for one in described if len(one.levels) > MOST_LEVELS]:
+        raise InputError(
+            f"the input {many[0].name!r} is text with {len(many[0].levels)} different values, "
+            f"and the limit is {MOST_LEVELS}"
+        )
     structure = find_structure(described, numeric(described, table.inputs))
-    shared, grouping = _design_inputs(structure)
+    shared, grouping = list(structure.codes), "distinct designs"
+    if block := repeated_block(structure):
+        shared, grouping = block, f"designs of equal {', '.join(block)}"
     designs, naming = structure.numbers(shared), [table.inputs[name] for name in sorted(shared, key=names.loosely)]
     if table.group is not None:
         count = len(designs)
@@ -124,24 +131,15 @@ def from_table(path: Path, inputs: Sequence[str], outputs: Sequence[str], group:
     groups = np.array([f"g{number + 1}" for number in pd.factorize(designs)[0]], object)
     # A group's role follows from the values in its first row, so that rows added elsewhere do not change it.
     labels = pd.Series(_labels(naming)).groupby(designs).transform("first").to_numpy(object)
-    described = [_with_choices(one, table.inputs[one.name]) for one in described]
     return Dataset(
-        tuple(described),
-        tuple(map(Target, table.outputs)),
+        tuple(replace(one, unit=table.units.get(one.name, "")) for one in described),
+        tuple(Target(name, table.units.get(name, "")) for name in table.outputs),
         table.inputs | table.outputs,
         groups,
         hold_out_by_name(labels, seed),
-        failed=_placed(described, getattr(table, "failed", {})),
+        failed=_placed(described, table.failed),
         grouping=grouping,
     )
-
-
-def _design_inputs(structure: Structure) -> tuple[Sequence[str], str]:
-    """Return the inputs that make a design, as a geometry's do in a table of geometries at several loads."""
-    for block in structure.blocks[:1]:
-        if structure.repeats(block) and structure.numbers(block).max() + 1 >= FEWEST_GEOMETRIES:
-            return block, f"designs of equal {', '.join(block)}"
-    return list(structure.codes), "distinct designs"
 
 
 def _labels(columns: Sequence[np.ndarray]) -> list[str]:
@@ -151,29 +149,3 @@ def _labels(columns: Sequence[np.ndarray]) -> list[str]:
         for values in columns
     ]
     return [" ".join(row) for row in zip(*texts, strict=True)]
-
-
-def _table_input(name: str, values: np.ndarray) -> Input:
-    distinct = sorted(set(values.tolist()))
-    default = distinct[0] if len(distinct) == 1 else None
-    if values.dtype != object:
-        # Values that span two decades, and cluster at the low end, are learned by their logarithms.
-        log = bool(distinct[0] > 0 and distinct[-1] > 100 * distinct[0] and np.median(distinct) < 0.2 * distinct[-1])
-        limits = distinct[0], distinct[-1]
-        return Input(name, limits=limits, log=log, default=default, log_spaced=log or log_spaced(values))
-    if len(distinct) > MOST_LEVELS:
-        raise InputError(
-            f"the input {name!r} is text with {len(distinct)} different values, and the limit is {MOST_LEVELS}"
-        )
-    return Input(name, levels=tuple(distinct), default=default)
-
-
-def _with_choices(one: Input, values: np.ndarray) -> Input:
-    """Mark a number that has too few values to interpolate, or that looks like a count: 3, 4, 5 and 6 implants."""
-    if one.levels or not one.varies:
-        return one
-    distinct = np.unique(values)
-    if len(distinct) < FEWEST_NODES:
-        return replace(one, choices=tuple(distinct.tolist()))
-    counts = len(distinct) == FEWEST_NODES and (distinct == round(distinct[0]) + np.arange(FEWEST_NODES)).all()
-    return replace(one, whole=bool(counts))

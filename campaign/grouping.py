@@ -9,11 +9,15 @@ import pandas as pd
 
 from ..errors import InputError
 from ..solver.model import Model
+from ..surrogate.pipeline import numeric
 from ..surrogate.splits import hold_out, hold_out_by_name
+from ..surrogate.structure import Structure, find_structure
 from .config import DesignSection
 from .design import Design
 from .ids import hashes
+from .space import infer_input
 
+PARENT_GEOMETRIES = "parent geometries"
 SAMPLING_METHODS = ("sobol", "lhs")
 FEWEST_GEOMETRIES = 10
 """A design space with fewer geometries than this, or a table with fewer rows, is split by case."""
@@ -37,10 +41,37 @@ def group_cases(
     """
     names, description = _shared_parameters(model, design, section)
     ids = hashes("g", [model.name], columns, names)
+    if design.tabled and (structure := _structure(columns, names)):
+        # The table itself may repeat its designs, nearly or at several loads.
+        if not section.group_by and description != PARENT_GEOMETRIES and (block := repeated_block(structure)):
+            ids, description = hashes("g", [model.name], columns, block), f"designs of equal {', '.join(block)}"
+        else:
+            block = list(structure.codes)
+        numbers = structure.numbers(block)
+        ids = ids[np.unique(numbers, return_index=True)[1]][numbers]
     own = ids[designed]
     # A sample grows at its end, so its order can share out the roles exactly. A grid or table grows anywhere.
     draw = hold_out if section.method in SAMPLING_METHODS else hold_out_by_name
     return Grouping(ids, pd.Index(ids).isin(own[draw(own, section.seed)]), description)
+
+
+def repeated_block(structure: Structure) -> list[str]:
+    """Return the inputs of a table's geometries, if it has enough of them and each in several rows, or else none."""
+    if not structure.blocks:
+        return []
+    block = list(structure.blocks[0])
+    return block if structure.repeats(block) and structure.numbers(block).max() + 1 >= FEWEST_GEOMETRIES else []
+
+
+def _structure(columns: Mapping[str, np.ndarray], names: Sequence[str]) -> Structure | None:
+    """Return the structure in those of the parameters that vary, if any does."""
+    filled = {
+        name: values if values.dtype == object else np.nan_to_num(values, nan=-1 - np.nanmax(np.abs(values), initial=0))
+        for name, values in columns.items()
+        if name in names
+    }
+    inputs = [one for name, values in filled.items() if (one := infer_input(name, values)).varies]
+    return find_structure(inputs, numeric(inputs, filled)) if inputs else None
 
 
 def _shared_parameters(model: Model, design: Design, section: DesignSection) -> tuple[list[str], str]:
@@ -58,7 +89,7 @@ def _shared_parameters(model: Model, design: Design, section: DesignSection) -> 
     geometries = _count(design, shape)
     # A function or program does not say which parameters change its mesh, so all of them are taken to.
     if model.meshed and geometries >= FEWEST_GEOMETRIES and (set(shape) < set(names) or not design.tabled):
-        return shape, "parent geometries"
+        return shape, PARENT_GEOMETRIES
     if design.tabled:
         crossed = {model.parameter(name).name for name in section.parameters}
         own = [name for name in names if name in design.axes and name not in crossed]

@@ -1,10 +1,11 @@
-"""The design space, as the store describes it to surrogates."""
+"""The design space, as it is described to surrogates."""
 
 from typing import Any
 
 import numpy as np
 
 from ..solver.model import Model
+from ..surrogate.data import FEWEST_NODES, Input
 from . import design as designs
 
 MOST_CHOICES = 20
@@ -24,6 +25,26 @@ def describe_input(model: Model, name: str, axis: designs.Axis) -> dict[str, Any
         space["choices"] = sorted(axis.tolist())
     space |= {"limits": [float(axis.min()), float(axis.max())], "log_spaced": log_spaced(axis)}
     return space | number
+
+
+def infer_input(name: str, values: np.ndarray) -> Input:
+    """Describe a column of a table by its values alone."""
+    distinct = sorted(set(values.tolist()))
+    default = distinct[0] if len(distinct) == 1 else None
+    if values.dtype == object:
+        return Input(name, levels=tuple(distinct), default=default)
+    # Values that span two decades, and cluster at the low end, are learned by their logarithms.
+    log = bool(distinct[0] > 0 and distinct[-1] > 100 * distinct[0] and np.median(distinct) < 0.2 * distinct[-1])
+    return Input(
+        name,
+        limits=(distinct[0], distinct[-1]),
+        log=log,
+        default=default,
+        choices=tuple(distinct) if 1 < len(distinct) < FEWEST_NODES else (),
+        log_spaced=log or log_spaced(values),
+        # So few whole numbers in a row are taken for a count, such as 3, 4, 5 and 6 implants.
+        whole=distinct == [round(distinct[0]) + step for step in range(FEWEST_NODES)],
+    )
 
 
 def log_spaced(values: np.ndarray) -> bool:

@@ -20,8 +20,8 @@ MOST_CENTRES = 300
 def calibrate(data: Dataset, masks: Array, recipe: Recipe, errors: Sequence[Array], confidence: float) -> Interval:
     """Return the interval at the nodes, from the `errors` of the rows in each of the masks.
 
-    Each error is divided by the tempered spread that its row had in its fold. The interval is the multiple of that which
-    held the wanted share of these, with each group counting equally.
+    Each error is divided by the tempered spread that its row had in its fold. The multiple is the quantile of these,
+    with each group counting equally, at a level raised by (groups + 1) / groups as in conformal prediction.
     """
     _, x, y = recipe.matrices(data)
     case = np.arange(len(data)) if recipe.transform.scale else data.expand(np.arange(len(data)))

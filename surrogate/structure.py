@@ -15,11 +15,12 @@ Array = np.ndarray
 
 REPEATED = 1.5
 """Values count as repeated if there are this many rows for each."""
-RADII = np.array([3e-2, 1e-2, 3e-3, 1e-3, 1e-4, 1e-6])
+RADII, LOOSE = np.array([6e-2, 3e-2, 1.5e-2, 7e-3, 3e-3, 1e-3, 1e-4, 1e-6]), 2e-2
 """How far near-copies may differ, as a share of each range"""
 ROUNDING = 2e-3
 """How far rounding may move a value, likewise"""
-MOST_COMPARED_ROWS, MOST_COMPARED_INPUTS = 50_000, 8
+COMPARED_POINTS, MOST_COMPARED_INPUTS = 300, 8
+"""The radius of near-copies is judged on this many rows, and they are sought in this many inputs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,15 +81,18 @@ def _count(codes: Sequence[Array]) -> int:
 def _near_copies(points: Array) -> Array:
     """Number distinct (rows, inputs) points, equally within clusters that lie far apart for their size.
 
-    A radius is that of such clusters if four times the radius brings hardly any further pairs of points together.
+    A radius is that of such clusters if three times the radius brings few further pairs of points together. A
+    loose radius must also find a copy for most points, since chance alone puts a few points that near.
     """
-    if len(points) <= MOST_COMPARED_ROWS:
-        tree = spatial.KDTree(points)
-        near, wider = tree.count_neighbors(tree, np.append(RADII, 4 * RADII), p=np.inf).reshape(2, -1) - len(points)
-        for radius in RADII[(near > 0) & (wider <= 1.3 * near)]:
-            clusters = components(tree.query_pairs(2 * radius, p=np.inf, output_type="ndarray"), len(points))
-            if clusters.max() > 0:
-                return clusters
+    tree = spatial.KDTree(points)
+    sample = spatial.KDTree(points[:: 1 + len(points) // COMPARED_POINTS])
+    near, wider = sample.count_neighbors(tree, np.append(RADII, 3 * RADII), p=np.inf).reshape(2, -1) - sample.n
+    fewest = np.where(RADII > LOOSE, sample.n / 2, 1)
+    growth = 1.6 if points.shape[1] > 2 else 1.2  # evenly spread points have 3 to the power of the inputs
+    for radius in RADII[(near >= fewest) & (wider <= growth * near)]:
+        clusters = components(tree.query_pairs(1.5 * radius, p=np.inf, output_type="ndarray"), len(points))
+        if clusters.max() > 0:
+            return clusters
     return np.arange(len(points))
 
 
@@ -111,7 +115,7 @@ def _merge_near_copies(codes: dict[str, Array], shares: Columns, names: Sequence
     points = np.column_stack([shares[name][first] for name in names])
     clusters = _near_copies(points[:, :MOST_COMPARED_INPUTS])
     leaders = np.unique(clusters, return_index=True)[1][clusters]
-    leaders = np.where(np.abs(points - points[leaders]).max(axis=1) <= 4 * RADII[0], leaders, np.arange(len(first)))
+    leaders = np.where(np.abs(points - points[leaders]).max(axis=1) <= 2 * RADII[0], leaders, np.arange(len(first)))
     for name in names:
         codes[name] = codes[name][first[leaders][joint]]
 

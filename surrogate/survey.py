@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy import spatial
 
-from .data import Columns, Dataset, Input
+from .data import FEWEST_NODES, Columns, Dataset, Input
 from .gaussian import gaussian_process
 from .pipeline import numeric
-from .structure import Structure
+from .structure import ROUNDING, Structure
 from .territory import Cloud, Failures, Territory, coordinates
 
 Array = np.ndarray
@@ -64,8 +64,10 @@ def _cloud(
     """`rows` are those of distinct cases."""
     rows = random.permutation(rows)[:MOST_POINTS]
     points = coordinates(inputs, {one.name: numbers[one.name][rows] for one in inputs}, ticks)[0]
-    neighbours = spatial.KDTree(points).query(points, 2)[0][:, 1]
-    return Cloud(tuple(one.name for one in inputs), points, REACH * float(np.quantile(neighbours, 0.95)), ticks)
+    reach = ROUNDING  # between fewer points than a grid needs, no error can be measured
+    if len(points) >= FEWEST_NODES:
+        reach = REACH * float(np.quantile(spatial.KDTree(points).query(points, 2)[0][:, 1], 0.95))
+    return Cloud(tuple(one.name for one in inputs), points, reach, ticks)
 
 
 def _failures(inputs: Sequence[Input], numbers: Columns, failed: Columns, seed: int) -> Failures | None:

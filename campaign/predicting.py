@@ -73,8 +73,9 @@ def predict_table(
     inputs = [one.name for one in surrogate.inputs]
     designs: dict[str, Any] = names.lookup_keys("input", fixed or {}, inputs)
     source = read_table(Path(table), inputs)
-    offered = [name for name in source.names if name not in surrogate.pipelines]
-    columns = names.pair("column", inputs, offered)
+    columns = names.pair(
+        f"column of {table}", inputs, (name for name in source.names if name not in surrogate.pipelines)
+    )
     for one in surrogate.inputs:
         if one.name in columns and one.name in designs:
             raise InputError(f"{one.name} is both a column of {table} and given as a value")

@@ -15,10 +15,12 @@ Array = np.ndarray
 
 REPEATED = 1.5
 """Values count as repeated if there are this many rows for each."""
-RADII, LOOSE = np.array([6e-2, 3e-2, 1.5e-2, 7e-3, 3e-3, 1e-3, 1e-4, 1e-6]), 2e-2
+RADII = np.array([6e-2, 3e-2, 1.5e-2, 7e-3, 3e-3, 1e-3, 1e-4, 1e-6])
 """How far near-copies may differ, as a share of each range"""
 ROUNDING = 2e-3
 """How far rounding may move a value, likewise"""
+MOST_SKIPPED = 3
+"""Near-copies are sought across at most this many inputs whose levels scatter."""
 COMPARED_POINTS, MOST_COMPARED_INPUTS = 300, 8
 """The radius of near-copies is judged on this many rows, and they are sought in this many inputs."""
 
@@ -48,7 +50,13 @@ def find_structure(inputs: Sequence[Input], numbers: Columns) -> Structure:
     shares = {one.name: one.shares(numbers[one.name]) for one in inputs if np.ptp(numbers[one.name])}
     measured = [one.name for one in inputs if one.name in shares and not one.levels]
     codes = {name: _column_codes(values) for name, values in shares.items()}
-    _merge_near_copies(codes, shares, [name for name in measured if _count([codes[name]]) > len(codes[name]) / 2])
+    scattered = [name for name in measured if len(np.unique(shares[name])) > len(shares[name]) / REPEATED]
+    scattered.sort(key=lambda name: codes[name].max())
+    # Copies of a geometry differ in their loads, which are the inputs that have fallen into the fewest levels.
+    levelled = sum(len(codes[name]) >= REPEATED * _count([codes[name]]) for name in scattered)
+    for skipped in range(min(levelled, MOST_SKIPPED) + 1):
+        if _merge_near_copies(codes, shares, scattered[skipped:]) and skipped:
+            break
     axes = found = _axes(codes)
     rest = list(codes)
     while found:
@@ -87,7 +95,8 @@ def _near_copies(points: Array) -> Array:
     tree = spatial.KDTree(points)
     sample = spatial.KDTree(points[:: 1 + len(points) // COMPARED_POINTS])
     near, wider = sample.count_neighbors(tree, np.append(RADII, 3 * RADII), p=np.inf).reshape(2, -1) - sample.n
-    fewest = np.where(RADII > LOOSE, sample.n / 2, 1)
+    by_chance = len(points) ** 2 * (3 * RADII) ** points.shape[1]
+    fewest = np.where((by_chance > 0.01) | (RADII > 0.02), sample.n / 2, 1)
     growth = 1.6 if points.shape[1] > 2 else 1.2  # evenly spread points have 3 to the power of the inputs
     for radius in RADII[(near >= fewest) & (wider <= growth * near)]:
         clusters = components(tree.query_pairs(1.5 * radius, p=np.inf, output_type="ndarray"), len(points))
@@ -106,10 +115,10 @@ def _column_codes(shares: Array) -> Array:
     return clusters[codes] if len(distinct) >= fewest * (clusters.max() + 1) else codes
 
 
-def _merge_near_copies(codes: dict[str, Array], shares: Columns, names: Sequence[str]) -> None:
-    """Give rows that nearly agree in all these inputs the codes of the first of them."""
+def _merge_near_copies(codes: dict[str, Array], shares: Columns, names: Sequence[str]) -> bool:
+    """Give rows that nearly agree in all these inputs the codes of the first of them. Return whether many do."""
     if len(names) < 2:
-        return
+        return False
     joint = _joint([codes[name] for name in names])
     first = np.unique(joint, return_index=True)[1]
     points = np.column_stack([shares[name][first] for name in names])
@@ -118,6 +127,7 @@ def _merge_near_copies(codes: dict[str, Array], shares: Columns, names: Sequence
     leaders = np.where(np.abs(points - points[leaders]).max(axis=1) <= 2 * RADII[0], leaders, np.arange(len(first)))
     for name in names:
         codes[name] = codes[name][first[leaders][joint]]
+    return len(joint) >= REPEATED * len(set(leaders.tolist()))
 
 
 def _axes(codes: dict[str, Array]) -> list[str]:

@@ -1,6 +1,7 @@
 """Adaptive campaigns: after the design, batches of the cases that should help the surrogate most."""
 
 import json
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
 from ..files import replacing
 from ..surrogate.training import shortfall
 from . import datasets
-from .config import Config
+from . import store as stores
 from .driver import Driver
-from .learning import digest
 from .plan import Plan, make_plan
 from .rows import CASES, DEVELOPMENT
 from .simulate import simulate
@@ -26,12 +27,20 @@ CANDIDATES = 1024
 
 def history(folder: Path) -> dict[str, Any]:
     path = folder / FILE
-    return json.loads(path.read_text()) if path.exists() else {"space": None, "batches": [], "errors": []}
+    try:
+        return json.loads(path.read_text()) if path.exists() else {"batches": [], "errors": []}
+    except ValueError:
+        raise InputError(f"{path} is damaged: move it away and run again; solved cases are not solved again") from None
 
 
-def batches(config: Config, folder: Path) -> list[dict[str, list[Any]]]:
-    """Those chosen earlier, unless the design space has changed since."""
-    return _own_history(config, folder)["batches"] if config.adaptive else []
+def with_batches(plan: Plan, folder: Path) -> Plan:
+    """Return the plan with the batches chosen earlier, unless the model or its design space has changed since."""
+    batches = _own_history(plan, folder)["batches"] if plan.config.adaptive else []
+    return _replanned(plan, batches, folder) if batches else plan
+
+
+def _replanned(plan: Plan, batches: list[dict[str, list[Any]]], folder: Path) -> Plan:
+    return replace(make_plan(plan.config, plan.home, batches, folder), file_name=plan.file_name)
 
 
 def extend(plan: Plan, store: Store, driver: Driver) -> Store:
@@ -40,7 +49,7 @@ def extend(plan: Plan, store: Store, driver: Driver) -> Store:
         return store
     from ..surrogate import acquisition
 
-    past = _own_history(plan.config, driver.folder)
+    past = _own_history(plan, driver.folder)
     while not shortfall(data := datasets.from_store(store, plan.study)):
         development, planned, seed = data.development(), plan.groups[CASES], plan.study.surrogate.seed
         if not past["errors"] or past["errors"][-1]["data"] != development.fingerprint():
@@ -54,33 +63,37 @@ def extend(plan: Plan, store: Store, driver: Driver) -> Store:
         if (
             error <= settings.target_percent
             or room <= 0
-            or (candidates := _candidates(plan, len(past["batches"]))).empty
+            or (candidates := _candidates(plan, len(past["batches"]), driver.folder)).empty
         ):
             break
         columns = {one.name: candidates[one.name].to_numpy(object if one.levels else float) for one in data.inputs}
         (chosen,) = driver.map("choosing cases", partial(acquisition.most_helpful, development, columns, seed), [room])
         past["batches"].append(candidates.iloc[chosen].to_dict("list"))
         _save(past, driver.folder)
-        plan = make_plan(plan.config, plan.home, past["batches"])
+        plan = _replanned(plan, past["batches"], driver.folder)
         store = simulate(plan, driver)
     return store
 
 
-def _candidates(plan: Plan, batch: int) -> pd.DataFrame:
+def _candidates(plan: Plan, batch: int, folder: Path) -> pd.DataFrame:
     """New cases from the design's space, none of a held-out group."""
     config, planned = plan.config, plan.groups[CASES]
     seed = int(np.random.default_rng([config.design.seed, 4, batch]).integers(2**32))
     design = config.design.model_copy(update={"method": "sobol", "cases": CANDIDATES, "seed": seed})
-    drawn = make_plan(config.model_copy(update={"design": design}), plan.home).groups[CASES]
+    drawn = make_plan(config.model_copy(update={"design": design}), plan.home, folder=folder).groups[CASES]
     fresh = ~pd.Index(drawn["case_id"]).isin(planned["case_id"])
     fresh &= ~pd.Index(drawn["group_id"]).isin(planned["group_id"][planned["role"] != DEVELOPMENT])
     return pd.DataFrame(drawn.take(fresh, drawn.named("parameter")).columns)
 
 
-def _own_history(config: Config, folder: Path) -> dict[str, Any]:
-    space = digest([config.model, sorted(config.design.parameters.items())])
+def _own_history(plan: Plan, folder: Path) -> dict[str, Any]:
+    basis = {"model_version": plan.model.version, "parameters": plan.config.design.parameters}
     past = history(folder)
-    return past if past["space"] == space else {"space": space, "batches": [], "errors": []}
+    if "space" in past and stores.exists(folder):  # release 0.1.0 kept these two in the store alone
+        stored = Store(folder).attrs
+        past |= {"model_version": stored["model_version"], "parameters": stored["campaign"]["design"]["parameters"]}
+        del past["space"]
+    return past if basis.items() <= past.items() else basis | {"batches": [], "errors": []}
 
 
 def _save(past: dict[str, Any], folder: Path) -> None:

@@ -6,14 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from .. import names
 from ..cluster.supervisor import call_apart
 from ..errors import InputError
 from ..solver import models
 from ..solver.model import Model
-from ..solver.user.function import Examples, FunctionModel
+from ..solver.user.arguments import Examples
+from ..solver.user.function import FunctionModel
 from ..solver.user.source import Source
 from .config import Config, ModelSection, validate
-from .design import design_table
+from .design import design_table, is_remark
+from .findings import Findings
 from .store import Store
 from .tables import UserTable
 
@@ -22,16 +25,17 @@ def load_model(config: Config, home: Path) -> tuple[Model, UserTable | None]:
     """The model, and the design's table if it has one. Paths in the config are relative to `home`."""
     make = _maker(config.model, home)
     examples = {
-        name: given if isinstance(given, list) else [0.0 if isinstance(given, dict) else given]
+        name: given if isinstance(given, list) else [0.5 if isinstance(given, dict) else given]
         for name, given in config.design.parameters.items()
     }
     model = make(examples)
-    names = [parameter.name for parameter in model.parameters]
-    if table := design_table(config.design, home, names):
-        own = {table.name(name): name for name in names if table.has(name)}
-        model = make(
-            examples | {own.get(name, name): list(dict.fromkeys(table.values(name).tolist())) for name in table.names}
-        )
+    if table := design_table(config.design, home, [parameter.name for parameter in model.parameters]):
+        columns = names.pair("column", (one.name for one in model.parameters if one.levels), table.names).values()
+        for name in table.names:
+            if name in columns or not is_remark(name):
+                cells = table.text(name) if name in columns else table.values(name)
+                examples.setdefault(name, list(dict.fromkeys(cells.tolist())))
+        model = make(examples)
     if not model.parameters:
         raise InputError(f"{model.name} takes no parameters")
     return model, table
@@ -44,7 +48,7 @@ def stored_model(store: Store) -> tuple[Model, Config, Path]:
         store.path.resolve().parent / store.attrs["campaign_folder"],
     )
     model, _ = load_model(config, home.resolve())
-    if model.version != store.attrs["model_version"]:
+    if Findings(store.path.parent, model).version != store.attrs["model_version"]:
         raise InputError(f"{model.name} has changed since this campaign ran: run the campaign again")
     return model, config, home.resolve()
 
@@ -60,12 +64,14 @@ def _maker(section: ModelSection, home: Path) -> Callable[[Examples], Model]:
         file, _, name = section.python.rpartition(":")
         if not file:
             raise InputError(f'model.python should be "FILE.py:FUNCTION" or "FILE.py:CLASS", not {section.python!r}')
-        source = Source.of(home / Path(file).expanduser(), name, [home / one for one in section.depends])
+        source = Source.of(
+            home / Path(file).expanduser(), name, [home / Path(one).expanduser() for one in section.depends]
+        )
         if isinstance(definition := source.definition(), ast.FunctionDef):
-            return partial(FunctionModel, source, definition.args)
+            return partial(FunctionModel, source, definition)
         from ..solver.user.subclass import StandIn
 
-        model = call_apart(StandIn, source)
+        model = call_apart(StandIn, source, call_apart)
     elif section.mesh:
         from ..solver.user.mesh_file import MeshFileModel
         from ..solver.user.mesh_settings import MeshFileSettings

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from .. import names
 from ..cluster.settings import ClusterSettings
 from ..errors import InputError, unknown
 from ..solver.settings import Element, MeshSettings, Method, Sizing, size_factor
@@ -25,7 +26,7 @@ MODEL_KINDS = {
     "name": (),
     "python": ("depends",),
     "mesh": ("scale", "boxes", "materials", "supports", "loads", "outputs"),
-    "command": ("templates", "depends", "outputs"),
+    "command": ("templates", "depends", "outputs", "failure", "success"),
     "results": ("inputs", "outputs", "group"),
 }
 """Each way to give a model, with the other keys of `[model]` that it takes"""
@@ -46,6 +47,8 @@ class ModelSection(Section):
     outputs: Any = None
     group: str | None = None
     templates: Any = None
+    failure: Any = None
+    success: Any = None
     scale: Any = None
     boxes: Any = None
     materials: Any = None
@@ -161,7 +164,9 @@ class Config(Section):
     def study(self, screening: Mapping[str, Any]) -> Study:
         """`screening` is the model's own. It applies unless the surrogate leaves out an output that it needs."""
         own = dict(self.screening)
-        if own.pop("enabled", True) is False or not (own or screening):
+        if not isinstance(enabled := own.pop("enabled", True), bool):
+            raise InputError(f"screening.enabled should be true or false, without quotes, not {enabled!r}")
+        if not enabled or not (own or screening):
             return Study(surrogate=self.surrogate, analysis=self.analysis)
         study = validate(
             Study, {"surrogate": self.surrogate, "analysis": self.analysis, "screening": {**screening, **own}}
@@ -209,7 +214,7 @@ def validate(kind: type[Settings], content: Any, where: str = "") -> Settings:
             problem = str(unknown(f"key in [{section}]" if parents else "key", last, _keys(kind, parents)))
         case "literal_error":
             choices = re.findall(r"'([^']*)'", fault["ctx"]["expected"])
-            if (spelling := str(given).strip().casefold()) in choices:
+            if spelling := names.find(key, given, choices):
                 content = deepcopy(content)
                 reduce(getitem, fault["loc"][:-1], content)[fault["loc"][-1]] = spelling
                 return validate(kind, content, where)

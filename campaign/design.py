@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,16 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from ..errors import InputError
+from .. import names
+from ..errors import InputError, unknown
+from ..notes import say
 from ..solver.model import Model, Parameter
 from .config import DesignSection, Section, validate
-from .tables import UserTable, read_table, spelling
+from .tables import UserTable, read_table, same_unit
 
 MOST_CASES = 1_000_000
+REMARKS = ("remark", "note", "comment")
+"""Columns of a design table under these names, or their plurals, are left out."""
 
 
 class Range(Section):
@@ -61,6 +65,8 @@ class Design:
     axes: dict[str, Axis]
     """The space that they were drawn from"""
     tabled: bool = False
+    given: Sequence[str] = ()
+    """The parameters that the user has given"""
 
 
 def axis(parameter: Parameter, given: Any, where: str) -> Axis:
@@ -78,41 +84,55 @@ def axis(parameter: Parameter, given: Any, where: str) -> Axis:
     return np.array(list(levels), object if parameter.levels else float)
 
 
-def design_table(section: DesignSection, folder: Path, names: Sequence[str]) -> UserTable | None:
+def is_remark(column: str) -> bool:
+    return names.loosely(column).removesuffix("s") in REMARKS
+
+
+def design_table(section: DesignSection, folder: Path, expected: Sequence[str]) -> UserTable | None:
     if (section.method == "table") != (section.table is not None):
         raise InputError('design.method = "table" and design.table = "FILE" go together')
     if isinstance(section.table, list):
         rows = [{name: str(value) for name, value in row.items()} for row in section.table]
         return UserTable(Path("design.table"), pd.DataFrame(rows, index=range(1, len(rows) + 1)).fillna(""))
-    return None if section.table is None else read_table(folder / Path(section.table).expanduser(), names)
+    return None if section.table is None else read_table(folder / Path(section.table).expanduser(), expected)
 
 
 def draw(model: Model, section: DesignSection, table: UserTable | None) -> Design:
     """The order of keys in the file does not matter: axes are taken in the model's order."""
-    given = _by_parameter(model, section.parameters, "design.parameters")
     tabled = _read_columns(model, table) if table else {}
-    for name in given.keys() & tabled.keys():
-        raise InputError(f"{name} is both in design.parameters and in design.table")
-    axes: dict[str, Axis] = {}
+    given, axes = _given_axes(model, section, tabled), {}
     for parameter in model.parameters:
-        if parameter.name in tabled:
-            axes[parameter.name] = np.array(list(dict.fromkeys(tabled[parameter.name])), tabled[parameter.name].dtype)
-        elif parameter.optional and parameter.name not in given:
+        if parameter.name in given:
+            axes[parameter.name] = given[parameter.name]
+        elif parameter.optional:
             continue
-        elif (value := given.get(parameter.name, parameter.default)) is None:
+        elif parameter.default is None:
             raise InputError(f"{parameter.name} has no default, so design.parameters must give it")
         else:
-            axes[parameter.name] = axis(parameter, value, "design.parameters")
+            axes[parameter.name] = axis(parameter, parameter.default, "design.parameters")
     free = {name: one for name, one in axes.items() if name not in tabled}
     if section.method in ("sobol", "lhs"):
-        return Design(_sample(free, section), axes)
+        return Design(_sample(free, section), axes, given=list(given))
     if section.cases is not None:
         raise InputError(f"design.cases does not go with the {section.method} method, which fixes the number itself")
-    return Design(_cross(free, tabled), axes, tabled=bool(table))
+    return Design(_cross(free, tabled), axes, tabled=bool(table), given=list(given))
+
+
+def given_axes(model: Model, section: DesignSection, table: UserTable | None) -> dict[str, Axis]:
+    """Return the values of each parameter that the design gives, without drawing any case."""
+    return _given_axes(model, section, _read_columns(model, table) if table else {})
+
+
+def _given_axes(model: Model, section: DesignSection, tabled: Mapping[str, np.ndarray]) -> dict[str, Axis]:
+    given = model.by_parameter(section.parameters)
+    if both := sorted(given.keys() & tabled.keys()):
+        raise InputError(f"{both[0]} is both in design.parameters and in design.table")
+    axes = {name: axis(model.parameter(name), value, "design.parameters") for name, value in given.items()}
+    return axes | {name: np.array(list(dict.fromkeys(values)), values.dtype) for name, values in tabled.items()}
 
 
 def load_levels(model: Model, section: DesignSection) -> np.ndarray | None:
-    for name, given in _by_parameter(model, section.scale, "design.scale").items():
+    for name, given in model.by_parameter(section.scale).items():
         if name != model.scale:
             raise InputError(
                 f"design.scale: results are not exact multiples in {name}"
@@ -124,19 +144,29 @@ def load_levels(model: Model, section: DesignSection) -> np.ndarray | None:
     return None
 
 
-def _by_parameter(model: Model, given: Mapping[str, Any], where: str) -> dict[str, Any]:
-    result = {model.parameter(name).name: value for name, value in given.items()}
-    if len(result) < len(given):
-        raise InputError(f"{where} gives a parameter twice")
-    return result
+def at_levels(design: Design, name: str, levels: np.ndarray) -> Design:
+    """Return the design with each of its rows at each level of one parameter."""
+    count = len(design.columns[name])
+    _check_size(count * len(levels))
+    columns = {own: values.repeat(len(levels)) for own, values in design.columns.items()}
+    return replace(design, columns=columns | {name: np.tile(levels, count)}, axes=design.axes | {name: levels})
 
 
 def _read_columns(model: Model, table: UserTable) -> dict[str, np.ndarray]:
-    columns, known = {}, {spelling(parameter.name): parameter.name for parameter in model.parameters}
+    known = [parameter.name for parameter in model.parameters]
+    spellings, columns = names.pair("column", known, table.names), {}
     for name in table.names:
-        parameter = model.parameter(known.get(spelling(name), name))
+        if name in spellings.values():
+            continue
+        if not is_remark(name):
+            problem = unknown(f"parameter of {model.name}", name, known)
+            raise InputError(f"{table.path}: {problem} (to leave a column out, remove it or name it 'remarks')")
+        say(f"{table.path}: the column {name!r} is left out.")
+    for own, name in spellings.items():
+        parameter, unit = model.parameter(own), table.unit(name)
+        if unit and parameter.unit and not same_unit(unit, parameter.unit):
+            raise InputError(f"{table.path} has {own} in {unit}, but it must be in {parameter.unit}: none is converted")
         values = table.text(name) if parameter.levels else table.numbers(name) + 0.0
-        table.name(parameter.name)
         canonical = {}
         for value in dict.fromkeys(values.tolist()):
             try:

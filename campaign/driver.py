@@ -27,7 +27,10 @@ SLURM_MARK = ".slurm"
 """Present once a campaign has had jobs"""
 BEAT_SECONDS, SILENCE_SECONDS = 2.0, 90.0
 """A driver on another node counts as dead after this much silence, which allows for NFS caches."""
-OUR_NAMES = ("results.zarr", "fields", "surrogate", "figures", "tables", "optimize", "work", "report.html")
+OUR_NAMES = (
+    *("results.zarr", "fields", "surrogate", "figures", "tables", "optimize", "work", "report.html"),
+    *("adaptive.json", "findings.json", ".stages", ".report", ".keys", LOCK, HEARTBEAT, CANCEL, SLURM_MARK),
+)
 
 
 class Driver:
@@ -81,12 +84,15 @@ def driving(folder: Path, cluster: "ClusterSettings", client: Any = None, quiet:
 
 def check_folder(folder: Path) -> None:
     """Refuse a folder where a user's own files are in the way of ours."""
-    ours = (LOCK, "results.zarr/case_id", "surrogate/surrogate.json")
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder")
-    if not any((folder / name).exists() for name in ours):
-        for name in filter(lambda name: (folder / name).exists(), OUR_NAMES):
-            raise InputError(f"{folder} already has a {name} that is not Osseo's: choose another folder with --out")
+    claimed = (folder / LOCK).is_file() and not (folder / LOCK).stat().st_size
+    if claimed or (folder / "results.zarr/case_id").exists() or (folder / "surrogate/surrogate.json").exists():
+        return
+    if in_the_way := [name for name in OUR_NAMES if (folder / name).exists()]:
+        raise InputError(
+            f"{folder} already has a {in_the_way[0]} that is not Osseo's: choose another folder with --out"
+        )
 
 
 def claim(folder: Path) -> None:
@@ -105,7 +111,7 @@ def heartbeat(folder: Path) -> dict[str, Any] | None:
         return (
             beat if abs(process.create_time() - beat["born"]) < 2 and process.status() != psutil.STATUS_ZOMBIE else None
         )
-    except (FileNotFoundError, psutil.NoSuchProcess):
+    except (FileNotFoundError, psutil.NoSuchProcess, ValueError, KeyError, TypeError):
         return None
 
 
@@ -116,7 +122,7 @@ def busy(folder: Path) -> InputError:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    with (folder / LOCK).open("w") as lock:
+    with (folder / LOCK).open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # the system frees it when its holder dies
         except BlockingIOError:

@@ -7,29 +7,41 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, unknown
+from ..solver.deformation import MOTION, beyond_linear
 from . import spreadsheets
-from .rows import DONE, LOADS, Rows
-from .store import Store
+from .in_effect import without_unused
+from .ownership import own_file
+from .rows import BEYOND_LINEAR, DONE, LOADS, Rows
+from .store import Store, rereading
 from .tasks import field_files
 
 if TYPE_CHECKING:
     import xarray
 
 CASE_SUFFIXES = (".vtu", ".inp")
-_EXPORTED = ("identity", "parameter", "setting", "output", "check", "mesh")
+_EXPORTED = ("identity", "parameter", "derived", "setting", "output", "check", "mesh")
 
 
+@rereading
 def open_store(folder: str | Path, group: str | None = None) -> "xarray.Dataset":
     """The store as xarray sees it: one row per case, whatever its status."""
     import xarray
 
-    return xarray.open_zarr(Store(Path(folder)).path, group=group, chunks=None)
+    store = Store(Path(folder))
+    if group and group not in store.attrs["groups"]:
+        raise unknown("group of the store", group, filter(None, store.attrs["groups"]))
+    with store.reporting_damage():
+        # Status comes first, so that while a driver writes, a row that is done has its values.
+        status = xarray.open_zarr(store.files, group=group, chunks=None).get("status")
+        first = {} if status is None else {"status": status.load()}
+        return xarray.open_zarr(store.files, group=group, chunks=None).assign(first).load()
 
 
+@rereading
 def results(folder: str | Path) -> pd.DataFrame:
     """The solved cases, one row for each load level."""
     store = Store(Path(folder))
-    cases, loads = store.read(), store.read(LOADS)
+    cases, loads = without_unused(store.read()), store.read(LOADS)
     done = cases["status"] == DONE
     names = [name for kind in _EXPORTED for name in cases.named(kind)]
     if len(loads):
@@ -38,10 +50,12 @@ def results(folder: str | Path) -> pd.DataFrame:
         rows.rescale(scale, wanted[scale])
     else:
         rows = cases.take(done, names)
+    if MOTION in rows.columns:
+        rows.add(BEYOND_LINEAR, beyond_linear(rows.columns), "check")
     return pd.DataFrame(rows.flat(), copy=False)
 
 
-def export(folder: str | Path, file: str | Path, case: str | None = None) -> int:
+def export(folder: str | Path, file: str | Path, case: str | None = None, *, overwrite: bool = False) -> int:
     """Write the results or one case, in the format that the extension names. Returns the number of rows."""
     folder, file = Path(folder), Path(file)
     if (suffix := file.suffix.lower()) not in (*spreadsheets.SUFFIXES, *CASE_SUFFIXES):
@@ -49,12 +63,14 @@ def export(folder: str | Path, file: str | Path, case: str | None = None) -> int
     if suffix in CASE_SUFFIXES:
         if case is None:
             raise InputError(f"a {suffix} file holds one case: choose it with --case ID, or by its number from 1")
-        _export_case(folder, file, case)
+        with own_file(file, overwrite):
+            _export_case(folder, file, case)
         return 1
     table = results(folder)
     if case is not None:
-        table = table[table["case_id"] == _solved(Store(folder), case)["case_id"][0]]
-    spreadsheets.write_table(table, file)
+        table = table[table["case_id"] == _solved(folder, case)["case_id"][0]]
+    with own_file(file, overwrite):
+        spreadsheets.write_table(table, file)
     return len(table)
 
 
@@ -72,23 +88,27 @@ def find_case(cases: Rows, wanted: str | int) -> int:
     return found[0]
 
 
-def _solved(store: Store, case: str) -> Rows:
-    cases = store.read()
+@rereading
+def _solved(folder: Path, case: str) -> Rows:
+    cases = Store(folder).read()
     row = cases.take(np.array([find_case(cases, case)]))
     if row["status"][0] != DONE:
         raise InputError(f"case {row['case_id'][0]} is {row['status'][0]} {row['error_cause'][0]}".strip())
     return row
 
 
+@rereading
 def _export_case(folder: Path, file: Path, case: str) -> None:
     from ..cluster.supervisor import call_apart
     from ..solver import fields
     from .catalogue import stored_model
 
     store = Store(folder)
-    row = _solved(store, case)
+    row = _solved(folder, case)
     stored = fields.read_if_whole(path := field_files(folder, row["case_id"][0])[0])
-    if not stored or stored.about["parameters"] != row.parameters()[0]:
+    if path.exists() and not stored:
+        raise InputError(f"{path} is damaged: move it away and run the campaign again")
+    if not stored or not row.parameters()[0].items() <= stored.about["parameters"].items():
         raise InputError(
             f"case {row['case_id'][0]} has no stored fields: run a finite-element campaign with fields.hdf5 = true"
         )

@@ -1,8 +1,9 @@
 """The second stage: train, validate, analyse and save the surrogate."""
 
-import json
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,18 +11,20 @@ from typing import Any
 import pandas as pd
 
 from .. import __version__
-from ..files import current, replacing, replacing_folder, sync
-from ..solver.user.source import short_hash
+from ..files import replacing
+from ..solver.user.hashing import short_hash
 from ..surrogate.data import Dataset
 from ..surrogate.settings import Study
 from . import store as stores
+from . import surrogate_folder
+from .derived import remove_derived
 from .driver import Driver
 from .mesh_error import mesh_errors
 from .simulate import provenance
 from .spreadsheets import save_tables
 from .store import Store
 
-FOLDER, METRICS, STAGES = "surrogate", "metrics.json", ".stages"
+STAGES = ".stages"
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Origin:
     name: str
     grouping: str
     mesh_errors: Mapping[str, Any] = field(default_factory=dict)
+    file: Path | None = field(default=None, repr=False)
+    """The table or campaign folder, unless that is the folder that the surrogate goes to"""
 
     @classmethod
     def of_store(cls, store: Store) -> "Origin":
@@ -41,8 +46,10 @@ def learn(data: Dataset, settings: Study, driver: Driver, origin: Origin) -> dic
     """Returns the metrics. Nothing is redone for the same data and settings, nor any stage that had finished."""
     stages = Stages(driver, driver.folder / STAGES, data.fingerprint())
     fingerprint = digest([stages.key, settings.model_dump_json(), origin])
-    if (metrics := read_metrics(driver.folder)) and metrics["fingerprint"] == fingerprint:
+    if (metrics := surrogate_folder.metrics_if_whole(driver.folder)) and metrics["fingerprint"] == fingerprint:
         return metrics
+    if origin.file:  # what was derived from the table's earlier content
+        remove_derived(driver.folder, keep_surrogate=True)
     from ..surrogate.analysis import study  # SciPy's statistics take a second to import
 
     training = study(data, settings, stages, stages.table)
@@ -51,9 +58,11 @@ def learn(data: Dataset, settings: Study, driver: Driver, origin: Origin) -> dic
     metrics = {
         "fingerprint": fingerprint,
         "source": origin.name,
+        "source_file": origin.file and os.path.relpath(origin.file.resolve(), driver.folder),
         "settings": settings.model_dump(mode="json"),
         "run": provenance(),
-        "grouping": origin.grouping,
+        "grouping": data.grouping or origin.grouping,
+        **training.summary,
         "cases": len(data),
         "development_groups": len(set(data.groups[~data.held_out])),
         "held_out_groups": len(set(data.groups[data.held_out])),
@@ -71,19 +80,11 @@ def learn(data: Dataset, settings: Study, driver: Driver, origin: Origin) -> dic
     }
     if not stores.exists(driver.folder):
         tables["data"] = pd.DataFrame(data.columns)
-    with replacing_folder(driver.folder / FOLDER) as folder:
+    with surrogate_folder.writing(driver.folder, metrics) as folder:
         training.surrogate.save(folder)
-        (folder / METRICS).write_text(json.dumps(metrics, indent=1))
-        for path in folder.iterdir():
-            sync(path)
         save_tables(tables, folder)
     stages.tidy()
     return metrics
-
-
-def read_metrics(folder: Path) -> dict[str, Any] | None:
-    path = current(folder / FOLDER) / METRICS
-    return json.loads(path.read_text()) if path.exists() else None
 
 
 def digest(parts: object) -> str:
@@ -103,11 +104,12 @@ class Stages(Executor):
 
     def table(self, name: str, compute: Callable[[], pd.DataFrame], settings: object) -> pd.DataFrame:
         path = self.folder / f"{self.key}-{digest([name, settings])}.parquet"
-        if not path.exists():
-            self.name = name
-            table, self.name = compute(), "fitting"
-            with replacing(path) as temporary:
-                table.to_parquet(temporary, index=False)
+        with suppress(OSError, ValueError):
+            return pd.read_parquet(path, page_checksum_verification=True)
+        self.name = name
+        table, self.name = compute(), "fitting"
+        with replacing(path) as temporary:
+            table.to_parquet(temporary, index=False, write_page_checksum=True)
         return pd.read_parquet(path)
 
     def map(self, function: Callable[..., Any], *arguments: Iterable[Any], **_: Any) -> Iterator[Any]:  # type: ignore[override]
@@ -115,6 +117,6 @@ class Stages(Executor):
 
     def tidy(self) -> None:
         """Remove the tables of other data."""
-        for path in self.folder.iterdir():
+        for path in self.folder.glob("*.parquet"):
             if not path.name.startswith(self.key):
                 path.unlink()

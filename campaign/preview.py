@@ -11,11 +11,12 @@ from ..cluster.settings import KEYS
 from ..errors import OsseoError
 from ..solver.model import Case
 from .plan import Plan, buildable
-from .reconcile import read_all, reconcile
-from .rows import CASES, DONE, MESH_CHECKS, PENDING, Rows
+from .reconcile import read_all, reconcile, to_do
+from .rows import CASES, DONE, MESH_CHECKS, Rows
 from .simulate import mesh_settings, open_existing
 from .single import solve_case
 from .stages import TablePlan, check, output_folder
+from .store import rereading
 from .submitting import submit_script
 
 GROWTH = 2.6
@@ -61,12 +62,9 @@ def dry_run(
             "nothing is left to solve",
             _scripts(plan, Path(file), folder.resolve(), submitted),
         )
-    groups = reconcile(plan, read_all(open_existing(folder, sweep=False)), folder, retry_failed)
-    cases = groups[CASES]
-    pending, checks = (
-        cases.with_status(PENDING),
-        groups[MESH_CHECKS].with_status(PENDING) if MESH_CHECKS in groups else Rows(),
-    )
+    groups = reconcile(plan, _stored_groups(folder), retry_failed)
+    wanted, cases = to_do(plan, groups, folder), groups[CASES]
+    pending, checks = wanted[CASES], groups[MESH_CHECKS].take(wanted[MESH_CHECKS]) if MESH_CHECKS in groups else Rows()
     seconds, size, basis = _cost(plan, cases) if len(pending) + len(checks) else (0.0, 0.0, "nothing is left to solve")
     work = len(pending) + (np.sum((cases["size_factor"][0] / checks["size_factor"]) ** GROWTH) if len(checks) else 0)
     hours = None if seconds is None else float(work * seconds / 3600)
@@ -74,6 +72,11 @@ def dry_run(
     return Preview(
         folder, len(cases), len(pending), len(checks), hours, len(pending) * (size + STORE_BYTES), basis, scripts
     )
+
+
+@rereading
+def _stored_groups(folder: Path) -> dict[str, Rows]:
+    return read_all(open_existing(folder, sweep=False))
 
 
 def _cost(plan: Plan, cases: Rows) -> tuple[float | None, float, str]:
@@ -84,7 +87,7 @@ def _cost(plan: Plan, cases: Rows) -> tuple[float | None, float, str]:
         seconds = np.sum([done[name][solved] for name in done.named("timing")], axis=0).mean()
         return (
             seconds,
-            keep and np.mean(done.columns.get("field_bytes", 0)) * keep,
+            keep and np.nan_to_num(done.columns.get("field_bytes", 0)).mean() * keep,
             f"the {len(done):,} cases that are done",
         )
     if not plan.model.has_fields or (row := next(buildable(plan.model, cases), None)) is None:
@@ -92,7 +95,7 @@ def _cost(plan: Plan, cases: Rows) -> tuple[float | None, float, str]:
     first = cases.take(np.array([row]))
     mesh = mesh_settings(first)[0]
     with tempfile.TemporaryDirectory() as scratch:
-        case = Case(first.parameters()[0], file := Path(scratch, "trial.vtkhdf"), reuse=False)
+        case = Case(plan.model.defaults | first.parameters()[0], file := Path(scratch, "trial.vtkhdf"), reuse=False)
         try:
             for factor in (plan.model.sweep[0], max(mesh.size_factor, 1)):  # the first only loads the solver
                 trial = solve_case(plan.model, case, replace(mesh, size_factor=factor), threads=1)

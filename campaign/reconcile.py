@@ -5,73 +5,88 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from . import deformations
 from .plan import Plan
-from .rows import CASES, DONE, FAILED, LOADS, PENDING, REJECTED, SUPERSEDED, Groups, Rows
+from .rows import CASES, DONE, FAILED, LOADS, MESH_CHECKS, PENDING, REJECTED, SUPERSEDED, Groups, Rows
 from .store import Store
 from .tasks import field_files
 
 
 def read_all(store: Store | None) -> dict[str, Rows]:
-    return {group: store.read(group) for group in store.attrs["groups"]} if store else {}
+    """Return every group. Rows that are damaged get a `post_version` that no model has, and are thus solved again."""
+    return {group: store.salvage(group) for group in store.attrs["groups"]} if store else {}
 
 
-def reconcile(plan: Plan, old: Groups, folder: Path, retry_failed: bool) -> dict[str, Rows]:
-    """The planned groups with every stored result that still holds, and the others as superseded."""
-    sources = [rows for group, rows in old.items() if group != LOADS]
+def reconcile(plan: Plan, old: Groups, retry_failed: bool) -> dict[str, Rows]:
+    """Return the planned groups with every stored result that still holds, and the others as superseded."""
+    sources = [deformations.pardoned(rows) for group, rows in old.items() if group != LOADS]
     new = {group: rows.take(np.arange(len(rows))) for group, rows in plan.groups.items()}
-    planned = []
-    for group, rows in new.items():
-        if group != LOADS:
-            planned.append(rows["case_id"])
-            _fill(rows, sources, plan, folder if group == CASES else None, retry_failed)
-    ids = pd.Index(np.concatenate(planned))
-    leftovers = [rows.take((rows["status"] == DONE) & ~pd.Index(rows["case_id"]).isin(ids)) for rows in sources]
-    return new | {f"{SUPERSEDED}{number}": rows for number, rows in enumerate(filter(len, leftovers[::-1]), start=1)}
+    planned = [rows for group, rows in new.items() if group != LOADS]
+    for rows in planned:
+        _fill(rows, sources, plan, retry_failed)
+    deformations.refuse_runaways(
+        new[CASES], deformations.highest_factors(new, plan.model.scale), np.arange(len(new[CASES]))
+    )
+    ids, leftovers = pd.Index(np.concatenate([rows["case_id"] for rows in planned])), []
+    for rows in sources[::-1]:
+        in_use = pd.Index(rows["case_id"]).isin(ids) & (rows["post_version"] == plan.model.post_version)
+        if (left := (rows["status"] == DONE) & ~in_use).any():
+            leftovers.append(rows.take(left))
+    return new | {f"{SUPERSEDED}{number}": rows for number, rows in enumerate(leftovers, start=1)}
+
+
+def to_do(plan: Plan, groups: Groups, folder: Path) -> dict[str, np.ndarray]:
+    """Return the rows of each group that need a worker. One that lacks only its fields keeps its numbers meanwhile."""
+    wanted = {group: groups[group]["status"] == PENDING for group in (CASES, MESH_CHECKS) if group in groups}
+    if plan.model.has_fields and plan.config.fields.hdf5:
+        done = np.flatnonzero(groups[CASES]["status"] == DONE)
+        wanted[CASES][done] = ~_fields_are_whole(groups[CASES].take(done), folder, plan.config.fields.vtu)
+    return {group: np.flatnonzero(mask) for group, mask in wanted.items()}
 
 
 def outdates_analysis(old: Groups, new: Groups) -> bool:
-    """Whether the cases that a surrogate or report was made from are no longer all the campaign's."""
+    """Whether the cases that a surrogate or report was made from may no longer all be the campaign's."""
     if CASES not in old:
-        return False
+        return True
     before = old[CASES].with_status(DONE)
-    return not pd.Index(before["case_id"]).isin(new[CASES]["case_id"]).all() or (
-        len(before) > 0 and set(before["post_version"]) != set(new[CASES]["post_version"])
-    )
+    return not pd.Index(before["case_id"]).isin(new[CASES].with_status(DONE)["case_id"]).all()
 
 
-def _fill(rows: Rows, sources: list[Rows], plan: Plan, folder: Path | None, retry_failed: bool) -> None:
-    """Add the result columns. With a folder, a case also needs its fields there, if the plan keeps any."""
+def _fill(rows: Rows, sources: list[Rows], plan: Plan, retry_failed: bool) -> None:
+    """Add the result columns."""
     model = plan.model
     rows.add("status", np.full(len(rows), PENDING, object), "record")
     rows.add("post_version", np.full(len(rows), model.post_version, object), "record")
     rows.add_blank("error_cause", "", kind="record")
-    solved_at = rows[model.scale].copy() if model.scale else None
+    loads = rows[model.scale] if model.scale else np.ones(len(rows))
+    solved_at = loads.copy()
     for source in sources:
+        source = source.take(source["post_version"] == model.post_version)
         found = pd.Index(source["case_id"]).get_indexer(rows["case_id"])
         here = np.flatnonzero((found >= 0) & (rows["status"] == PENDING))
+        if not len(here):
+            continue
         old = source.take(found[here])
-        holds = old["status"] == DONE
-        if len(old) and folder and model.has_fields and plan.config.fields.hdf5:
-            holds &= _fields_are_whole(old, folder, plan.config.fields.vtu)
-            if model.scale:  # the fields are rewritten for the new load, with no solve
-                holds &= old[model.scale] == rows[model.scale][here]
-        holds |= np.isin(old["status"], [FAILED, REJECTED]) & (not retry_failed)
-        holds &= old["post_version"] == model.post_version
-        if holds.any():
-            for name in old.results():
-                if name not in rows.columns:
-                    rows.add_blank(name, old[name][0], **old.labels[name])
-                rows[name][here[holds]] = old[name][holds]
-            if model.scale and solved_at is not None:
-                solved_at[here[holds]] = old[model.scale][holds]
-    if model.scale and solved_at is not None:
-        wanted, rows.columns[model.scale] = rows[model.scale], solved_at
-        rows.rescale(model.scale, wanted)
+        old_loads = old[model.scale] if model.scale else loads[here]
+        same_load = old_loads == loads[here]
+        holds = (old["status"] == DONE) & (same_load | (old.columns.get("scaling_fault", "") == ""))
+        if not retry_failed:
+            holds |= np.isin(old["status"], [FAILED, REJECTED]) & same_load
+        for name in old.results() if holds.any() else ():
+            if name not in rows.columns:
+                rows.add_blank(name, old[name][0], **old.labels[name])
+            rows[name][here[holds]] = old[name][holds]
+        solved_at[here[holds]] = old_loads[holds]
+    if model.scale:
+        rows.columns[model.scale] = solved_at
+        rows.rescale(model.scale, loads)
+    if "field_bytes" in rows.columns:  # the fields are rewritten for the new load, with no solve
+        rows["field_bytes"][solved_at != loads] = np.nan
 
 
 def _fields_are_whole(rows: Rows, folder: Path, vtu: bool) -> np.ndarray:
     columns = ("field_bytes", "vtu_bytes")[: 1 + vtu]
-    if not rows.columns.keys() >= set(columns):
+    if not (len(rows) and rows.columns.keys() >= set(columns)):
         return np.zeros(len(rows), bool)
     sizes = [
         [path.stat().st_size if path.exists() else -1 for path in field_files(folder, case_id, vtu)]

@@ -9,8 +9,12 @@ import numpy as np
 
 from ..cluster.supervisor import Failure
 from ..errors import InputError
-from ..solver.model import Model
-from .rows import DONE, FAILED, REJECTED, Groups, Rows, check_name
+from ..notes import say
+from ..solver.deformation import MOTION, STRAIN
+from . import deformations
+from .in_effect import listing
+from .plan import Plan
+from .rows import CASES, DONE, FAILED, REJECTED, UNUSED, Groups, Rows, check_name
 from .store import Store
 from .tasks import Record
 
@@ -20,18 +24,24 @@ SAVE_SECONDS = (1.0, 10.0)
 _KINDS = {
     "residual": "check",
     "imbalance_percent": "check",
+    MOTION: "check",
+    STRAIN: "check",
     "method": "solver",
     "iterations": "solver",
     "field_bytes": "record",
     "vtu_bytes": "record",
     "run_number": "record",
+    "scaling_fault": "record",
+    UNUSED: "record",
 }
 
 
 class Recorder:
-    def __init__(self, store: Store, groups: Groups, model: Model) -> None:
-        self.store, self.groups = store, groups
-        self.declared = {output.name: output for output in model.outputs}
+    def __init__(self, store: Store, groups: Groups, plan: Plan) -> None:
+        self.store, self.groups, self.findings = store, groups, plan.findings
+        self.declared = {output.name: output for output in plan.model.outputs}
+        self.has_fields = plan.model.has_fields
+        self.highest_factors = deformations.highest_factors(groups, plan.model.scale)
         self.changed: defaultdict[str, set[int]] = defaultdict(set)
         self.due = 0.0
         self.run_number = len(store.attrs["runs"])
@@ -43,6 +53,15 @@ class Recorder:
         rows = self.groups[group]
         if isinstance(record, Failure):
             record = {"outputs": {}, "error_cause": record.cause}
+        if "files_read" in record:
+            self.findings.note_files(record.pop("files_read"))
+        if "scaling_fault" in record and not self.store.attrs["sweep"]:
+            raise self.findings.note_scaling_fault(record["scaling_fault"])
+        if "unused" in record:
+            record[UNUSED] = listing(record.pop("unused"))
+        if record["error_cause"] and rows["status"][row] == DONE:
+            say(f"Case {rows['case_id'][row]} keeps its numbers, but has no fields: {record['error_cause']}")
+            return False
         outputs, rejected, columns = record.pop("outputs"), record.pop("rejected", False), rows.columns
         try:
             for name, value in outputs.items():
@@ -53,16 +72,17 @@ class Recorder:
         for name, value in (record | outputs | {"run_number": self.run_number}).items():
             if name not in columns:
                 timing = name.startswith("seconds_")
-                rows.add_blank(
-                    name, value, kind="timing" if timing else _KINDS.get(name, "mesh"), units="s" if timing else ""
-                )
+                kind, power = "timing" if timing else _KINDS.get(name, "mesh"), 1 if name in (MOTION, STRAIN) else None
+                rows.add_blank(name, value, kind=kind, units="s" if timing else "", load_power=power)
             if isinstance(value, list):  # it may be shorter than its dimension
                 columns[name][row][*map(slice, np.shape(value))] = value
             else:
                 columns[name][row] = value
         columns["status"][row] = REJECTED if rejected else FAILED if record["error_cause"] else DONE
+        if MOTION in record and group == CASES:
+            deformations.refuse_runaways(rows, self.highest_factors, np.array([row]))
         self.changed[group].add(row)
-        return rejected or not record["error_cause"]
+        return columns["status"][row] != FAILED
 
     def save_if_due(self) -> None:
         if self.changed and (start := time.monotonic()) >= self.due:
@@ -79,7 +99,7 @@ class Recorder:
             del self.changed[group]
 
     def _add_output(self, rows: Rows, name: str, given: Any) -> None:
-        check_name(name, "output")
+        check_name(name, "output", self.has_fields)
         if name in rows.columns:
             raise InputError(f"the output {name!r} has the name of a parameter: rename it")
         labels, value = {}, given
@@ -90,6 +110,7 @@ class Recorder:
                 "load_power": output.load_power,
                 "dimensions": list(output.dimensions),
                 "primary": output.primary,
+                "worse": output.worse,
             }
             value = np.zeros(tuple(output.dimensions.values()))
         if np.ndim(given) != np.ndim(value) or (np.ndim(given) and not output):

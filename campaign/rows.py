@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..solver.deformation import MOTION, STRAIN
+from ..solver.mesh import FACET_ANGLE
 
 CASES, LOADS, MESH_CHECKS, SUPERSEDED = "", "loads", "mesh_checks", "superseded_"
 """The groups of a store. Superseded ones are numbered."""
@@ -15,7 +17,12 @@ DEVELOPMENT, HELD_OUT = "development", "held-out"
 PENDING, DONE, FAILED, REJECTED = "pending", "done", "failed", "rejected"
 """A rejected case is a design that cannot be built. That is no failure."""
 
-PLANNED = ("identity", "parameter", "setting")
+UNUSED = "unused_parameters"
+"""The column that lists the parameters without effect in each case"""
+BEYOND_LINEAR = "beyond_linear"
+"""The column of an exported table that marks the results that are too large for linear theory"""
+
+PLANNED = ("identity", "parameter", "derived", "setting")
 """The kinds of column that the campaign file decides. Workers fill the others."""
 
 _RESERVED = {
@@ -29,15 +36,28 @@ _RESERVED = {
     "run_number",
     "post_version",
     "seconds_solve",
+    "scaling_fault",
+    "variant_of",
+    "field_bytes",
+    "vtu_bytes",
+    "size_factor",
     "zarr.json",
+    UNUSED,
     LOADS,
     MESH_CHECKS,
 }
 
 
-def check_name(name: str, kind: str) -> None:
+_RESERVED_WITH_FIELDS = {
+    *("element", "sizing", "residual", "imbalance_percent", "method", "iterations"),
+    *("nodes", "elements", "min_quality", "mean_quality", "min_jacobian", "mended_elements"),
+    *("seconds_mesh", "seconds_assemble", "seconds_post", MOTION, STRAIN, BEYOND_LINEAR, FACET_ANGLE),
+}
+
+
+def check_name(name: str, kind: str, has_fields: bool = False) -> None:
     """Refuse a user's name that cannot be a variable of the store."""
-    if name in _RESERVED or name.startswith(SUPERSEDED):
+    if name in _RESERVED or name.startswith(SUPERSEDED) or (has_fields and name in _RESERVED_WITH_FIELDS):
         raise InputError(f"the store keeps the name {name!r} for itself: rename this {kind}")
     if not re.fullmatch(r"(?!__)\w[^/\\\0]{0,199}", name):
         raise InputError(f"the {kind} name {name!r} must start with a letter or digit, and hold no slash")
@@ -73,9 +93,10 @@ class Rows:
     def named(self, *kinds: str) -> list[str]:
         return [name for name, labels in self.labels.items() if labels["kind"] in kinds]
 
-    def varied(self) -> list[str]:
-        """The parameters that have more than one value."""
-        return [name for name in self.named("parameter") if len(set(self[name].tolist())) > 1]
+    def varied(self, *kinds: str) -> list[str]:
+        """The columns of these kinds, by default the parameters, that have more than one value."""
+        names = self.named(*kinds or ["parameter"])
+        return [name for name in names if len(np.unique(self[name])) > 1]
 
     def results(self) -> list[str]:
         return [name for name, labels in self.labels.items() if labels["kind"] not in PLANNED]
@@ -98,8 +119,8 @@ class Rows:
     def rescale(self, scale: str, loads: np.ndarray) -> None:
         """Carry the outputs exactly to other loads."""
         factor, self.columns[scale] = loads / self[scale], loads
-        for name in self.named("output"):
-            if power := self.labels[name].get("load_power"):
+        for name, labels in self.labels.items():
+            if power := labels.get("load_power"):
                 self.columns[name] = (self[name].T * factor**power).T
 
     def flat(self) -> dict[str, np.ndarray]:
@@ -112,9 +133,11 @@ class Rows:
         }
 
     def same_plan(self, other: "Rows") -> bool:
-        names = [*self.named(*PLANNED), *({"status"} & self.columns.keys())]
+        names = [*self.named(*PLANNED), *({"status", "post_version"} & self.columns.keys())]
         return other.named(*PLANNED) == self.named(*PLANNED) and all(
-            self.labels[name] == other.labels[name] and np.array_equal(self[name], other[name]) for name in names
+            self.labels[name] == other.labels[name]
+            and np.array_equal(self[name], other[name], equal_nan=self[name].dtype == other[name].dtype == float)
+            for name in names
         )
 
 

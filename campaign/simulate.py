@@ -2,7 +2,6 @@
 
 import os
 import platform
-import shutil
 import socket
 from collections.abc import Mapping
 from contextlib import closing, suppress
@@ -18,52 +17,38 @@ from .. import __version__
 from ..cluster.supervisor import call_apart
 from ..errors import InputError
 from ..files import PARTIAL
+from ..libraries import LIBRARIES
 from ..solver.settings import MeshSettings, RunSettings
 from . import store as stores
+from . import surrogate_folder
+from .derived import remove_derived
 from .driver import Driver
+from .ownership import is_another_file, taken
 from .plan import Plan
-from .reconcile import outdates_analysis, read_all, reconcile
+from .reconcile import outdates_analysis, read_all, reconcile, to_do
 from .recorder import Recorder
-from .report import remove_report
-from .rows import CASES, MESH_CHECKS, PENDING, Groups, Rows
+from .rows import CASES, DONE, Groups, Rows
 from .store import Store
 from .tasks import Item, Solve, probe
 
 FEWEST_BUNDLED, BUNDLE_CASES = 4, 128
 """Many cases on one mesh are split within these limits, to spread over the workers and be stored as they go."""
-LIBRARIES = (
-    "numpy",
-    "scipy",
-    "numba",
-    "gmsh",
-    "pyamg",
-    "pypardiso",
-    "scikit-learn",
-    "xgboost",
-    "xgboost-cpu",
-    "shap",
-    "distributed",
-    "zarr",
-    "h5py",
-)
 
 Place = tuple[str, int]
 """A group of the store, and a row in it"""
 
 
 def simulate(plan: Plan, driver: Driver, retry_failed: bool = False) -> Store:
-    store, groups = _prepare(plan, driver.folder, retry_failed)
-    if not _pending(groups):
+    store, groups, wanted = _prepare(plan, driver, retry_failed)
+    if not (count := sum(map(len, wanted.values()))):
         return store
     pool, progress = driver.pool(), driver.progress
-    places, bundles = bundle(
-        plan, groups, min(BUNDLE_CASES, max(FEWEST_BUNDLED, -(-_pending(groups) // pool.capacity)))
-    )
+    places, bundles = bundle(plan, groups, wanted, min(BUNDLE_CASES, max(FEWEST_BUNDLED, -(-count // pool.capacity))))
     progress.begin("solving", sum(map(len, bundles)))
     limits = pool.limits(len(bundles))
     pool.probe(partial(probe, plan.model, driver.folder, __version__), len(bundles))
     settings = RunSettings(plan.config.solver.method, limits.threads, limits.memory, plan.config.fields.vtu)
-    with closing(Recorder(store, groups, plan.model)) as recorder:
+    with closing(Recorder(store, groups, plan)) as recorder:
         for answers in pool.stream(Solve(plan.model, settings, driver.folder), bundles, limits):
             done = [
                 recorder.record(*place, record)
@@ -72,14 +57,16 @@ def simulate(plan: Plan, driver: Driver, retry_failed: bool = False) -> Store:
             ]
             recorder.save_if_due()
             progress.advance(len(done), done.count(False))
+    plan.findings.check_files()
     return store
 
 
-def bundle(plan: Plan, groups: Groups, size: int) -> tuple[list[list[Place]], list[list[Item]]]:
-    """The pending cases, bundled by mesh with equal materials together. The finest meshes go first."""
+def bundle(
+    plan: Plan, groups: Groups, wanted: Mapping[str, np.ndarray], size: int
+) -> tuple[list[list[Place]], list[list[Item]]]:
+    """The wanted rows of each group, bundled by mesh with equal materials together. The finest meshes go first."""
     by_mesh: dict[str, list[tuple[Place, Item]]] = {}
-    for group in groups.keys() & {CASES, MESH_CHECKS}:
-        pending = np.flatnonzero(groups[group]["status"] == PENDING)
+    for group, pending in wanted.items():
         rows = groups[group].take(pending)
         kept = [group == CASES and plan.model.has_fields and plan.config.fields.hdf5] * len(rows)
         items = zip(rows.parameters(), mesh_settings(rows), rows["case_id"], kept, strict=True)
@@ -98,17 +85,22 @@ def bundle(plan: Plan, groups: Groups, size: int) -> tuple[list[list[Place]], li
 def inspect(plan: Plan, store: Store | None) -> None:
     """Let the model look at its own files, unless it has run as it is."""
     if plan.model.inspect and not (store and store.attrs["model_version"] == plan.model.version):
-        call_apart(plan.model.inspect, plan.groups[CASES].parameters(slice(1))[0])
+        call_apart(plan.model.inspect, plan.model.defaults | plan.groups[CASES].parameters(slice(1))[0])
 
 
 def mesh_settings(rows: Rows) -> list[MeshSettings]:
     if names := rows.named("setting"):
-        return [MeshSettings(*values) for values in zip(*(rows[name].tolist() for name in names), strict=True)]
+        return [
+            MeshSettings(**dict(zip(names, values, strict=True)))
+            for values in zip(*(rows[name].tolist() for name in names), strict=True)
+        ]
     return [MeshSettings()] * len(rows)
 
 
 def open_existing(folder: Path, sweep: bool) -> Store | None:
     if not stores.exists(folder):
+        if table := surrogate_folder.source_file(folder):
+            raise taken(folder, table.name)
         return None
     store = Store(folder)
     if store.attrs["sweep"] != sweep:
@@ -118,13 +110,28 @@ def open_existing(folder: Path, sweep: bool) -> Store | None:
     return store
 
 
-def _prepare(plan: Plan, folder: Path, retry_failed: bool) -> tuple[Store, dict[str, Rows]]:
-    """The store in line with the plan. It is rewritten only if something changed or is left to do."""
-    sweep = "variant_of" in plan.groups[CASES].columns
+def refuse_other_campaign(plan: Plan, store: Store | None, file: Path) -> None:
+    """Raise if running the file would set aside results that another campaign file has in the folder."""
+    if not store:
+        return
+    folder = store.path.resolve().parent
+    recorded = folder / store.attrs["campaign_folder"] / store.attrs.get("campaign_file", f"{folder.name}.toml")
+    if recorded.is_file() and is_another_file(recorded, file):
+        stored = store.salvage(CASES).with_status(DONE)["case_id"]
+        if not set(stored) <= set(plan.groups[CASES]["case_id"]):
+            raise taken(store.path.parent, os.path.relpath(recorded.resolve()))
+
+
+def _prepare(plan: Plan, driver: Driver, retry_failed: bool) -> tuple[Store, dict[str, Rows], dict[str, np.ndarray]]:
+    """The store in line with the plan, and the rows to do. It is rewritten only if there are any, or it changes."""
+    folder, sweep = driver.folder, "variant_of" in plan.groups[CASES].columns
     store = open_existing(folder, sweep)
     old = read_all(store)
-    groups = reconcile(plan, old, folder, retry_failed)
-    work = _pending(groups)
+    groups = reconcile(plan, old, retry_failed)
+    wanted = to_do(plan, groups, folder)
+    work = any(map(len, wanted.values()))
+    if store and store.damaged:
+        driver.progress.note(f"{store.path} is damaged. What is whole is kept, and the rest is made up.")
     attrs: dict[str, Any] = {
         "model": plan.model.name,
         "model_version": plan.model.version,
@@ -133,21 +140,17 @@ def _prepare(plan: Plan, folder: Path, retry_failed: bool) -> tuple[Store, dict[
         "grouping": plan.grouping,
         "campaign": plan.config.model_dump(mode="json", exclude={"cluster"}, exclude_none=True),
         "campaign_folder": os.path.relpath(plan.home.resolve(), folder),
+        "campaign_file": plan.file_name,
         "study": plan.study.model_dump(mode="json"),
         "runs": [*(store.attrs["runs"] if store else []), *([provenance()] if work else [])],
     }
-    if store and not work and _same(old, groups) and all(store.attrs[key] == value for key, value in attrs.items()):
-        return store, groups
+    if store and not (work or store.damaged) and _same(old, groups) and attrs.items() <= store.attrs.items():
+        return store, groups, wanted
     if outdates_analysis(old, groups):
-        shutil.rmtree(folder / "surrogate", ignore_errors=True)
-        remove_report(folder)
+        remove_derived(folder)
     for leftover in (folder / "fields").glob(f".*{PARTIAL}"):
         leftover.unlink(missing_ok=True)
-    return Store.create(folder, groups, attrs), groups
-
-
-def _pending(groups: Groups) -> int:
-    return sum(int((rows["status"] == PENDING).sum()) for rows in groups.values() if "status" in rows.columns)
+    return Store.create(folder, groups, attrs), groups, wanted
 
 
 def _same(old: Groups, new: Groups) -> bool:

@@ -1,7 +1,8 @@
 """Solving one case, outside any campaign."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -9,9 +10,14 @@ import psutil
 
 from ..cluster.supervisor import Failure, Limits, call_apart, supervise
 from ..errors import InputError, OsseoError, unknown
+from ..notes import say
 from ..solver import models
+from ..solver.deformation import MOTION, RUNAWAY, TOO_LARGE, beyond_linear, runs_away
 from ..solver.model import Case, Model, Result
 from ..solver.settings import Element, MeshSettings, Method, RunSettings, Sizing, one_of, size_factor
+from .in_effect import no_effect
+from .ownership import own_file
+from .printing import cell
 
 FIELD_SUFFIXES = (".vtkhdf", ".hdf", ".hdf5", ".h5", ".vtu")
 
@@ -26,37 +32,60 @@ def solve(
     solver: str = "auto",
     fields: str | Path | None = None,
     threads: int | None = None,
+    overwrite: bool = False,
 ) -> Result:
     """Solve one case of a built-in model, or of a campaign file's, in a child process. Raises if it fails."""
-    chosen, given, mesh = model_and_defaults(model)
+    chosen, given, mesh, varied = model_and_defaults(model)
     file = Path(fields).resolve() if fields else None
     if file and file.suffix.lower() not in FIELD_SUFFIXES:
         raise unknown("field format", file.suffix, FIELD_SUFFIXES)
     if threads is not None and threads < 1:
         raise InputError(f"threads must be at least 1, not {threads}")
-    given |= {chosen.parameter(name).name: value for name, value in (parameters or {}).items()}
+    typed = chosen.by_parameter(parameters or {})
+    given |= typed
+    checked = typed if varied else given  # what a campaign fixes may matter only in its other cases
+    values = chosen.complete(given)
+    _refuse_unused(checked, chosen.unused(values))
+    if open_ones := [name for name in varied if name not in given]:
+        taken = ", ".join(f"{name}={cell(values.get(name, 'its own'))}" for name in open_ones)
+        say(f"Where the campaign has several values, the model's default is used: {taken}.")
     mesh = MeshSettings(
         one_of("element", element or mesh.element, Element),
         one_of("sizing", sizing or mesh.sizing, Sizing),
         size_factor(mesh.size_factor if density is None else density),
     )
-    return solve_case(
-        chosen, Case(chosen.complete(given), file, reuse=False), mesh, one_of("solver", solver, Method), threads
-    )
+    with own_file(file, overwrite) if file else nullcontext():
+        result = solve_case(chosen, Case(values, file, reuse=False), mesh, one_of("solver", solver, Method), threads)
+    _refuse_unused(checked, result.unused)
+    if runs_away(result.checks.get(MOTION, 0)):
+        raise OsseoError(f"the case failed: {RUNAWAY}")
+    if MOTION in result.checks and beyond_linear(result.checks):
+        say(f"This result is {TOO_LARGE}.")
+    return result
 
 
-def model_and_defaults(source: str | Path) -> tuple[Model, dict[str, object], MeshSettings]:
-    """A campaign file gives its model, the values that its design fixes, and its mesh settings."""
+def model_and_defaults(source: str | Path) -> tuple[Model, dict[str, object], MeshSettings, list[str]]:
+    """A campaign file gives its model, the values that its design fixes, its mesh settings, and what it varies."""
     if not Path(source).suffix:
-        return models.get(str(source)), {}, MeshSettings()
+        return models.get(str(source)), {}, MeshSettings(), []
+    from . import design
     from .catalogue import load_model
     from .config import read_config
+    from .declarations import check_declarations
 
     if (config := read_config(Path(source))).model.results:
         raise InputError(f"{source} has a table of results, and no model to solve")
-    model, fixed = load_model(config, Path(source).parent)[0], config.design.parameters.items()
-    values = {model.parameter(name).name: value for name, value in fixed if not isinstance(value, list | dict)}
-    return model, values, config.mesh.settings
+    model, table = load_model(config, Path(source).parent)
+    check_declarations(model, config)
+    axes = design.given_axes(model, config.design, table)
+    fixed = {name: one.item() for name, one in axes.items() if not isinstance(one, design.Range) and len(one) == 1}
+    varied = [name for name in {**axes, **model.by_parameter(config.design.scale)} if name not in fixed]
+    return model, fixed, config.mesh.settings, varied
+
+
+def _refuse_unused(given: Mapping[str, object], unused: Sequence[str]) -> None:
+    if idle := [name for name in given if name in unused]:
+        raise no_effect(idle[0])
 
 
 def solve_case(

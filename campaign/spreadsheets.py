@@ -36,15 +36,25 @@ def save_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
     """As CSV for people, and in a subfolder as Parquet, which keeps the columns' types. An empty one is removed."""
     for name, table in tables.items():
         if len(table):
-            write_table(table, folder / f"{name}.csv")
-            write_table(table, folder / "parquet" / f"{name}.parquet")
+            text, typed = _table_files(name, folder)
+            if text.exists() and not typed.exists():
+                raise InputError(f"{text} is not Osseo's, and a table of Osseo's needs that name: move it")
+            write_table(table, typed)
+            write_table(table, text)
         else:
             remove_table(name, folder)
 
 
 def remove_table(name: str, folder: Path) -> None:
-    for path in (folder / f"{name}.csv", folder / "parquet" / f"{name}.parquet"):
-        path.unlink(missing_ok=True)
+    """A CSV file without its Parquet twin is the user's own, and stays."""
+    text, typed = _table_files(name, folder)
+    if typed.exists():
+        text.unlink(missing_ok=True)
+        typed.unlink()
+
+
+def _table_files(name: str, folder: Path) -> tuple[Path, Path]:
+    return folder / f"{name}.csv", folder / "parquet" / f"{name}.parquet"
 
 
 def load_tables(folder: Path) -> dict[str, pd.DataFrame]:
@@ -64,6 +74,13 @@ def write_csv(table: pd.DataFrame, file: IO[bytes]) -> None:
     pyarrow.csv.write_csv(pyarrow.Table.from_pandas(safe, preserve_index=False), file)
 
 
+class _Exact(float):
+    """A number that xlsxwriter writes with all its digits, and not with 16."""
+
+    def __format__(self, spec: str) -> str:
+        return repr(float(self))
+
+
 def _write_xlsx(table: pd.DataFrame, file: IO[bytes]) -> None:
     import xlsxwriter
 
@@ -75,6 +92,7 @@ def _write_xlsx(table: pd.DataFrame, file: IO[bytes]) -> None:
     with xlsxwriter.Workbook(file, options) as book:
         sheet = book.add_worksheet()
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # or {=...} becomes a formula
+        sheet.add_write_handler(float, lambda sheet, row, at, number, *_: sheet.write_number(row, at, _Exact(number)))
         sheet.freeze_panes(1, 0)
         sheet.write_row(0, 0, table.columns)
         for number, row in enumerate(table.astype(object).where(table.notna(), None).itertuples(index=False), start=1):

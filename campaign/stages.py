@@ -1,26 +1,34 @@
 """A whole campaign, from its file to its surrogate."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ..cluster.settings import ClusterSettings
 from ..errors import InputError, unknown
+from ..notes import say
+from ..solver.deformation import TOO_LARGE
 from ..surrogate.data import Dataset
 from ..surrogate.settings import Study
 from ..surrogate.training import shortfall
-from . import adaptive, datasets, reference
+from . import adaptive, datasets, reference, surrogate_folder
 from . import store as stores
 from .audit import audit
 from .config import Config, read_config, site_settings, validate
-from .driver import check_folder, driving
+from .deformations import beyond_linear_cases
+from .driver import Driver, check_folder, driving
+from .findings import LevelsMustBeSolved
+from .in_effect import refuse_without_effect
 from .learning import Origin, learn
+from .ownership import is_another_file, taken
 from .plan import Plan, make_plan
 from .report.writing import write_report
-from .simulate import inspect, open_existing, simulate
+from .rows import CASES, UNUSED
+from .simulate import inspect, open_existing, refuse_other_campaign, simulate
 from .status import Status, status
-from .store import Store
+from .store import Store, rereading
 
 STAGES = ("simulate", "train", "report")
 
@@ -64,7 +72,13 @@ def run(
     metrics = None
     with driving(folder, plan.config.cluster, client, quiet) as driver:
         if isinstance(plan, Plan):
-            store = adaptive.extend(plan, simulate(plan, driver, retry_failed), driver)
+            try:
+                store = _solve(plan, driver, retry_failed)
+            except LevelsMustBeSolved:
+                plan = _plan(plan.config, Path(file), folder)
+                store = _solve(plan, driver, retry_failed)
+            if plan.model.has_fields and len(large := beyond_linear_cases(store)):
+                say(f"At their highest load, {len(large):,} cases are {TOO_LARGE}. The report lists them.")
             audit(plan, store, driver)
             reference.compare(plan, store, folder)
         if until != "simulate":
@@ -95,20 +109,15 @@ def train(
     if source.is_dir():
         if inputs or group:
             raise InputError("a campaign has its own inputs and groups: --inputs and --group are for tables")
-        store, folder = Store(source), Path(out or source)
-        stored = store.attrs["study"]
-        study = validate(
-            Study,
-            stored | {"surrogate": stored["surrogate"] | ({"outputs": list(outputs)} if outputs else {}) | settings},
-        )
-        study = study.screening_only_if_learned() if outputs else study
-        data, origin = _stored(store, study)
+        folder = Path(out or source)
+        study, data, origin = _restudied(source, outputs, settings)
+        origin = replace(origin, file=None if folder.resolve() == source.resolve() else source)
     else:
         study, folder = validate(Study, {"surrogate": settings}), output_folder(source, out)
         data, origin = _table(source, inputs, outputs, group, study)
     _refuse_too_few(data, source)
     if folder.resolve() != source.resolve():
-        _refuse_campaign(folder)
+        _refuse_campaign(folder, source)
     with driving(folder, with_workers(site_settings(), workers), client, quiet) as driver:
         metrics = learn(data, study, driver, origin)
         write_report(driver)
@@ -123,17 +132,48 @@ def check(file: Path, folder: Path, until: str | None = None, workers: int | Non
     config = config.model_copy(update={"cluster": with_workers(config.cluster, workers)})
     check_folder(folder)
     if (model := config.model).results is None:
-        plan = make_plan(config, file.parent, adaptive.batches(config, folder))
-        inspect(plan, open_existing(folder, sweep=False))
-        reference.read(plan)
-        return plan
-    _refuse_campaign(folder)
+        return _plan(config, file, folder)
+    results = file.parent / Path(str(model.results)).expanduser()
+    _refuse_campaign(folder, results)
     study = config.study({})
-    data, origin = _table(
-        file.parent / Path(str(model.results)).expanduser(), model.inputs, model.outputs or (), model.group, study
-    )
+    data, origin = _table(results, model.inputs, model.outputs or (), model.group, study)
     _refuse_too_few(data, model.results)
     return TablePlan(config, study, data, origin)
+
+
+def _plan(config: Config, file: Path, folder: Path) -> Plan:
+    plan = replace(make_plan(config, file.parent, folder=folder), file_name=file.name)
+    refuse_without_effect(plan.given, plan.groups[CASES])
+    plan = _fitted_to(folder, plan, file)
+    reference.read(plan)
+    return plan
+
+
+@rereading
+def _fitted_to(folder: Path, plan: Plan, file: Path) -> Plan:
+    """The plan with what the folder adds to it. Raises if the folder is another campaign's."""
+    plan, store = adaptive.with_batches(plan, folder), open_existing(folder, sweep=False)
+    refuse_other_campaign(plan, store, file)
+    inspect(plan, store)
+    return plan
+
+
+def _solve(plan: Plan, driver: Driver, retry_failed: bool) -> Store:
+    store = simulate(plan, driver, retry_failed)
+    if plan.model.has_fields and UNUSED in (cases := store.read()).columns:  # only solving shows what a class looks at
+        refuse_without_effect(plan.given, cases)
+    return adaptive.extend(plan, store, driver)
+
+
+@rereading
+def _restudied(folder: Path, outputs: Sequence[str], settings: dict[str, Any]) -> tuple[Study, Dataset, Origin]:
+    """A campaign's study with other settings, and its data."""
+    store = Store(folder)
+    stored = store.attrs["study"]
+    surrogate = stored["surrogate"] | ({"outputs": list(outputs)} if outputs else {}) | settings
+    study = validate(Study, stored | {"surrogate": surrogate})
+    study = study.screening_only_if_learned() if outputs else study
+    return study, *_stored(store, study)
 
 
 def _stored(store: Store, study: Study) -> tuple[Dataset, Origin]:
@@ -144,7 +184,7 @@ def _table(
     path: Path, inputs: Sequence[str], outputs: Sequence[str], group: str | None, study: Study
 ) -> tuple[Dataset, Origin]:
     data = datasets.from_table(path, inputs, study.surrogate.outputs or outputs, group, study.surrogate.seed)
-    return data, Origin(path.name, "distinct designs" + (f", joined by {group}" if group else ""))
+    return data, Origin(path.name, "distinct designs" + (f", joined by {group}" if group else ""), file=path)
 
 
 def _refuse_too_few(data: Dataset, source: str | Path) -> None:
@@ -152,7 +192,10 @@ def _refuse_too_few(data: Dataset, source: str | Path) -> None:
         raise InputError(f"cannot train a surrogate on {source}: {reason}")
 
 
-def _refuse_campaign(folder: Path) -> None:
+def _refuse_campaign(folder: Path, source: Path) -> None:
+    """A surrogate of `source` must not take the place of another's."""
+    if (table := surrogate_folder.source_file(folder)) and is_another_file(table, source):
+        raise taken(folder, os.path.relpath(table))
     if stores.exists(folder):
         raise InputError(f"{folder} holds another campaign: choose another folder with --out")
 

@@ -10,7 +10,7 @@ from ..errors import OsseoError
 from . import store as stores
 from .driver import SLURM_MARK, heartbeat
 from .rows import CASES, DONE, FAILED, MESH_CHECKS, PENDING, REJECTED
-from .store import Store
+from .store import Store, rereading
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ def slurm_jobs(folder: Path, must_answer: bool = True) -> list[batch.Job]:
         return []
 
 
+@rereading
 def status(folder: str | Path) -> Status:
     """Counts, failures with their causes, and what is running."""
     folder = Path(folder)

@@ -1,13 +1,12 @@
 """Handing a whole campaign to SLURM, and stopping one wherever it runs."""
 
-import shutil
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from ..cluster import batch
-from ..cluster.settings import KEYS, ClusterSettings
+from ..cluster.settings import KEYS, ClusterSettings, remove_keys
 from ..errors import InputError, OsseoError
 from . import store as stores
 from .driver import CANCEL, LOCK, SLURM_MARK, busy, claim, heartbeat
@@ -75,7 +74,7 @@ def cancel(folder: str | Path) -> bool:
     finally:
         _wait(jobs_gone, "some SLURM jobs have not ended")
     (folder / CANCEL).unlink(missing_ok=True)
-    shutil.rmtree(folder / KEYS, ignore_errors=True)
+    remove_keys(folder / KEYS)
     return found
 
 

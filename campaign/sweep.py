@@ -15,14 +15,15 @@ from ..solver import models
 from ..solver.convergence import estimate
 from .config import Config, read_config, site_settings, validate
 from .datasets import default_outputs
-from .driver import driving
+from .driver import check_folder, driving
 from .export import find_case
+from .in_effect import refuse_without_effect
 from .mesh_error import FACETS, has_facets, is_singular
 from .plan import Plan, buildable, make_plan, variants
 from .report import TABLES
 from .report.writing import write_report
 from .rows import CASES, DONE, Rows
-from .simulate import inspect, open_existing, simulate
+from .simulate import inspect, open_existing, refuse_other_campaign, simulate
 from .spreadsheets import save_tables
 from .stages import output_folder, with_workers
 from .status import Status, status
@@ -64,8 +65,13 @@ def converge(
     ]:
         content.setdefault(table, {}).update({key: value} if value else {})
     config, folder = validate(Config, content), output_folder(source, out, "-convergence")
-    plan, numbers = _plan(make_plan(config, Path(source).parent))
-    inspect(plan, open_existing(folder, sweep=True))
+    check_folder(folder)
+    campaign = replace(make_plan(config, Path(source).parent, folder=folder), file_name=Path(source).name)
+    refuse_without_effect(campaign.given, campaign.groups[CASES])
+    plan, numbers = _plan(campaign)
+    store = open_existing(folder, sweep=True)
+    refuse_other_campaign(plan, store, Path(source))
+    inspect(plan, store)
     with driving(folder, with_workers(config.cluster, workers), client, quiet) as driver:
         solved = simulate(plan, driver, retry_failed).read().with_status(DONE)
         values = _values(solved, numbers, _outputs(solved, config.convergence.outputs or config.surrogate.outputs))
@@ -82,7 +88,9 @@ def _content(source: Path, parameters: Mapping[str, object]) -> dict[str, Any]:
         if (config := read_config(source)).model.results:
             raise InputError("a table of results has no mesh to refine")
         return config.model_dump(exclude_unset=True)
-    design = {"method": "grid", "parameters": models.get(str(source)).complete(parameters)}
+    model = models.get(str(source))
+    values = model.complete(parameters)
+    design = {"method": "grid", "parameters": {name: values[name] for name in model.by_parameter(parameters)}}
     return {"model": {"name": str(source)}, "design": design, "cluster": site_settings().model_dump()}
 
 

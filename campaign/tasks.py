@@ -1,12 +1,14 @@
 """What a worker's child process does for a campaign. It imports little, since every worker loads it."""
 
+import secrets
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..errors import OsseoError
+from ..errors import OsseoError, printable
 from ..solver.model import Case, Model, Values
 from ..solver.settings import MeshSettings, RunSettings
 
@@ -28,11 +30,15 @@ class Solve:
     model: Model
     settings: RunSettings
     folder: Path
+    run: str = field(default_factory=secrets.token_hex)
+    """Makes a worker that outlives a run unpack its task again for the next"""
+    reported: list[str] = field(default_factory=list)
+    """The files that this process has told the driver of"""
 
     def __call__(self, bundle: Sequence[Item]) -> Iterator[Record]:
         cases = [
             Case(
-                values,
+                self.model.defaults | dict(values),
                 field_files(self.folder, case_id)[0] if kept else None,
                 work_folder=f"{self.folder}/{WORK}/{case_id}",
             )
@@ -41,12 +47,19 @@ class Solve:
         for case, result in zip(cases, self.model.run(cases, bundle[0][1], self.settings), strict=True):
             record = {
                 "outputs": result.outputs,
-                "error_cause": result.error,
+                "error_cause": result.error and printable(result.error),
                 **({"rejected": True} if result.rejected else {}),
                 **result.checks,
                 **result.mesh,
                 **result.solver,
             }
+            if result.scaling_fault:
+                record["scaling_fault"] = result.scaling_fault
+            if result.unused:
+                record["unused"] = result.unused
+            if len(files_read := self.model.files_read()) > len(self.reported):
+                record["files_read"] = dict(islice(files_read.items(), len(self.reported), None))
+                self.reported.extend(record["files_read"])
             for stage, seconds in result.seconds.items():
                 record[f"seconds_{stage}"] = seconds
             if case.field_file and not result.error:
@@ -68,6 +81,6 @@ def probe(model: Model, folder: Path, version: str) -> None:
 def mesh_record(model: Any, mesh: MeshSettings, values: Values) -> dict[str, Any]:
     """The size and quality of a mesh that is not solved, or why it could not be made."""
     try:
-        return model.mesh(values, mesh)[1]
-    except OsseoError as error:
-        return {"error_cause": str(error)}
+        return model.mesh({**model.defaults, **values}, mesh)[1]
+    except Exception as error:
+        return {"error_cause": model.explain(error)}

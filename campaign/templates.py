@@ -3,7 +3,8 @@
 from importlib.resources import files
 from pathlib import Path
 
-from ..errors import InputError, unknown
+from ..errors import InputError
+from ..names import lookup
 
 
 def templates() -> list[str]:
@@ -14,9 +15,7 @@ def templates() -> list[str]:
 
 def init(template: str, file: str | Path | None = None) -> list[Path]:
     """Write a commented campaign file, and beside it any file that it needs. Nothing is overwritten."""
-    name = template.lower().removesuffix(".toml")
-    if name not in templates():
-        raise unknown("template", template, templates())
+    name = lookup("template", template.removesuffix(".toml"), templates())
     jobs, target = files("osseo.jobs"), Path(file or f"{name}.toml")
     text = jobs.joinpath(f"{name}.toml").read_bytes()
     contents = {target: text} | {

@@ -9,11 +9,11 @@ import traceback
 from multiprocessing.connection import Connection
 
 from ..errors import OsseoError, describe
-from ..processes import die_with_parent
+from ..processes import RETIRING, die_with_parent
 
 
 def serve(parent: Connection) -> None:
-    """For each request, send the results one by one, then None, or the error that ended it."""
+    """For each request, send the results one by one, then whether this process retires, or the error that ended it."""
     while True:
         request, start = parent.recv_bytes(), time.monotonic()
         try:
@@ -21,7 +21,7 @@ def serve(parent: Connection) -> None:
             for bundle in bundles:
                 for result in function(bundle):
                     parent.send_bytes(pickle.dumps((result,)))
-                if time.monotonic() - start > seconds:
+                if RETIRING.is_set() or time.monotonic() - start > seconds:
                     break
         except OsseoError as error:
             parent.send(error)
@@ -30,7 +30,7 @@ def serve(parent: Connection) -> None:
                 traceback.print_exc()
             parent.send(OsseoError(describe(error)))
         else:
-            parent.send(None)
+            parent.send(RETIRING.is_set())
 
 
 if __name__ == "__main__":

@@ -3,12 +3,13 @@
 Dask's plain TCP lets whoever reaches the port run code, and on a login node loopback is everyone's.
 """
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from distributed import Security
+
+from .settings import remove_keys
 
 PRIVATE_HTTP = "127.0.0.1:0"
 """Dask always opens an HTTP port outside TLS. It is kept on loopback, and `QUIET` leaves it no pages."""
@@ -24,8 +25,9 @@ QUIET = {
 @contextmanager
 def temporary_keys(folder: Path) -> Iterator[Security]:
     """Fresh keys in a folder that only the user can enter, removed afterwards."""
-    shutil.rmtree(folder, ignore_errors=True)  # left by a driver that was killed
-    folder.mkdir(mode=0o700, parents=True)
+    remove_keys(folder)  # left by a driver that was killed
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.chmod(0o700)
     try:
         fresh = Security.temporary()
         for name, text in {"cert.pem": fresh.tls_worker_cert, "key.pem": fresh.tls_worker_key}.items():
@@ -33,7 +35,7 @@ def temporary_keys(folder: Path) -> Iterator[Security]:
             (folder / name).write_text(text)
         yield load_keys(folder)
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_keys(folder)
 
 
 def load_keys(folder: Path) -> Security:

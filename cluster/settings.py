@@ -1,6 +1,8 @@
 """The `[cluster]` table of a campaign file."""
 
 import re
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -79,3 +81,11 @@ class ClusterSettings(BaseModel):
     def job_bytes(self) -> int:
         """The memory of one SLURM job: 2 GB per core unless stated."""
         return size_in_bytes(self.memory or f"{2 * self.cores}GB")
+
+
+def remove_keys(folder: Path) -> None:
+    """Remove the two key files, and their folder unless something else is in it."""
+    with suppress(OSError):
+        for name in ("cert.pem", "key.pem"):
+            (folder / name).unlink(missing_ok=True)
+        folder.rmdir()

@@ -95,7 +95,10 @@ class _Child:
             answered = watched = time.monotonic()
             while True:
                 if ready.poll(1000 * WATCH_SECONDS):
-                    if (message := self.pipe.recv()) is None:
+                    message = self.pipe.recv()
+                    if isinstance(message, bool):
+                        if message:
+                            self.stop()
                         return
                     if isinstance(message, Exception):
                         raise message

@@ -1,19 +1,23 @@
 """The one path from a finite-element model to checked results: mesh, solve, check, measure, write."""
 
+import errno
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
+from functools import partial
 
 import numpy as np
 
-from ..errors import OsseoError, describe
+from .. import names
+from ..errors import InputError, OsseoError
 from . import continuum, fields, loads
 from .linear import methods
 from .mesh import Mesh
 from .model import Case, Result
 from .sampling import Sampler
+from .scaling import Conditions, scaling_fault
 from .settings import MeshSettings, Method, RunSettings
 from .solution import Solution, fault
 from .structure import FiniteElementModel, Parameters
@@ -24,38 +28,26 @@ THREADED_NODES = 50_000
 """Below this, threads cost more than they save."""
 TRIAL_BELOW = 0.5
 """A smaller size factor is first tried at 1, to refuse a mesh that could never be solved before making it."""
+DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE)
 
 
 def analyse(
     model: FiniteElementModel, cases: Sequence[Case], mesh: MeshSettings, settings: RunSettings
 ) -> Iterator[Result]:
-    """Yield a result for each case. All share one mesh, and neighbours with equal materials one system.
-
-    Shared work is timed under the case that first needed it. An OSError, such as a full disk, is not
-    the case's fault, and is raised.
-    """
-    bench = _Bench(model, mesh, settings)
-    for case in cases:
-        try:
-            if reason := model.rejection(case.values):
-                result = Result(error=reason, rejected=True)
-            else:
-                result = (case.reuse and bench.restore(case)) or bench.solve(case)
-        except OSError:
-            raise
-        except Exception as error:
-            result = Result(error=describe(error))
-        result.seconds = {stage: bench.seconds.pop(stage, 0.0) for stage in STAGES}
-        yield result
+    """Yield a result for each case. All share one mesh, and neighbours with equal materials one system."""
+    return map(Analysis(model, mesh, settings).result, cases)
 
 
 def _checks(solutions: Sequence[Solution], forces: Sequence[np.ndarray], fixed: np.ndarray) -> dict[str, float]:
-    """The worst over the load cases."""
-    each = [solution.checks(own, fixed) for solution, own in zip(solutions, forces, strict=True)]
+    return _worst([solution.checks(own, fixed) for solution, own in zip(solutions, forces, strict=True)])
+
+
+def _worst(each: Sequence[dict[str, float]]) -> dict[str, float]:
+    """The largest over the load cases."""
     return {name: float(np.max([one[name] for one in each])) for name in each[0]}
 
 
-class _Bench:
+class Analysis:
     """Holds the mesh and the latest system between cases."""
 
     def __init__(self, model: FiniteElementModel, mesh: MeshSettings, settings: RunSettings) -> None:
@@ -63,9 +55,37 @@ class _Bench:
         self.seconds: defaultdict[str, float] = defaultdict(float)
         self.grid: Discretisation | None = None
         self.system: System | None = None
+        self._mesh_error: Exception | None = None
+        self._writing = False
 
-    def solve(self, case: Case) -> Result:
-        grid = self.grid = self.grid or self._discretise(case.values)
+    @property
+    def has_meshed(self) -> bool:
+        return self.grid is not None
+
+    def result(self, case: Case) -> Result:
+        """Shared work is timed under the case that first needed it. A full disk is no case's fault, and is raised."""
+        self._writing = False
+        try:
+            if reason := self.model.rejection(case.values):
+                result = Result(error=reason, rejected=True)
+                result.scaling_fault = scaling_fault(self.model, case.values, result)
+            else:
+                result = (case.reuse and self._restore(case)) or self._solve(case)
+        except Exception as error:
+            if isinstance(error, OSError) and (self._writing or error.errno in DISK_ERRORS):
+                raise
+            result = Result(error=self.model.explain(error))
+        result.seconds = {stage: self.seconds.pop(stage, 0.0) for stage in STAGES}
+        return result
+
+    def _solve(self, case: Case) -> Result:
+        if self._mesh_error:
+            raise self._mesh_error
+        try:
+            grid = self.grid = self.grid or self._discretise(case.values)
+        except Exception as error:
+            self._mesh_error = error
+            raise
         with self._timing("assemble"):
             lame, fixed, forces = self._conditions(grid.mesh, case.values)
             if not (
@@ -84,10 +104,12 @@ class _Bench:
                 case, solutions, Result({}, _checks(solutions, forces, fixed), self.record, {}, solver)
             )
 
-    def restore(self, case: Case) -> Result | None:
+    def _restore(self, case: Case) -> Result | None:
         """The result from the case's stored field, if that is whole and passes the checks."""
-        with self._timing("post"):
-            if not (stored := fields.read_if_whole(case.field_file)):
+        # A user's class may need what its `geometry` keeps for later, and then lacks it here.
+        with self._timing("post"), suppress(AttributeError):
+            stored = fields.read_if_whole(case.field_file)
+            if not (stored and self.model.vouch_for(stored.about.get("files_read", {}))):
                 return None
             lame, fixed, forces = self._conditions(stored.mesh, case.values)
             scale = self.model.scale
@@ -97,6 +119,7 @@ class _Bench:
             solutions = [Solution(sampler, geometry, lame, factor * one) for one in stored.displacements]
             result = Result({}, _checks(solutions, forces, fixed), stored.about["mesh"], {}, stored.about["solver"])
             return None if fault(result.checks) else self._conclude(case, solutions, result)
+        return None
 
     def _polished(self, system: System, displacement: np.ndarray, forces: np.ndarray) -> Solution:
         """In a slender or softly held body, rounding in the matrix can exceed the checks. The stresses have less."""
@@ -121,23 +144,32 @@ class _Bench:
     def _method(self, nodes: float) -> Method:
         return methods.choose(self.settings.method, nodes, self.mesh_settings.element == "tet10", self.settings.memory)
 
-    def _conditions(self, mesh: Mesh, p: Parameters) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    def _conditions(self, mesh: Mesh, p: Parameters) -> Conditions:
         fixed, forces = loads.held(mesh, self.model.supports(p)), loads.by_case(mesh, self.model.loads(p))
         if not (forces and all(one[~fixed].any() for one in forces)):
             raise OsseoError("no load acts on any free node")
-        return lame_by_element(mesh, self.model.materials(p)), fixed, forces
+        materials = names.lookup_keys("volume in materials", self.model.materials(p), mesh.region_names)
+        if bare := [name for name in mesh.region_names if name not in materials]:
+            raise InputError(f"the volume {bare[0]} has no material")
+        return lame_by_element(mesh, materials), fixed, forces
 
     def _conclude(self, case: Case, solutions: Sequence[Solution], result: Result) -> Result:
         result.error = fault(result.checks)
         if not result.error:
             result.accept(self.model.worst([self.model.measure(case.values, one) for one in solutions]))
+        if not result.error:
+            result.checks |= _worst([one.deformation() for one in solutions])
+            conditions = partial(self._conditions, solutions[0].mesh)
+            result.scaling_fault = scaling_fault(self.model, case.values, result, solutions, conditions)
         if case.field_file and not result.error:
+            self._writing = True
             about = {
                 "model": self.model.name,
                 "parameters": dict(case.values),
                 "settings": asdict(self.mesh_settings),
                 "mesh": result.mesh,
                 "solver": result.solver,
+                "files_read": dict(self.model.files_read()),
             }
             cell_data = {
                 fields.numbered(name, at): values

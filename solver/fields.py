@@ -6,6 +6,7 @@ Points and displacements keep double precision, so that outputs can be recompute
 import base64
 import io
 import json
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,14 +56,25 @@ def read(path: Path) -> Fields:
         cells = grid["Connectivity"][:].reshape(len(region), -1)
         mesh = Mesh(grid["Points"][:], cells, region, tuple(ours.attrs["regions"]), *parts)
         displacements = [grid["PointData"][numbered("displacement", case)][:] for case in range(len(grid["PointData"]))]
-        return Fields(mesh, displacements, cell_data, json.loads(ours.attrs["about"]))
+        fields = Fields(mesh, displacements, cell_data, json.loads(ours.attrs["about"]))
+        if "crc32" in ours.attrs and ours.attrs["crc32"] != _checksum(fields):
+            raise ValueError(f"{path} does not match its checksum")
+        return fields
 
 
 def read_if_whole(path: Path | None) -> Fields | None:
     try:
         return read(path) if path and path.exists() else None
-    except (OSError, KeyError, ValueError, RuntimeError):
+    except (OSError, KeyError, ValueError, RuntimeError, TypeError):
         return None
+
+
+def _checksum(fields: Fields) -> int:
+    mesh, total = fields.mesh, zlib.crc32(json.dumps([fields.mesh.region_names, fields.about]).encode())
+    for arrays in (*_sections(fields).values(), mesh.faces, mesh.node_sets, mesh.cell_sets):
+        for name in sorted(arrays):
+            total = zlib.crc32(np.ascontiguousarray(arrays[name]).data, total)
+    return total
 
 
 def _sections(fields: Fields) -> dict[str, dict[str, np.ndarray]]:
@@ -76,7 +88,7 @@ def _sections(fields: Fields) -> dict[str, dict[str, np.ndarray]]:
         },
         "PointData": {numbered("displacement", case): one for case, one in enumerate(fields.displacements)},
         "CellData": {"region": fields.mesh.region}
-        | {name: values.astype(np.float32) for name, values in fields.cell_data.items()},
+        | {name: values.astype(np.float32, copy=False) for name, values in fields.cell_data.items()},
     }
 
 
@@ -97,7 +109,9 @@ def _write_hdf(file: Any, fields: Fields) -> None:
         for name, arrays in groups.items():
             hdf.create_group(name).update(arrays)
         hdf["VTKHDF"].attrs.update(Version=[2, 0], Type=np.bytes_("UnstructuredGrid"))
-        hdf["Osseo"].attrs.update(regions=list(mesh.region_names), about=json.dumps(fields.about))
+        hdf["Osseo"].attrs.update(
+            regions=list(mesh.region_names), about=json.dumps(fields.about), crc32=_checksum(fields)
+        )
     file.write(image.getbuffer())
 
 

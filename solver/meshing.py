@@ -1,14 +1,16 @@
 """Meshing an OpenCASCADE geometry with Gmsh."""
 
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..errors import OsseoError
+from .. import names
+from ..errors import InputError, OsseoError
+from ..processes import retire
 from .mesh import Mesh
 from .sizing import Sizes
 from .structure import Groups
@@ -33,14 +35,45 @@ def generate(build: Callable[[Any], Groups], sizes: Sizes, size_factor: float, q
             with session():
                 groups = build(gmsh.model)
                 gmsh.model.occ.synchronize()
+                groups = _checked(groups)
                 _set_sizes(sizes, size_factor, groups)
                 gmsh.option.setNumber("Mesh.Algorithm", surface_mesher)
                 gmsh.model.mesh.generate(3)
                 _check_sizes(sizes.largest * size_factor)
                 return _read(groups, quadratic)
+        except InputError:
+            raise
         except OsseoError as error:
             failure = error
     raise failure
+
+
+def _checked(groups: Groups) -> Groups:
+    """The groups with each entity once. Raises unless all exist, and every volume is in exactly one group."""
+    if not isinstance(groups, Mapping):
+        raise InputError(f"geometry must return a dict of named parts, not {groups!r:.60}")
+    existing, owners, checked = set(gmsh.model.getEntities()), dict[int, str](), {}
+    for name, entities in groups.items():
+        if np.shape(entities)[1:] != (2,):
+            raise InputError(f"the part {name} must be a list of (dimension, tag) pairs, not {entities!r:.60}")
+        checked[name] = list(dict.fromkeys((dimension, abs(tag)) for dimension, tag in entities))
+        if gone := set(checked[name]) - existing:
+            raise InputError(
+                f"the part {name} has {min(gone)}, which does not exist: name parts after the last boolean"
+            )
+        if len({dimension for dimension, _ in entities}) > 1:
+            raise InputError(f"the part {name} mixes volumes, surfaces, curves or points: give each kind its own name")
+        for dimension, tag in checked[name]:
+            if dimension == 3 and owners.setdefault(tag, name) != name:
+                raise InputError(
+                    f"volume {tag} is in both {owners[tag]} and {name}, and must be in one: "
+                    "fragment lists an overlap under both of its parents"
+                )
+    if nameless := [tag for dimension, tag in sorted(existing) if dimension == 3 and tag not in owners]:
+        raise InputError(f"volume {nameless[0]} is in no named part: name it, or remove it from the geometry")
+    if not owners:
+        raise InputError("the geometry has no volume")
+    return checked
 
 
 def _check_sizes(largest: float) -> None:
@@ -61,6 +94,7 @@ def session() -> Iterator[None]:
         yield
     except Exception as error:
         if type(error) is Exception:  # Gmsh raises no other kind
+            retire()  # after some errors, every later mesh of this process would fail too
             raise OsseoError(f"Gmsh could not mesh this geometry: {error}") from None
         raise
     finally:
@@ -69,13 +103,15 @@ def session() -> Iterator[None]:
 
 def _set_sizes(sizes: Sizes, factor: float, groups: Groups) -> None:
     fields = gmsh.model.mesh.field
-    parts = []
+    parts, volumes = [], [name for name, entities in groups.items() if entities[0][0] == 3]
     for zone in sizes.zones:
         parts.append(fields.add("MathEval"))
         fields.setString(parts[-1], "F", zone.formula())
     for name, size in sizes.regions.items():
         parts.append(fields.add("Constant"))
-        fields.setNumbers(parts[-1], "VolumesList", [tag for _, tag in groups[name]])
+        fields.setNumbers(
+            parts[-1], "VolumesList", [tag for _, tag in groups[names.lookup("region in sizes", name, volumes)]]
+        )
         fields.setNumber(parts[-1], "VIn", size)
     smallest = fields.add("Min")
     fields.setNumbers(smallest, "FieldsList", parts)
@@ -107,6 +143,10 @@ def _read(groups: Groups, quadratic: bool) -> Mesh:
         {name: simplices[name] for name in parts[2] + parts[1]},
         {name: np.unique(simplices[name]) for name in parts[0]},
     )
+    in_volume = np.bincount(mesh.cells.ravel(), minlength=len(points)) > 0
+    for name, nodes in simplices.items():
+        if not in_volume[nodes].all():
+            raise InputError(f"the part {name} does not lie on a volume's mesh: fragment it together with the volumes")
     mesh = _curved(mesh) if quadratic else mesh
     curves = {name: np.unique(mesh.faces[name]) for name in parts[1]}
     return replace(

@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from ..errors import InputError, unknown
+from .. import names
+from ..errors import InputError
 from .settings import DENSITIES, MeshSettings, RunSettings
 
 Value = float | str
 Values = Mapping[str, Value]
+Change = Literal["mesh", "material", "load", "scale"]
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,11 @@ class Parameter:
     name: str
     default: Value | None = None
     unit: str = ""
-    changes: Literal["mesh", "material", "load", "scale"] = "mesh"
+    changes: Change = "mesh"
     """What it changes. At most one parameter is the `scale`, which multiplies the whole load."""
     limits: tuple[float, float] = (-math.inf, math.inf)
     levels: tuple[str, ...] = ()
+    """The texts that it can be. A default of True or False makes it a boolean, which needs none."""
     magnitudes: tuple[float, ...] = ()
     """For surrogates: a positive number that stands for each level, such as a material's modulus."""
     log: bool = False
@@ -35,15 +38,37 @@ class Parameter:
     """Whether a case may do without it. The model then works it out from the others."""
     whole: bool = False
 
+    def __post_init__(self) -> None:
+        if isinstance(self.default, bool) or any(isinstance(level, bool) for level in self.levels):
+            object.__setattr__(self, "levels", tuple(map(str, self.levels or names.BOOLEAN_LEVELS)))
+        if problem := self._problem():
+            raise InputError(f"the parameter {self.name} {problem}")
+        if self.levels and self.default is not None:
+            object.__setattr__(self, "default", names.find(self.name, self.default, self.levels) or str(self.default))
+
+    def _problem(self) -> str:
+        if self.changes not in get_args(Change):
+            return f"changes {self.changes!r}; choose from: {', '.join(get_args(Change))}"
+        if isinstance(self.levels, str) or not all(isinstance(level, str) for level in self.levels):
+            return "needs a tuple of texts as its levels; for numbers, give limits and perhaps whole=True"
+        if len(set(self.levels)) < len(self.levels):
+            return "has a level twice"
+        if self.magnitudes and (len(self.magnitudes) != len(self.levels) or min(self.magnitudes) <= 0):
+            return "needs one positive magnitude for each level"
+        if self.levels and self.changes == "scale":
+            return "multiplies the load, so it cannot have levels"
+        if not self.limits[0] <= self.limits[1]:
+            return f"has its limits the wrong way round: {self.limits}"
+        return ""
+
+    @property
+    def boolean(self) -> bool:
+        return bool(self.levels) and set(self.levels) <= set(names.BOOLEAN_LEVELS)
+
     def canonical(self, value: object) -> Value:
         """The one spelling of a valid value: a level's own name, or a float."""
         if self.levels:
-            if value in self.levels:
-                return str(value)
-            for level in self.levels:
-                if str(value).strip().casefold() == level.casefold():
-                    return level
-            raise unknown(self.name, value, self.levels)
+            return names.lookup_level(self.name, value, self.levels)
         try:
             number = float(str(value)) + 0.0  # adding zero turns -0.0 into 0.0
         except ValueError:
@@ -70,6 +95,12 @@ class Output:
     worse: Literal["high", "low"] | None = None
     """Which end is the worse. With several load cases it must be given, since the worst of them is stored."""
 
+    def __post_init__(self) -> None:
+        if self.worse not in ("high", "low", None):
+            raise InputError(f'the output {self.name} takes worse="high" or worse="low", not {self.worse!r}')
+        if not isinstance(self.load_power, int | float | None):
+            raise InputError(f"the output {self.name} takes a number as its load_power, not {self.load_power!r}")
+
 
 @dataclass(frozen=True)
 class Case:
@@ -94,6 +125,10 @@ class Result:
     error: str = ""
     rejected: bool = False
     """Whether the error is that the design cannot be built"""
+    scaling_fault: str = ""
+    """Why the outputs cannot be carried to other loads, where a check has shown that"""
+    unused: Sequence[str] = ()
+    """The parameters that a user's class never looked at"""
 
     def accept(self, outputs: Mapping[str, Any]) -> None:
         """Take the outputs, each a number or nested lists of numbers, or fail if one is not finite."""
@@ -123,6 +158,12 @@ class Model(ABC):
     """The size factors of a default convergence sweep. A campaign's mesh check takes the last step."""
     screening: Mapping[str, Any] = MappingProxyType({})
     """Its default `[screening]` table, if any."""
+    stand_ins: Mapping[str, str] = MappingProxyType({})
+    """For a parameter with magnitudes, the numeric one that can give the magnitude in its place."""
+    mesh_options: Sequence[str] = ()
+    """Which of `element` and `sizing` have an effect."""
+    home: Path | None = None
+    """For a user's code or program, the folder that the paths of `files_read` start from."""
 
     @abstractmethod
     def run(self, cases: Sequence[Case], mesh: MeshSettings, settings: RunSettings) -> Iterator[Result]:
@@ -137,10 +178,26 @@ class Model(ABC):
 
     def rejections(self, designs: Sequence[Values]) -> list[str]:
         """`rejection` of each design. For a user's class this costs one call to a child process, however many."""
-        return [self.rejection(p) for p in designs]
+        return [self.rejection({**self.defaults, **p}) for p in designs]
 
-    def check(self, mesh: MeshSettings) -> None:  # noqa: B027
+    def unused(self, p: Mapping[str, Any]) -> list[str]:
+        """The parameters that have no effect in this case, because another overrides them or their part is absent."""
+        return []
+
+    def derived(self, p: Mapping[str, Any]) -> dict[str, Value]:
+        """The values that parameters really have where they follow from others, by the parameters' names."""
+        return {}
+
+    def files_read(self) -> Mapping[str, str]:
+        """The hash of each undeclared file that this process has read for the model, by its path from `home`."""
+        return {}
+
+    def check(self, mesh: MeshSettings) -> None:
         """Raise if the model cannot have such a mesh."""
+        heeded = (*self.mesh_options, "size_factor") if self.meshed else ()
+        for name, value in vars(mesh).items():
+            if name not in heeded and value != getattr(MeshSettings(), name):
+                raise InputError(f"mesh.{name.replace('size_factor', 'density')} has no effect on {self.name}")
 
     inspect: Callable[[Any], None] | None = None
     """If it is set, a child process calls it with the first case before any work starts. It raises what is wrong."""
@@ -150,11 +207,18 @@ class Model(ABC):
         """The name of the parameter that multiplies the load."""
         return next((parameter.name for parameter in self.parameters if parameter.changes == "scale"), None)
 
+    @cached_property
+    def defaults(self) -> dict[str, Value]:
+        """The values of the parameters that a case need not give, and cannot do without."""
+        return {one.name: one.default for one in self.parameters if one.default is not None and not one.optional}
+
     def parameter(self, name: str) -> Parameter:
-        for parameter in self.parameters:
-            if parameter.name.casefold() == name.strip().casefold():
-                return parameter
-        raise unknown(f"parameter of {self.name}", name, (parameter.name for parameter in self.parameters))
+        by_name = {parameter.name: parameter for parameter in self.parameters}
+        return by_name[names.lookup(f"parameter of {self.name}", name, by_name)]
+
+    def by_parameter(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The same values under the parameters' own spellings."""
+        return names.lookup_keys(f"parameter of {self.name}", given, (one.name for one in self.parameters))
 
     def changing(self, *kinds: str) -> list[str]:
         """Names of the parameters that change any of `mesh`, `material`, `load` and `scale`."""
@@ -162,7 +226,7 @@ class Model(ABC):
 
     def complete(self, values: Mapping[str, object]) -> dict[str, Value]:
         """The parameters in canonical form, with defaults filled in."""
-        given = {self.parameter(name).name: value for name, value in values.items()}
+        given = self.by_parameter(values)
         wanted = [parameter for parameter in self.parameters if parameter.name in given or not parameter.optional]
         for parameter in wanted:
             if given.setdefault(parameter.name, parameter.default) is None:

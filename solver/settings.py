@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+from .. import names
 from ..errors import InputError, unknown
 
 Element = Literal["tet4", "tet10"]
@@ -16,11 +17,11 @@ SIZE_FACTOR_LIMITS = (0.05, 4.0)
 def size_factor(density: str | float) -> float:
     """The number that multiplies every element size, from a density's name or the number itself."""
     try:
-        factor = float(DENSITIES.get(str(density).strip().casefold(), density))
-    except ValueError:
+        factor = float(DENSITIES.get(names.find("density", density, DENSITIES) or "", density))
+    except (TypeError, ValueError):
         raise unknown("density", density, [*DENSITIES, "a size factor such as 0.8"]) from None
     low, high = SIZE_FACTOR_LIMITS
-    if not low <= factor <= high:
+    if isinstance(density, bool) or not low <= factor <= high:
         raise InputError(f"a density's size factor must be from {low:g} to {high:g}, not {density}")
     return factor
 
@@ -48,6 +49,4 @@ class RunSettings:
 
 def one_of(what: str, value: str, choices: Any) -> Any:
     """The value, if the Literal type `choices` has it."""
-    if value.casefold() not in get_args(choices):
-        raise unknown(what, value, get_args(choices))
-    return value.casefold()
+    return names.lookup(what, value, get_args(choices))

@@ -1,11 +1,12 @@
 """A displacement field with its stresses: what a model measures, and what is checked and stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from . import continuum
+from .deformation import MOTION, STRAIN
 from .linear.cg import errors
 from .mesh import Mesh
 from .sampling import Places, Sampler, Samples, Shape, invariants
@@ -28,10 +29,18 @@ class State:
 
 class Solution:
     def __init__(self, sampler: Sampler, geometry: continuum.Mapping, lame: np.ndarray, displacement: np.ndarray):
-        self.mesh: Mesh = sampler.mesh
-        self.displacement = displacement
-        self.strain, self.stress, self.internal_forces = continuum.recover(geometry, lame, displacement)
-        self._sampler, self._shear = sampler, np.ascontiguousarray(lame[:, 1])
+        # A user's `measure` must change neither what is stored nor the mesh of the next case.
+        self.mesh: Mesh = replace(sampler.mesh, points=_read_only(sampler.mesh.points))
+        self.displacement = _read_only(displacement)
+        self.strain, self.stress, self.internal_forces = map(
+            _read_only, continuum.recover(geometry, lame, displacement)
+        )
+        self._sampler, self._geometry, self._lame = sampler, geometry, lame
+        self._shear = np.ascontiguousarray(lame[:, 1])
+
+    def scaled(self, factor: float) -> "Solution":
+        """The solution under that many times the load."""
+        return Solution(self._sampler, self._geometry, self._lame, factor * self.displacement)
 
     def max_displacement(self, nodes: np.ndarray | slice = slice(None)) -> float:
         moved = self.displacement[nodes]
@@ -60,11 +69,11 @@ class Solution:
     @cached_property
     def mean_strain(self) -> np.ndarray:
         """(elements, 6)"""
-        return self._element_means(self.strain)
+        return _read_only(self._element_means(self.strain))
 
     def cell_data(self) -> dict[str, np.ndarray]:
         """Each element's mean stress and strain, and the von Mises value of that stress."""
-        von_mises = self.by_element().von_mises.values
+        von_mises = self._all_elements.von_mises.values
         return {"stress": self._element_means(self.stress), "strain": self.mean_strain, "von_mises": von_mises}
 
     def checks(self, forces: np.ndarray, fixed: np.ndarray) -> dict[str, float]:
@@ -75,6 +84,15 @@ class Solution:
         _, imbalance = errors(forces + reactions, forces)
         return {"residual": residual, "imbalance_percent": 100 * imbalance}
 
+    def deformation(self) -> dict[str, float]:
+        """The measures by which linear theory is judged."""
+        size = float(np.linalg.norm(self.mesh.points.max(axis=0) - self.mesh.points.min(axis=0)))
+        return {MOTION: self.max_displacement() / size, STRAIN: self._all_elements.peak_strain.max() / 1e6}
+
+    @cached_property
+    def _all_elements(self) -> State:
+        return self.by_element()
+
     def _element_means(self, tensors: np.ndarray) -> np.ndarray:
         volumes = self._sampler.volumes
         return ((volumes / volumes.sum(axis=1, keepdims=True))[:, None] @ tensors)[:, 0]
@@ -83,6 +101,12 @@ class Solution:
         stress, largest, smallest = invariants(places.cell, places.place, places.blend, strain, self._shear)
         values = stress, 1e6 * largest, 1e6 * np.maximum(largest, -smallest)
         return State(*(Samples(value, places.weights) for value in values))
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def fault(checks: dict[str, float]) -> str:

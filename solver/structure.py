@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .. import names
+from ..errors import InputError, describe
 from .mesh import Mesh
 from .model import Case, Model, Output, Result
 from .settings import MeshSettings, RunSettings
@@ -45,6 +47,14 @@ class Material:
     modulus: float
     poisson: float
 
+    def __post_init__(self) -> None:
+        if not 0 < self.modulus < np.inf:
+            raise InputError(f"impossible material: its modulus must be positive, not {self.modulus:g} MPa")
+        if not -1 < self.poisson < 0.5:
+            raise InputError(
+                f"impossible material: its Poisson's ratio must be above -1 and below 0.5, not {self.poisson:g}"
+            )
+
     @property
     def lame(self) -> tuple[float, float]:
         shear = self.modulus / (2 * (1 + self.poisson))
@@ -57,6 +67,12 @@ class Support:
 
     name: str
     axes: str = "xyz"
+
+    def __post_init__(self) -> None:
+        axes = {str(axis).lower() for axis in self.axes} - {",", " "}
+        if not axes or not axes <= set("xyz"):
+            raise InputError(f'the support on {self.name} takes axes such as "xyz" or "z", not {self.axes!r}')
+        object.__setattr__(self, "axes", "".join(sorted(axes)))
 
 
 @dataclass(frozen=True)
@@ -74,6 +90,12 @@ class Load:
     case: int = 1
     """Loads with the same number act together. Each such load case is solved by itself."""
 
+    def __post_init__(self) -> None:
+        if np.shape(self.force) != (3,) or not np.isfinite(self.force).all():
+            raise InputError(f"the force on {self.name} must be three finite numbers, not {self.force!r}")
+        if np.shape(self.pressure) != () or not np.isfinite(self.pressure):
+            raise InputError(f"the pressure on {self.name} must be one finite number, not {self.pressure!r}")
+
 
 class FiniteElementModel(Model):
     """A model that one shared path meshes, solves and checks.
@@ -82,8 +104,11 @@ class FiniteElementModel(Model):
     """
 
     meshed = has_fields = True
+    mesh_options: Sequence[str] = ("element", "sizing")
     surely_held = False
     """Whether to skip the check that supports hold every body"""
+    surely_scales = True
+    """Whether to skip the check that each output follows its power of the load"""
 
     def geometry(self, cad: Any, p: Parameters, mesh: MeshSettings) -> Groups:
         """Build conforming volumes with `cad.occ`, where `cad` is `gmsh.model`, and name the parts."""
@@ -108,13 +133,31 @@ class FiniteElementModel(Model):
 
     def worst(self, measured: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         """Each output's worst value over the load cases, and all of them where `NAME_by_load_case` is declared."""
+        if any(one.keys() != measured[0].keys() for one in measured):
+            raise InputError("measure must return the same outputs for every load case")
         outputs = {}
         for output in self.outputs or [Output(name) for name in measured[0]]:
-            if (name := output.name.removesuffix(BY_LOAD_CASE)) in measured[0]:
-                values = np.array([one[name] for one in measured], float)
-                worst = values.min(axis=0) if output.load_power in (0, -1) else values.max(axis=0)
-                outputs[output.name] = (worst if name == output.name else values).tolist()
+            name = output.name if output.name in measured[0] else output.name.removesuffix(BY_LOAD_CASE)
+            if name not in measured[0]:
+                continue
+            values = np.array([one[name] for one in measured], float)
+            if name != output.name:
+                outputs[output.name] = values.tolist()
+            elif output.worse or len(measured) == 1:
+                outputs[name] = (values.min(axis=0) if output.worse == "low" else values.max(axis=0)).tolist()
+            else:
+                raise InputError(
+                    f'there are several load cases, so the output {name} must declare worse="high" or worse="low"'
+                )
         return outputs
+
+    def explain(self, error: Exception) -> str:
+        """The cause of a failed case, in one line."""
+        return describe(error)
+
+    def vouch_for(self, files_read: Mapping[str, str]) -> bool:
+        """Whether the files that a stored solution was made from are unchanged. If so, they count as read."""
+        return True
 
     def export_deck(self, field_file: Path, deck: Path) -> None:
         """Write the stored case for Abaqus or CalculiX."""
@@ -122,9 +165,8 @@ class FiniteElementModel(Model):
 
         stored = fields.read(field_file)
         mesh, p = stored.mesh, stored.about["parameters"]
-        abaqus.write_deck(
-            deck, mesh, self.materials(p), loads.held(mesh, self.supports(p)), loads.by_case(mesh, self.loads(p))
-        )
+        materials = names.lookup_keys("volume in materials", self.materials(p), mesh.region_names)
+        abaqus.write_deck(deck, mesh, materials, loads.held(mesh, self.supports(p)), loads.by_case(mesh, self.loads(p)))
 
     def mesh(self, p: Parameters, settings: MeshSettings) -> tuple[Mesh, dict[str, float]]:
         """A valid mesh, and its record of size and quality."""

@@ -15,6 +15,7 @@ def _environment(tmp_path_factory):
     """Workers can import the tests' helpers, and the developer's site file is out of the way."""
     os.environ.pop("OSSEO_SITE", None)
     os.environ.update(PYTHONPATH=str(Path(__file__).parent), XDG_CONFIG_HOME=str(tmp_path_factory.mktemp("config")))
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 
 @pytest.fixture

@@ -40,6 +40,11 @@ def osseo(*arguments, **options):
     return done
 
 
+def simulate(workers=1, **options):
+    """Solve campaign.toml into the folder `out`."""
+    return api.run("campaign.toml", "out", until="simulate", workers=workers, quiet=True, **options)
+
+
 def start(*arguments, **options):
     return subprocess.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, **options)
 

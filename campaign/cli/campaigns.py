@@ -106,15 +106,19 @@ def report(folder: Path, /) -> None:
     print(f"Wrote {osseo.report(folder)}")
 
 
-def export(folder: Path, file: Path, /, *, case: str | None = None) -> None:
+def export(folder: Path, file: Path, /, *, case: str | None = None, overwrite: bool = False) -> None:
     """Write the results as .csv, .parquet or .xlsx, or one case as .vtu or .inp.
 
     Args:
         folder: The campaign folder.
         file: Its extension decides the format.
         case: A case's id, or its number from 1.
+        overwrite: Replace the file even if Osseo did not write it.
     """
-    rows = osseo.export(folder, file, case)
+    rows = osseo.export(folder, file, case, overwrite=overwrite)
     print(f"Wrote {file}" if case else f"Wrote {rows:,} rows to {file}")
     if not case and (state := osseo.status(folder)).done < state.total:
-        print(f"Left out: {state.failed:,} failed and {state.pending:,} pending cases.", file=sys.stderr)
+        print(
+            f"Left out: {state.failed:,} failed, {state.rejected:,} rejected and {state.pending:,} pending cases.",
+            file=sys.stderr,
+        )

@@ -20,6 +20,7 @@ def solve(
     solver: str = "auto",
     fields: Path | None = None,
     threads: int | None = None,
+    overwrite: bool = False,
     json: bool = False,
 ) -> None:
     """Solve one case.
@@ -33,6 +34,7 @@ def solve(
         solver: auto, direct, cg-jacobi, cg-amg or cg-multigrid.
         fields: Write the full fields to this .vtkhdf or .vtu file.
         threads: By default all cores, for a large case.
+        overwrite: Replace the fields' file even if Osseo did not write it.
         json: Print JSON.
     """
     from ..single import model_and_defaults
@@ -46,8 +48,9 @@ def solve(
         solver=solver,
         fields=fields,
         threads=threads,
+        overwrite=overwrite,
     )
-    content = {key: value for key, value in asdict(result).items() if key not in ("error", "rejected")}
+    content = {key: getattr(result, key) for key in ("outputs", "checks", "mesh", "seconds", "solver")}
     print(as_json(content) if json else campaigns.result(result, model_and_defaults(model)[0].outputs))
 
 

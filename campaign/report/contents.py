@@ -6,6 +6,8 @@ from typing import Any
 import pandas as pd
 import tomli_w
 
+from ...solver.deformation import TOO_LARGE
+from ..deformations import beyond_linear_cases
 from ..printing.campaigns import counts
 from . import influence, mesh_accuracy, screening, solves, splits, surrogate_summary, validation
 from .blocks import Alert, Blocks, Listing, Table
@@ -49,6 +51,11 @@ def answer(material: Material) -> Blocks:
                     pd.DataFrame(rows),
                     f"Cases that {'were rejected as unbuildable' if name == 'rejected' else 'failed'}, by cause.",
                 )
+        if len(large := beyond_linear_cases(material.store)):
+            yield Alert(f"At their highest load, {len(large):,} cases are {TOO_LARGE}. Do not rely on their numbers.")
+            yield material.new(
+                "beyond_linear", large, "Those cases. An exported table marks their rows in beyond_linear."
+            )
     elif metrics:
         yield f"{metrics['source']}, {metrics['cases']:,} rows of results."
     if not metrics:
@@ -62,7 +69,9 @@ def _without_surrogate(material: Material) -> Blocks:
         yield from mesh_accuracy.sweep_answer(estimates)
     elif material.store and len(material.cases):
         yield "No surrogate has been trained, so here are the solved cases themselves."
-        names = material.cases.varied()
+        names = material.cases.varied("parameter", "derived")
+        if (scale := material.store.attrs["scale"]) and scale not in names:
+            names.append(scale)
         yield Table.of(
             "Solved cases.", pd.DataFrame({name: material.cases[name] for name in (*names, *material.outputs)})
         )

@@ -11,10 +11,11 @@ from ...files import current
 from ...surrogate.surrogate import Surrogate
 from .. import store as stores
 from ..datasets import default_outputs
-from ..learning import FOLDER, read_metrics
+from ..in_effect import without_unused
 from ..rows import DONE, Rows
 from ..spreadsheets import load_tables
 from ..status import Status, status
+from ..surrogate_folder import FOLDER, read_metrics
 from . import TABLES
 from .blocks import Table
 
@@ -42,7 +43,7 @@ class Material:
             folder,
             store,
             status(folder) if store else None,
-            store.read().with_status(DONE) if store else Rows(),
+            without_unused(store.read().with_status(DONE)) if store else Rows(),
             metrics,
             Surrogate.load(current(folder / FOLDER)) if metrics else None,
             load_tables(folder / TABLES) | load_tables(current(folder / FOLDER)),

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from ...solver import fields
 from ..figures import field, inputs
 from ..figures.validation import parity
 from ..printing import cell
@@ -24,16 +25,17 @@ def pictures(material: Material) -> Blocks:
         return
     rule = material.surrogate and material.surrogate.rule
     output = rule.output if rule else min(material.outputs, key=lambda name: not cases.labels[name].get("load_power"))
-    order = np.argsort(cases[output] * (cases.labels[output].get("load_power") or 1))
+    worse = cases.labels[output].get("worse")
+    order = np.argsort(-cases[output] if worse == "low" else cases[output])
+    order = order[np.isfinite(cases[output][order])]
     varied = cases.varied()
     shown = [name for name in cases.named("parameter") if name in varied or cases.labels[name]["changes"] == "scale"]
+    titles = {"typical": "The median case", "worst": "The worst case" if worse else "The case of the highest value"}
     for kind, row in {"typical": order[(len(order) - 1) // 2], "worst": order[-1]}.items():
-        if (path := field_files(material.folder, cases["case_id"][row])[0]).exists():
+        if fields.read_if_whole(path := field_files(material.folder, cases["case_id"][row])[0]):
             design = ", ".join(f"{name} {cell(cases[name].item(row))}" for name in shown)
             value = f"{output} {cell(float(cases[output][row]))} {cases.labels[output].get('units', '')}".strip()
-            caption = (
-                f"The {'median' if kind == 'typical' else kind} case, with {value}: {design} ({cases['case_id'][row]})."
-            )
+            caption = f"{titles[kind]}, with {value}: {design} ({cases['case_id'][row]})."
             yield Figure(f"{kind}_case", caption, partial(field.mesh_and_stress, path))
 
 
@@ -66,14 +68,15 @@ def design(material: Material) -> Blocks:
     rows = [
         {
             "name": name,
-            "role": "output" if name in material.outputs else "input",
+            "role": _role(material, name),
             "unit": units.get(name, ""),
             "values": _span(one),
         }
         for name, one in counts.items()
+        if len(one)
     ]
     yield material.new("variables", pd.DataFrame(rows), "Inputs and outputs. In brackets, the number of cases.")
-    varied = [name for name, one in counts.items() if len(one) > 1 and name not in material.outputs][
+    varied = [name for name, one in counts.items() if len(one) > 1 and _role(material, name) == "input"][
         :MOST_DISTRIBUTIONS
     ]
     if varied:
@@ -119,7 +122,7 @@ def _columns(material: Material) -> tuple[dict[str, np.ndarray], dict[str, str]]
     if not (store := material.store):
         return {name: values.to_numpy() for name, values in material.tables["data"].items()}, {}
     cases, loads, scale = material.cases, store.read(LOADS), store.attrs["scale"]
-    columns = {name: cases[name] for name in (*cases.named("parameter"), *material.outputs)}
+    columns = {name: cases[name] for name in (*cases.named("parameter", "derived"), *material.outputs)}
     if len(loads):
         scaled = store.read(names=[scale, *material.outputs]).take(loads["case"])
         scaled.rescale(scale, loads[scale])
@@ -127,7 +130,14 @@ def _columns(material: Material) -> tuple[dict[str, np.ndarray], dict[str, str]]
     return columns, {name: cases.labels[name].get("units", "") for name in columns}
 
 
+def _role(material: Material, name: str) -> str:
+    if name in material.outputs:
+        return "output"
+    return "follows from the inputs" if name in material.cases.named("derived") else "input"
+
+
 def _span(counts: pd.Series) -> str:
+    counts = counts[counts.index != ""]
     if len(counts) <= 8 or not pd.api.types.is_numeric_dtype(counts.index):
         return ", ".join(f"{cell(value)} ({count:,})" for value, count in counts.items())
     return f"{cell(float(counts.index[0]))} to {cell(float(counts.index[-1]))}"

@@ -10,8 +10,9 @@ from ...errors import InputError
 from ...files import replacing
 from .. import store as stores
 from ..driver import Driver, driving
-from ..learning import digest, read_metrics
+from ..learning import digest
 from ..status import status
+from ..surrogate_folder import read_metrics
 from . import FIGURES, MANIFEST, PAGE, TABLES, remove_report
 
 _GIVEN = ("convergence", "audit_meshes", "reference")
@@ -50,9 +51,10 @@ def write_report(driver: Driver, again: bool = False) -> None:
     figures = [block for blocks in sections.values() for block in blocks if isinstance(block, Figure)]
     tables = {f"{TABLES}/{name}.csv": table for name, table in material.made.items()}
     remove_report(folder)
-    (folder / MANIFEST).write_text(
-        "\n".join([*(f"{FIGURES}/{one.name}.{kind}" for one in figures for kind in ("png", "pdf")), *tables])
-    )
+    names = [*(f"{FIGURES}/{one.name}.{kind}" for one in figures for kind in ("png", "pdf")), *tables]
+    if in_the_way := [name for name in (PAGE, *names) if (folder / name).exists()]:
+        raise InputError(f"{folder / in_the_way[0]} is not Osseo's, and the report needs that name: move it")
+    (folder / MANIFEST).write_text("\n".join(names))
     images, drawn = {}, driver.map("figures", _render, [one.draw for one in figures], light=True) if figures else ()
     for figure, files in zip(figures, drawn, strict=True):
         images[figure.name] = base64.b64encode(files["png"]).decode()

@@ -11,13 +11,12 @@ from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 from ...errors import InputError, describe
-from ...names import loosely as spelling
 from .delimited import read_delimited
 from .header import same_unit
 from .table import UserTable
 from .typed import read_parquet, read_workbook
 
-__all__ = ["UserTable", "read_table", "same_unit", "spelling"]
+__all__ = ["UserTable", "read_table", "same_unit"]
 
 LARGEST_FILE = 2 * 10**9
 _READERS = {".parquet": read_parquet, ".pq": read_parquet, ".xlsx": read_workbook, ".xlsm": read_workbook}

@@ -31,7 +31,7 @@ _SINGULAR = "Singular at bonded corners: it grows with refinement, so decide not
 
 def output(name: str, description: str, **more: Any) -> Output:
     unit = "MPa" if "stress" in name else "microstrain" if "strain" in name else "mm"
-    return Output(name, unit, 1, description, **more)
+    return Output(name, unit, 1, description, worse="high", **more)
 
 
 OUTPUTS = (

@@ -3,7 +3,7 @@
 import pkgutil
 from importlib import import_module
 
-from ...errors import unknown
+from ...names import lookup
 from ..model import Model
 
 
@@ -12,6 +12,5 @@ def names() -> list[str]:
 
 
 def get(name: str) -> Model:
-    if name.casefold() not in names():
-        raise unknown("model", name, names())
-    return import_module(f".{name.casefold().replace('-', '_')}", __name__).MODEL
+    module = lookup("model", name, names()).replace("-", "_")
+    return import_module(f".{module}", __name__).MODEL

@@ -5,7 +5,8 @@ A position is an angle along the arch from the midline, negative to the left. Im
 
 from dataclasses import dataclass
 from functools import partial
-from math import atan2, copysign, degrees, radians, sin
+from math import atan2, copysign, degrees, isclose, log, nan, radians, sin
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from ..arch.geometry import (
 )
 from ..arch.materials import BARS, CORTICAL, D1, TITANIUM, TRABECULAR, choice
 from ..arch.outputs import OUTPUTS, SCREENING, by_implant, measure, output
-from ..model import Output, Parameter
+from ..model import Output, Parameter, Value
 from ..settings import MeshSettings
 from ..sizing import Sizes
 from ..structure import MOST_LOAD_CASES, FiniteElementModel, Groups, Load, Material, Parameters, Support, by_load_case
@@ -94,7 +95,7 @@ _OUTPUTS = (
     output("implant_peak_stress", f"{_HOT} one implant with its abutment; the worst implant", primary=True),
     output("bar_peak_stress", f"{_HOT} the bar", primary=True),
     *(
-        Output(f"{part}_yield_margin", "", -1, f"{part}_strength over {part}_peak_stress: 1 is yield")
+        Output(f"{part}_yield_margin", "", -1, f"{part}_strength over {part}_peak_stress: 1 is yield", worse="low")
         for part in METALS
     ),
     *by_implant(MOST_IMPLANTS),
@@ -110,7 +111,50 @@ class FullArch(FiniteElementModel):
         *(by_load_case(one) for one in _OUTPUTS if one.primary or one.dimensions or one.load_power == -1),
     )
     screening = SCREENING
+    stand_ins = MappingProxyType({"bone_quality": "trabecular_modulus"})
     surely_held = True
+
+    def unused(self, p: Parameters) -> list[str]:
+        implants, load_cases = range(1, int(p["implants"]) + 1), range(1, int(p["load_cases"]) + 1)
+        sides = ["cantilever_left", "cantilever_right"]
+        overridden_by = {
+            "spread": [f"position_{number}" for number in implants if 2 * number != len(implants) + 1],
+            "spread_of": [f"position_{number}" for number in implants],
+            "implant_diameter": [f"diameter_{number}" for number in implants],
+            "implant_length": [f"length_{number}" for number in implants],
+            "distal_tilt": ["tilt_1", f"tilt_{len(implants)}"],
+            "cantilever_length": ["bar_reach"] if "bar_reach" in p else sides,
+            "bar_reach": sides,
+            "bone_quality": ["trabecular_modulus"],
+            "bar_material": ["bar_modulus"],
+            "load_angle": [f"load_angle_{number}" for number in load_cases],
+            "load_azimuth": [f"load_azimuth_{number}" for number in load_cases],
+        }
+        unused = []
+        for name in p:
+            if name[-1].isdigit():
+                if int(name[-1]) not in (load_cases if name.startswith("load_") else implants):
+                    unused.append(name)
+            elif name in overridden_by and all(other in p for other in overridden_by[name]):
+                unused.append(name)
+        return unused
+
+    def derived(self, p: Parameters) -> dict[str, Value]:
+        jaw, materials = _jaw(p), self.materials(p)
+        left = round((jaw.implants[0].angle - jaw.bar_angles[0]) / arc(1), 9)
+        right = round((jaw.bar_angles[1] - jaw.implants[-1].angle) / arc(1), 9)
+        bone = materials["TRABECULAR"].modulus
+        return {
+            "cantilever_length": left if isclose(left, right) else nan,
+            "cantilever_left": left,
+            "cantilever_right": right,
+            "wall_thickness": jaw.wall,
+            **{f"position_{number}": round(one.angle - MIDLINE, 9) for number, one in enumerate(jaw.implants, start=1)},
+            "bone_quality": min(BONES, key=lambda name: abs(log(BONES[name].modulus / bone))),
+            "trabecular_modulus": bone,
+            "bar_material": "custom" if "bar_modulus" in p else p["bar_material"],
+            "bar_modulus": materials["BAR"].modulus,
+        }
 
     def rejection(self, p: Parameters) -> str:
         jaw = _jaw(p)

@@ -4,6 +4,7 @@ The shaft stands along z on its clamped section, bends by 45° towards x, and en
 """
 
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from math import ceil, pi, radians, tan
 from typing import TYPE_CHECKING, Any
@@ -38,6 +39,9 @@ CORE_ALLOWABLE = {90: 13.3, 77: 32.1, 63: 64.2, 47: 110.9, 30: 192.3, 18: 276.6}
 """MPa by porosity: safety factor times core stress in the paper's Table 1, Soderberg included"""
 
 _CORE_SHARE = 0.75
+_output = partial(Output, primary=True)
+_stress = partial(_output, unit="MPa", load_power=1, worse="high")
+_safety_factor = partial(_output, load_power=-1, worse="low")
 
 
 class HipStem(FiniteElementModel):
@@ -51,13 +55,14 @@ class HipStem(FiniteElementModel):
         Parameter("load", 2300.0, "N", "scale", (0.001, 100_000)),
     )
     outputs = (
-        Output("stiffness", "N/mm", 0, "The load over the head's displacement along it", primary=True),
-        Output("layer_stress", "MPa", 1, "Peak von Mises stress in dense metal, clear of its joints", primary=True),
-        Output("core_stress", "MPa", 1, "Peak von Mises stress in the porous core, clear of its ends", primary=True),
-        Output("layer_safety_factor", "", -1, "Soderberg's, of the dense metal", primary=True),
-        Output("core_safety_factor", "", -1, "The core's allowable peak stress over core_stress", primary=True),
-        Output("safety_factor", "", -1, "The lower of the two", primary=True),
+        _output("stiffness", "N/mm", 0, "The load over the head's displacement along it"),
+        _stress("layer_stress", description="Peak von Mises stress in dense metal, clear of its joints"),
+        _stress("core_stress", description="Peak von Mises stress in the porous core, clear of its ends"),
+        _safety_factor("layer_safety_factor", description="Soderberg's, of the dense metal"),
+        _safety_factor("core_safety_factor", description="The core's allowable peak stress over core_stress"),
+        _safety_factor("safety_factor", description="The lower of the two"),
     )
+    mesh_options = ("element",)
     surely_held = True
 
     def rejection(self, p: Parameters) -> str:

@@ -1,12 +1,13 @@
 """A user's own program as a model: fill in its input files, run it in a folder of its own, read what it wrote."""
 
-import json
+import os
 import re
 import shutil
 import signal
 import subprocess
 import tempfile
 import time
+import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -16,44 +17,27 @@ import jinja2.meta
 import jinja2.sandbox
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from ...errors import InputError, OsseoError, describe
+from ... import names
+from ...errors import InputError, ModelChanged, OsseoError, describe
 from ...processes import die_with_parent
 from ...text import read_text
-from ..model import Case, Model, Output, Result, Values
+from ..model import Case, Model, Output, Result
 from ..settings import MeshSettings, RunSettings
-from .function import SIZE_FACTOR, Examples, as_numbers, guess_parameter
-from .source import digest, short_hash, with_imports
+from .arguments import SIZE_FACTOR, Examples, as_argument, guess_parameter
+from .hashing import digest, files_in, short_hash
+from .program_output import LOG, RESULTS, USUAL_FAILURES, Pattern, Reading, read_outputs
+from .source import literal_texts, with_imports
+from .watch import Watch, absolute_paths, changed
 
-LOG, RESULTS = "log.txt", "outputs.json"
+
+def _printed(value: Any) -> Any:
+    """Numbers are short enough for fixed-width readers."""
+    return f"{value:.12g}" if isinstance(value, float) else value
+
 
 _TEMPLATES = jinja2.sandbox.SandboxedEnvironment(
-    undefined=jinja2.StrictUndefined,
-    keep_trailing_newline=True,
-    trim_blocks=True,
-    finalize=lambda value: (
-        f"{value:.12g}" if isinstance(value, float) else value
-    ),  # short enough for fixed-width readers
+    undefined=jinja2.StrictUndefined, keep_trailing_newline=True, trim_blocks=True, finalize=_printed
 )
-
-
-class Reading(BaseModel):
-    """Where an output is found: the group of the pattern's last match."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    pattern: str
-    file: str = LOG
-    unit: str = ""
-
-    @field_validator("pattern")
-    @classmethod
-    def _one_group(cls, pattern: str) -> str:
-        try:
-            if re.compile(pattern).groups == 1:
-                return pattern
-        except re.error as error:
-            raise ValueError(f"is no regular expression ({error})") from None
-        raise ValueError("needs exactly one group in brackets, around the number")
 
 
 class CommandSettings(BaseModel):
@@ -63,48 +47,71 @@ class CommandSettings(BaseModel):
     templates: list[str] = []
     depends: list[str] = []
     outputs: dict[str, Reading] = {}
+    failure: list[Pattern] = USUAL_FAILURES
+    success: Pattern | None = None
+
+    @field_validator("failure", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
 
 
 class CommandModel(Model):
+    home: Path
+
     def __init__(self, settings: CommandSettings, home: Path, examples: Examples) -> None:
         """Paths start from `home`. Files that the command names, or depends on, are copied to each case's folder."""
         self.settings, self.home, self.name = settings, home.resolve(), Path(settings.command[0]).name
-        for path in (home / name for name in settings.templates if not (home / name).is_file()):
-            raise InputError(f"no such file: {path}")
-        self.texts = {Path(name).name: read_text(home / name) for name in settings.templates}
-        named = {word: self.home / word for word in settings.command if word not in self.texts and len(word) < 250}
-        named = {word: path for word, path in named.items() if path.is_file()}
+        self.texts = self._read_templates()
+        self.written = {Path(LOG), *(Path(one.file) for one in settings.outputs.values()), Path(RESULTS)}
+        """The files that outputs are read from. One of that name beside the campaign is a leftover, and not copied."""
+        named = {
+            word: self.home / word
+            for word in settings.command
+            if word not in self.texts and Path(word) not in self.written and os.path.isfile(self.home / word)  # noqa: PTH113
+        }
         self.elsewhere = {word: str(path) for word, path in named.items() if not self._is_beside(path)}
-        files = [one for path in named.values() for one in (with_imports(path) if path.suffix == ".py" else [path])]
-        self.copied = list(
-            dict.fromkeys([*filter(self._is_beside, files), *(self.home / one for one in settings.depends)])
-        )
-        self.content = digest(self.copied)
-        self.version = short_hash([settings, self.texts, self.content, digest(files)])
-        names = _variables({f"the command's {word!r}": word for word in settings.command} | self.texts)
-        given = {name.casefold(): values for name, values in examples.items()}
+        scripts = [path for path in named.values() if path.suffix == ".py"]
+        modules = [module for script in scripts for module in with_imports(script, _import_folders(script))]
+        used = [*named.values(), *modules]
+        depends = [self.home / Path(one).expanduser() for one in settings.depends]
+        self.copied = list(dict.fromkeys([*filter(self._is_beside, used), *depends]))
+        self.declared = list(dict.fromkeys([*used, *depends]))
+        self.content = digest(self.declared)
+        self.version = short_hash([settings, self.texts, self.content])
+        variables = _variables({f"the command's {word!r}": word for word in settings.command} | self.texts)
+        spellings = names.pair("parameter", variables, examples)
         self.parameters = [
-            guess_parameter(name, None, given.get(name.casefold(), ())) for name in sorted(names - {SIZE_FACTOR})
+            guess_parameter(name, None, examples.get(spellings.get(name, ""), ()))
+            for name in sorted(variables - {SIZE_FACTOR})
         ]
         self.outputs = [Output(name, reading.unit) for name, reading in settings.outputs.items()]
-        self.meshed = SIZE_FACTOR in names
+        self.meshed = SIZE_FACTOR in variables
+        self._watch: Watch | None = None
+        self._files: list[str] = []
 
     def prepare(self) -> None:
         program = self.settings.command[0]
-        if not shutil.which(self.home / program if "/" in program else program):
+        if "{" not in program and not shutil.which(self.home / program if "/" in program else program):
             raise OsseoError(f"a worker cannot run {program}: it is not on the PATH there, or not executable")
+
+    def files_read(self) -> Mapping[str, str]:
+        return self._watch.files_read if self._watch else {}
 
     def run(self, cases: Sequence[Case], mesh: MeshSettings, settings: RunSettings) -> Iterator[Result]:
         """A case's folder is removed if it succeeds, and stays if it fails or is killed."""
-        if digest(self.copied) != self.content:
-            raise OsseoError(f"a file that {self.name} uses changed during the run: run the campaign again")
+        own = self.settings
         for case in cases:
             result, start = Result(), time.perf_counter()
             folder = Path(case.work_folder or tempfile.mkdtemp(prefix="osseo-"))
+            values = {one.name: as_argument(one, case.values[one.name]) for one in self.parameters}
             try:
-                self._execute({**case.values, SIZE_FACTOR: mesh.size_factor}, folder)
-                result.accept(self._read(folder))
-            except (OsseoError, jinja2.TemplateError, ArithmeticError, TypeError, ValueError) as error:
+                self._execute(values | {SIZE_FACTOR: mesh.size_factor}, folder)
+                result.accept(read_outputs(folder, own.outputs, own.failure, own.success, self.name))
+            except ModelChanged:
+                shutil.rmtree(folder, ignore_errors=True)
+                raise
+            except (OsseoError, ValueError) as error:
                 result.error = describe(error)
             if result.error:
                 result.error += f"; see {f'{folder.parent.name}/CASE_ID' if case.work_folder else folder}/{LOG}"
@@ -113,53 +120,106 @@ class CommandModel(Model):
             result.seconds["solve"] = time.perf_counter() - start
             yield result
 
+    def _read_templates(self) -> dict[str, str]:
+        """By the paths that they get in a case's folder: the plain name, and also the path that the command uses."""
+        texts: dict[str, str] = {}
+        for name in dict.fromkeys(self.settings.templates):
+            path = self.home / Path(name).expanduser()
+            if not path.is_file():
+                raise InputError(f"no such file: {path}")
+            if path.name in texts or path.name == LOG:
+                raise InputError(f"a case's folder can hold only one {path.name}: rename the template {name}")
+            texts[path.name] = read_text(path)
+            if self._is_beside(path):
+                texts[str(path.relative_to(self.home))] = texts[path.name]
+            elif name in self.settings.command:
+                raise InputError(f"the template {name} is filled in as {path.name}: use that name in the command")
+        return texts
+
     def _is_beside(self, path: Path) -> bool:
         return path.is_relative_to(self.home) and ".." not in path.parts
 
-    def _execute(self, values: Values, folder: Path) -> None:
+    def _execute(self, values: Mapping[str, Any], folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        for path in self.copied:
-            copy = folder / (path.relative_to(self.home) if self._is_beside(path) else path.name)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            (shutil.copytree if path.is_dir() else shutil.copy)(path, copy)
         with (folder / LOG).open("wb") as log:
-            for name, text in self.texts.items():
-                (folder / name).write_text(_template(text).render(values), encoding="utf-8")
-            words = [self.elsewhere.get(word) or _template(word).render(values) for word in self.settings.command]
-            code = subprocess.call(
-                words, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, preexec_fn=die_with_parent
-            )
+            texts = {name: _filled(name, text, values) for name, text in self.texts.items()}
+            words = [self.elsewhere.get(word) or _filled("", word, values) for word in self.settings.command]
+            inputs = self._inputs(words, texts)
+            self._copy_inputs(folder)
+            for name, text in texts.items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).write_text(text, encoding="utf-8")
+            try:
+                code = subprocess.call(
+                    words, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, preexec_fn=die_with_parent
+                )
+            except (FileNotFoundError, PermissionError) as error:
+                raise OsseoError(f"{words[0]} cannot be run: {error.strerror}") from None
+        self._note_read(inputs)
         if code:
             last = (folder / LOG).read_bytes()[-2000:].decode(errors="replace").strip().rpartition("\n")[2]
             ending = f"exited with code {code}" if code > 0 else f"crashed ({signal.strsignal(-code)})"
-            raise OsseoError(f"{self.name} {ending}" + f": {last:.200}" * bool(last))
+            raise OsseoError(f"{self.name} {ending}: {last:.200}".removesuffix(": "))
 
-    def _read(self, folder: Path) -> dict[str, float]:
-        @lru_cache
-        def text(name: str) -> str:
-            if not (folder / name).is_file():
-                raise OsseoError(f"{self.name} wrote no {name}")
-            return read_text(folder / name)
+    def _copy_inputs(self, folder: Path) -> None:
+        for path in self.copied:
+            top = path.relative_to(self.home) if self._is_beside(path) else Path(path.name)
+            if path.is_dir():
+                (folder / top).mkdir(parents=True, exist_ok=True)
+            for file in files_in(path):
+                copy = top / file.relative_to(path)
+                if copy not in self.written:
+                    (folder / copy).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy(file, folder / copy)
 
-        if not self.settings.outputs:
-            return as_numbers(json.loads(text(RESULTS)))
-        values = {}
-        for name, reading in self.settings.outputs.items():
-            if not (found := re.findall(reading.pattern, text(reading.file), re.MULTILINE)):
-                raise OsseoError(f"the pattern of {name} matches nothing in {reading.file}")
-            values[name] = float(re.sub(r"(?<=\d)[dD]", "e", found[-1]))
-        return values
+    def _inputs(self, words: Sequence[str], texts: Mapping[str, str]) -> dict[str, int]:
+        """Return each file that the case may read, with the time of its last change."""
+        if not self._watch:
+            self._watch = Watch(self.home, self.declared)
+            if digest(self.declared) != self.content:
+                raise changed(f"a file that {self.name} uses")
+            self._files = [str(file) for path in self.declared for file in files_in(path)]
+        named = [path for text in texts.values() for path in absolute_paths(text) if self._watch.is_input(path)]
+        leftovers = {str(self.home / name) for name in [*map(str, self.written), *texts]}
+        found = {*self._files, *named, *self._watch.used_by(words, self.home)} - leftovers
+        return {path: _changed_at(path) for path in found}
+
+    def _note_read(self, inputs: Mapping[str, int]) -> None:
+        """A file that the first case to name it changes is no input: the program writes it."""
+        assert self._watch
+        for path, before in inputs.items():
+            if self._watch.knows(path) or _changed_at(path) == before:
+                self._watch.read(path)
+
+
+def _changed_at(path: str) -> int:
+    return Path(path).stat().st_mtime_ns if Path(path).exists() else -1
+
+
+def _import_folders(script: Path) -> list[Path]:
+    """Where else a Python script may import from: the PYTHONPATH, and the folders that it names by absolute paths."""
+    texts = [*os.environ.get("PYTHONPATH", "").split(os.pathsep), *literal_texts(script)]
+    return [Path(text) for text in texts if re.match(r"/\w", text) and os.path.isdir(text)]  # noqa: PTH112
 
 
 _template = lru_cache(_TEMPLATES.from_string)
 
 
+def _filled(name: str, text: str, values: Mapping[str, Any]) -> str:
+    try:
+        return _template(text).render(values)
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
+        place = f"{name}, line {lines[-1]}" if name and lines else name or "the command"
+        raise OsseoError(f"{describe(error)} ({place})") from None
+
+
 def _variables(texts: Mapping[str, str]) -> set[str]:
-    names: set[Any] = set()
+    variables: set[Any] = set()
     for where, text in texts.items():
         try:
-            names |= jinja2.meta.find_undeclared_variables(_TEMPLATES.parse(text))
+            variables |= jinja2.meta.find_undeclared_variables(_TEMPLATES.parse(text))
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"{where}, line {error.lineno}: {error.message}") from None
-    return names
+    return variables

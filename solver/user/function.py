@@ -4,67 +4,84 @@ The driver only reads the file. Workers' child processes import it, since that m
 """
 
 import ast
-import numbers
+import re
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from ...errors import InputError, OsseoError
-from ..model import Case, Model, Parameter, Result, Value
+from ... import names
+from ...errors import InputError, ModelChanged
+from ...notes import say
+from ...processes import retire
+from ..model import Case, Model, Result, Value
 from ..settings import MeshSettings, RunSettings
-from .source import Source, load
-
-SIZE_FACTOR = "size_factor"
-"""A function or template that takes this has a mesh, which sweeps and mesh checks refine."""
-_BOOLEANS = {"True": True, "False": False}
-
-Examples = Mapping[str, Sequence[Any]]
-"""Values that the design gives each parameter, which tell levels from numbers"""
+from .arguments import SIZE_FACTOR, Examples, as_argument, as_numbers, guess_parameter
+from .source import Source
+from .user_code import load
 
 
 class FunctionModel(Model):
-    def __init__(self, source: Source, arguments: ast.arguments, examples: Examples) -> None:
-        self.source, self.name, self.version = source, str(source), source.version
+    def __init__(self, source: Source, definition: ast.FunctionDef, examples: Examples) -> None:
+        self.source, self.name, self.version, self.home = source, str(source), source.version, source.file.parent
+        arguments = definition.args
         declared = [*arguments.args, *arguments.kwonlyargs]
         defaults = [None] * (len(arguments.args) - len(arguments.defaults)) + arguments.defaults + arguments.kw_defaults
         known = {one.arg: _literal(default) for one, default in zip(declared, defaults, strict=True)}
-        self.meshed = SIZE_FACTOR in known
+        self.takes_size = SIZE_FACTOR in known
+        self.meshed = self.takes_size and _may_use(definition, SIZE_FACTOR)  # or mesh checks would find no error
         known.pop(SIZE_FACTOR, None)
-        given = {
-            next((own for own in known if name not in known and own.casefold() == name.casefold()), name): values
-            for name, values in examples.items()
-        }
+        spellings = names.pair("parameter", known, examples)
         if arguments.kwarg:
-            known |= dict.fromkeys(sorted(given.keys() - known.keys()))
+            others = sorted(examples.keys() - spellings.values())
+            _refuse_unasked(definition, others)
+            known |= dict.fromkeys(others)
+            spellings |= {name: name for name in others}
+        self.types = {one.arg: _plain_type(one.annotation) for one in declared}
         optional = {one.arg for one, default in zip(declared, defaults, strict=True) if default}
         # A default that is no plain value is left to the function itself.
         self.parameters = [
-            guess_parameter(name, default, given.get(name, ()))
+            guess_parameter(name, default, examples.get(spellings.get(name, ""), ()), self.types.get(name, ""))
             for name, default in known.items()
-            if name in given or default is not None or name not in optional
+            if name in spellings or default is not None or name not in optional
         ]
-        self.floats = {one.arg for one in declared if one.annotation and ast.unparse(one.annotation) == "float"}
-        self.floats |= {name for name, default in known.items() if isinstance(default, float)}
+        self.by_name = {parameter.name: parameter for parameter in self.parameters}
+        self.floats = {name for name, default in known.items() if isinstance(default, float)}
+        self.floats |= {name for name, kind in self.types.items() if kind == "float"}
+        for name in spellings:
+            if name in self.types and not _may_use(definition, name):
+                say(f"{self.name} never uses its argument {name}.")
 
     def prepare(self) -> None:
         load(self.source)
 
+    def files_read(self) -> Mapping[str, str]:
+        return load(self.source).watch.files_read
+
     def run(self, cases: Sequence[Case], mesh: MeshSettings, settings: RunSettings) -> Iterator[Result]:
-        function, size = load(self.source), {SIZE_FACTOR: mesh.size_factor} if self.meshed else {}
+        code, size = load(self.source), {SIZE_FACTOR: mesh.size_factor} if self.takes_size else {}
         for case in cases:
             result, start = Result(), time.perf_counter()
             try:
                 arguments = {name: self._argument(name, value) for name, value in case.values.items()}
-                result.accept(as_numbers(function(**arguments, **size)))
+                result.accept(as_numbers(code.call(case, partial(code.object, **arguments, **size))))
+            except ModelChanged:
+                raise
             except Exception as error:
-                result.error = self.source.explain(error)
+                result.error = code.explain(error)
             result.seconds["solve"] = time.perf_counter() - start
+            if result.error and "gmsh" in sys.modules:
+                retire()
+            elif result.error:
+                code.import_file()  # whatever the case left half done in the module's variables must not reach the next
             yield result
 
     def _argument(self, name: str, value: Value) -> Any:
         """4 and 4.0 are one case, so the signature decides which the function gets."""
         if isinstance(value, str):
-            return _BOOLEANS.get(value, value)
+            argument = as_argument(self.by_name[name], value)
+            return value if isinstance(argument, bool) and self.types.get(name) == "str" else argument
         return int(value) if value.is_integer() and name not in self.floats else value
 
 
@@ -76,19 +93,30 @@ def _literal(node: ast.expr | None) -> Any:
     return value if isinstance(value, str | int | float) else None
 
 
-def guess_parameter(name: str, default: Any, examples: Sequence[Any]) -> Parameter:
-    values = list(examples) or [default]
-    if not any(isinstance(value, str | bool) for value in values):
-        return Parameter(name, default if not isinstance(default, str | bool) else None)
-    if not all(isinstance(value, str | bool) for value in values):
-        raise InputError(f"{name} mixes numbers and text: write them all in quotes, or none")
-    return Parameter(name, None if default is None else str(default), levels=tuple(dict.fromkeys(map(str, values))))
+def _may_use(definition: ast.FunctionDef, argument: str) -> bool:
+    used = {node.id for node in ast.walk(definition) if isinstance(node, ast.Name)}
+    return bool(used & {argument, "locals", "vars"} or definition.decorator_list)
 
 
-def as_numbers(outputs: Any) -> dict[str, float]:
-    if not (isinstance(outputs, dict) and outputs):
-        raise OsseoError(f"the model must return a dict of numbers, not {outputs!r:.60}")
-    for name, value in outputs.items():
-        if not isinstance(value, float | numbers.Real) and getattr(value, "shape", None) != ():
-            raise OsseoError(f"output {name} must be a number, not {value!r:.60}")
-    return {str(name): float(value) for name, value in outputs.items()}
+def _plain_type(annotation: ast.expr | None) -> str:
+    """Return `float`, `int`, `bool` or `str` if the annotation is that, perhaps with None, and else nothing."""
+    words = set(re.findall(r"\w+", ast.unparse(annotation))) - {"None", "Optional", "typing"} if annotation else set()
+    return words.pop() if len(words) == 1 and words <= {"float", "int", "bool", "str"} else ""
+
+
+def _refuse_unasked(definition: ast.FunctionDef, given: Sequence[str]) -> None:
+    """`**options` would swallow a misspelt name. That shows if the function only ever looks up keys by name."""
+    assert definition.args.kwarg
+    options, keys, uses = definition.args.kwarg.arg, [], 0
+    for node in ast.walk(definition):
+        match node:
+            case ast.Name(id=name) if name == options:
+                uses += 1
+            case ast.Subscript(ast.Name(id=name), ast.Constant(key)) | ast.Call(
+                ast.Attribute(ast.Name(id=name), "get" | "pop"), [ast.Constant(key), *_]
+            ) if name == options:
+                keys.append(key)
+    unasked = [name for name in given if name not in keys]
+    if unasked and uses == len(keys):
+        asked = ", ".join(map(str, dict.fromkeys(keys))) or "nothing"
+        raise InputError(f"{unasked[0]} has no effect: {definition.name} asks **{options} only for {asked}")

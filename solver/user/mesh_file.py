@@ -15,10 +15,10 @@ from ..mesh import Mesh
 from ..model import Output
 from ..settings import MeshSettings
 from ..structure import FiniteElementModel, Load, Material, Parameters, Support, by_load_case
+from .hashing import digest, short_hash
 from .mesh_parameters import SCALE, evaluate, parameters
 from .mesh_settings import MeshFileSettings
 from .naming import LARGEST_DISPLACEMENT, Keys, output_names
-from .source import digest, short_hash
 
 if TYPE_CHECKING:
     from ..solution import Solution
@@ -39,6 +39,7 @@ _MEASURES = {
 
 class MeshFileModel(FiniteElementModel):
     sweep = (1.0, 0.5, 0.25)
+    mesh_options = ("element",)
 
     def __init__(self, settings: MeshFileSettings, home: Path) -> None:
         self.settings, self.path = settings, (home / Path(settings.mesh).expanduser()).resolve()
@@ -65,8 +66,7 @@ class MeshFileModel(FiniteElementModel):
         _refuse_unused_boxes(settings, used)
 
     def check(self, mesh: MeshSettings) -> None:
-        if mesh.sizing != MeshSettings().sizing:
-            raise InputError(f'a mesh from a file has its own sizes, so sizing = "{mesh.sizing}" would have no effect')
+        super().check(mesh)
         if mesh.size_factor > 1 or not log2(mesh.size_factor).is_integer():
             raise InputError(
                 "a mesh from a file can only be halved: its density is 1, 0.5, 0.25 and so on, not "

@@ -2,14 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers import LOGGED, Witness, function_campaign
+from helpers import LOGGED, Witness, function_campaign, simulate
 
 import osseo
 from osseo.campaign.stages import check
-
-
-def simulate(**options):
-    return osseo.run("campaign.toml", "out", until="simulate", quiet=True, **options)
 
 
 def test_growth_solves_only_the_new_cases_and_shrinking_loses_none(here):
@@ -44,7 +40,7 @@ def test_a_changed_helper_or_data_file_supersedes_results(here):
     for factor, k in [(2, 1), (3, 1), (3, 5), (2, 1)]:
         (here / "solver.py").write_text(f"FACTOR = {factor}")
         (here / "k.txt").write_text(str(k))
-        simulate(workers=1)
+        simulate()
         store = osseo.open_store("out")
         assert store["area"].values == pytest.approx(factor * k * store["x"].values)
     assert set(store["run_number"].values) == {1}
@@ -61,7 +57,7 @@ def test_arguments_arrive_as_the_signature_wants_them(here):
         '[model]\npython = "m.py:f"\n[design]\nmethod = "grid"\n'
         'parameters = { count = 2.0, size = 3, shape = ["I", "box"], hollow = [false, true] }'
     )
-    assert simulate(workers=1).ok
+    assert simulate().ok
     assert osseo.results("out")["answer"].tolist() == [7, 17, 9, 19]
 
 

@@ -98,7 +98,7 @@ def test_a_mistake_about_a_mesh_is_found_before_any_work(here):
     (file, _) = osseo.init("own-mesh")
     text = file.read_text()
     for old, new, message in [
-        ('on = "TOP"', 'on = "TIP"', "surfaces SURFACE"),
+        ('on = "TOP"', 'on = "TIP"', "surfaces Surface"),
         ("poisson = 0.3 ", "poison = 0.3 ", "did you mean 'poisson'"),
     ]:
         file.write_text(text.replace(old, new))

@@ -1,0 +1,21 @@
+"""Removing what was made from results that no longer hold."""
+
+from pathlib import Path
+
+from . import surrogate_folder
+from .report import TABLES, remove_report
+from .spreadsheets import remove_table
+
+_SEARCH_RESULTS = ("optimize/best.csv", "optimize/front.csv")
+_TABLES = ("reference", "convergence", "convergence_estimates")
+
+
+def remove_derived(folder: Path, keep_surrogate: bool = False) -> None:
+    """Remove the report, the best designs and the surrogate. A surrogate that is about to be replaced can stay."""
+    if not keep_surrogate:
+        surrogate_folder.remove(folder)
+    remove_report(folder)
+    for name in _SEARCH_RESULTS:
+        (folder / name).unlink(missing_ok=True)
+    for name in _TABLES:
+        remove_table(name, folder / TABLES)

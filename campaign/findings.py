@@ -1,0 +1,81 @@
+"""What running a user's model has shown of it: the files that it reads, and whether its load levels are multiples."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, OsseoError
+from ..files import replacing
+from ..solver.model import Model
+from ..solver.user.hashing import short_hash
+from ..solver.user.watch import MISSING, ON_PATH, changed, hash_now
+
+FILE = "findings.json"
+
+
+class LevelsMustBeSolved(OsseoError):
+    """A case has shown that the plan must be made again, with each load level as a case of its own."""
+
+
+class Findings:
+    """A campaign folder's findings on one version of a model. Without a folder, there are none and none are kept."""
+
+    def __init__(self, folder: Path | None, model: Model) -> None:
+        self._path, self._home = folder and folder.absolute() / FILE, model.home or Path()
+        self._key = f"{model.name} {model.version}"
+        own = self._read().get(self._key, {})
+        self.scaling_fault: str = own.get("scaling_fault", "")
+        self._first_hashes: dict[str, str] = own.get("files", {})
+        self._hashes = {key: hash_now(self._home, key) for key in self._first_hashes}
+        edited = {key: now for key, now in self._hashes.items() if now not in (self._first_hashes[key], None)}
+        self.version = short_hash([model.version, sorted(edited.items())]) if edited else model.version
+        """The model's version with the files that it has been seen to read, as they are now"""
+
+    def note_files(self, files_read: Mapping[str, str]) -> None:
+        """Keep the files that a worker has read. Raises if one is not as it was when the run began."""
+        count = len(self._first_hashes)
+        for key, found in files_read.items():
+            if key not in self._hashes:
+                now = hash_now(self._home, key)
+                # A file or program that only the workers have cannot be checked before the next run.
+                self._hashes[key] = found if now == MISSING or key.startswith(ON_PATH) else now
+                if now == found:
+                    self._first_hashes[key] = found
+            if self._hashes[key] is None and found != self._first_hashes[key]:
+                raise OsseoError(
+                    f"the workers' {key.removeprefix(ON_PATH)} is not the one that the stored results come from: "
+                    "put it on the PATH of this shell too, and run the campaign again"
+                )
+            if self._hashes[key] not in (found, None):
+                raise changed(key)
+        if len(self._first_hashes) > count:
+            self._save()
+
+    def check_files(self) -> None:
+        """Raise if a file has changed since the run began."""
+        for key in self._first_hashes:
+            if hash_now(self._home, key) != self._hashes[key]:
+                raise changed(key)
+
+    def note_scaling_fault(self, reason: str) -> LevelsMustBeSolved:
+        self.scaling_fault = reason
+        self._save()
+        return LevelsMustBeSolved(f"{reason}, so each load level must be solved: run the campaign again")
+
+    def _read(self) -> dict[str, Any]:
+        if not (self._path and self._path.is_file()):
+            return {}
+        try:
+            return json.loads(self._path.read_text())
+        except ValueError:
+            raise InputError(
+                f"{self._path} is damaged, so stale results cannot be told from others: restore it, "
+                "or choose another folder with --out"
+            ) from None
+
+    def _save(self) -> None:
+        if self._path:
+            content = self._read() | {self._key: {"files": self._first_hashes, "scaling_fault": self.scaling_fault}}
+            with replacing(self._path) as temporary:
+                temporary.write_text(json.dumps(content, indent=1))

@@ -1,0 +1,215 @@
+"""A case's outputs come from that case, and from the files as they are now."""
+
+import os
+import sys
+
+import pytest
+from helpers import function_campaign, simulate
+
+import osseo
+
+GRID = 'method = "grid"\nparameters = { x = [1, 2, 3, 4], y = 2 }'
+
+
+def causes():
+    return osseo.open_store("out")["error_cause"].values.tolist()
+
+
+def command_campaign(here, model, parameters="x = [1, 2]"):
+    (here / "campaign.toml").write_text(
+        f'[model]\n{model}\n[design]\nmethod = "grid"\n[design.parameters]\n{parameters}'
+    )
+
+
+def test_parallel_functions_write_the_same_name_apart_and_leave_the_users_file_alone(here):
+    body = """
+    import subprocess
+    Path("job.inp").write_text(f"{x} {Path('../k.txt').read_text()}")
+    time.sleep(0.2)
+    subprocess.run("cp job.inp job.out", shell=True)
+    return dict(zip(["own_x", "k"], map(float, Path("job.out").read_text().split())))
+    """
+    function_campaign(here / "study", body, cases=8)
+    (here / "k.txt").write_text("7")
+    (here / "study/job.inp").write_text("mine")
+    assert osseo.run("study/campaign.toml", "out", until="simulate", workers=2, quiet=True).ok
+    table = osseo.results("out")
+    assert (table["own_x"].tolist(), set(table["k"])) == (table["x"].tolist(), {7})
+    assert (here / "study/job.inp").read_text() == "mine"
+    assert (here / "out/work" / table["case_id"][0] / "job.out").read_text() == f"{table['x'][0]} 7"
+
+
+def test_a_file_that_cases_share_is_never_taken_for_a_cases_own(here):
+    body = """
+    import subprocess
+    shared = Path(__file__).with_name("shared.txt")
+    if x == 1:
+        shared.write_text(str(x))
+        return {"z": float(shared.read_text())}
+    if x == 2:
+        subprocess.run(["true"])  # a tool that fails to write its result
+        return {"z": float(Path("leftover.txt").read_text())}
+    if x == 3:
+        Path("result.txt").write_text("3")
+    return {"z": float(Path("result.txt").read_text())}
+    """
+    function_campaign(here, body, design=GRID)
+    (here / "leftover.txt").write_text("99")
+    simulate()
+    shared, leftover, fine, previous = causes()
+    assert "shared.txt, which was written during the case" in shared
+    assert "leftover.txt after starting a program" in leftover
+    assert (fine, "FileNotFoundError" in previous) == ("", True)
+
+
+def test_a_failure_leaves_nothing_in_the_modules_variables(here):
+    (here / "m.py").write_text(
+        "STACK = []\ndef f(x):\n    STACK.append(x)\n    assert x != 2\n    return {'y': sum(STACK) + 0 * STACK.pop()}"
+    )
+    command_campaign(here, 'python = "m.py:f"', "x = [1, 2, 3]")
+    simulate()
+    assert osseo.results("out")["y"].tolist() == [1, 3]
+
+
+def test_results_follow_every_file_that_a_function_reads_without_declaring_it(here):
+    """A module from another folder, one imported late, a file read at import, and one that HDF5 opens unseen."""
+    import h5py
+
+    for folder in ("study", "lib", "data"):
+        (here / folder).mkdir()
+    (here / "study/linked").symlink_to(here / "data")
+    (here / "study/m.py").write_text(
+        "import sys, h5py\nsys.path.insert(0, __file__.replace('study/m.py', 'lib'))\nfrom early import A\n"
+        "B = int(open('linked/' + 'b.txt').read())\n"
+        "def f(x):\n    from late import C\n    with h5py.File('d.h5') as file:\n"
+        "        return {'y': x * A * B * C * file['D'][()]}"
+    )
+    command_campaign(here / "study", 'python = "m.py:f"', "x = 1")
+
+    def product(a, b, c, d):
+        (here / "lib/early.py").write_text(f"A = {a}")
+        (here / "data/b.txt").write_text(str(b))
+        (here / "lib/late.py").write_text(f"C = {c}")
+        with h5py.File(here / "study/d.h5", "w", track_order=False) as file:
+            file["D"] = d
+        osseo.run("study/campaign.toml", "out", until="simulate", workers=1, quiet=True)
+        return osseo.results("out")["y"].item()
+
+    steps = [(1, 1, 1, 1), (2, 1, 1, 1), (2, 3, 1, 1), (2, 3, 5, 1), (2, 3, 5, 7), (2, 1, 1, 1)]
+    assert [product(*step) for step in steps] == [1, 2, 6, 30, 210, 2]
+    assert osseo.open_store("out")["run_number"].item() == 2
+
+
+def test_a_folder_in_depends_counts_with_its_names_and_links(here):
+    for folder in ("data", "elsewhere"):
+        (here / folder).mkdir()
+    (here / "data/linked").symlink_to(here / "elsewhere")
+    (here / "data/loop").symlink_to(here / "data")
+    command_campaign(here, 'command = ["ls", "{{ x }}"]\ndepends = ["data"]')
+    versions = set()
+    for name, text in [("a", "1"), ("a", "2"), ("b", "2")]:
+        for old in (here / "elsewhere").iterdir():
+            old.unlink()
+        (here / "elsewhere" / name).write_text(text)
+        versions.add(osseo.campaign.stages.check(here / "campaign.toml", here / "out").model.version)
+    assert len(versions) == 3
+
+
+@pytest.mark.parametrize("depends", ['depends = ["k.txt"]', ""])
+def test_a_change_during_the_run_stops_it_and_spoils_no_result(here, depends):
+    body = """
+    k = int(Path("k.txt").read_text())
+    if x == 2 and not Path("calm").exists():
+        if not os.fork():  # another process, as an editor is
+            Path(__file__).with_name("k.txt").write_text("1000")
+            os._exit(0)
+        os.wait()
+    return {"z": k * x}
+    """
+    file = function_campaign(here, body, design=GRID)
+    file.write_text(file.read_text().replace("[design]", f"{depends}\n[design]"))
+    (here / "k.txt").write_text("1")
+    with pytest.raises(osseo.OsseoError, match=r"k\.txt changed during the run"):
+        simulate()
+    (here / "k.txt").write_text("1")
+    (here / "calm").touch()
+    simulate()
+    assert osseo.results("out")["z"].tolist() == [1, 2, 3, 4]
+
+
+def test_results_follow_the_program_on_the_path_and_what_its_input_includes(here, monkeypatch):
+    for folder in ("old", "new"):
+        (here / folder).mkdir()
+    (here / "deck.txt").write_text(f"{{{{ x }}}} {here}/k.txt")
+    command_campaign(
+        here, 'command = ["sh", "-c", "tool deck.txt"]\ntemplates = ["deck.txt"]\noutputs.y.pattern = "y=(.*)"', "x = 1"
+    )
+    for folder, factor, k in [("old", 2, 1), ("old", 3, 1), ("new", 5, 1), ("new", 5, 7)]:
+        (here / folder / "tool").write_text(f"#!/bin/sh\nread x file < $1; echo y=$((x * {factor} * $(cat $file)))")
+        (here / folder / "tool").chmod(0o755)
+        (here / "k.txt").write_text(str(k))
+        monkeypatch.setenv("PATH", f"{here / folder}:{os.environ['PATH']}")
+        simulate()
+        assert osseo.results("out")["y"].item() == factor * k
+
+
+PRINTED = {
+    "u = 2.5-104 done": 2.5e-104,
+    "u = -1.5D+02 done": -150,
+    "relative error: 0.003\nu = 4 done": 4,
+    "u = 1 done\n *ERROR in e_c3d: nonpositive jacobian": "sign of failure: *ERROR in e_c3d",
+    "u = 1 done\nError: no convergence": "sign of failure",
+    "u = 1": "did not print its sign of success",
+    "u = ****** done": "which is no number",
+}
+
+
+def test_a_program_that_exits_with_0_is_judged_by_what_it_prints(here):
+    texts = ", ".join(f'"""{text}"""' for text in PRINTED)
+    command_campaign(
+        here, "command = ['echo', '{{ x }}']\nsuccess = 'done'\noutputs.u.pattern = 'u = (\\S+)'", f"x = [{texts}]"
+    )
+    simulate()
+    store = osseo.open_store("out")
+    for expected, value, cause in zip(PRINTED.values(), store["u"].values, causes(), strict=True):
+        assert expected in cause if isinstance(expected, str) else value == expected
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line", "expected"),
+    [
+        (r"u = ([\d.]+)", "u = 1.5e-3", None),
+        (r"u.*(\d\.\d+)", "u = 12.5", None),
+        (r"u.*?([\d.]+)", "u = -1.5", None),
+        (r"u = (\d+)", "u = 1.5", None),
+        (r"u = -?([\d.]+)", "u = -1.5", 1.5),
+        (r"u = ([\d.]+)\.", "u = 1.5.", 1.5),
+        (r"^.{10}(.{10})", "1.0000E+00-2.000E+00 3.000E+00", -2),
+        (r"^.{10}(.{10})", "1.0000E+00 2.000E+00 3.000E+00", 2),
+    ],
+)
+def test_a_pattern_never_gives_a_part_of_a_number(here, pattern, line, expected):
+    from osseo.solver.user.program_output import Reading, read_outputs
+
+    (here / "log.txt").write_text(line)
+    if expected is None:
+        with pytest.raises(osseo.OsseoError, match="only a part of a number"):
+            read_outputs(here, {"u": Reading(pattern=pattern)}, [], None, "tool")
+    else:
+        assert read_outputs(here, {"u": Reading(pattern=pattern)}, [], None, "tool") == {"u": expected}
+
+
+def test_a_leftover_result_beside_the_campaign_is_not_a_cases_result(here):
+    (here / "result.txt").write_text("99")
+    command_campaign(
+        here,
+        f"command = ['{sys.executable}', '-c', 'pass', '{{{{ x }}}}', 'result.txt']\n"
+        "outputs.y = { file = 'result.txt', pattern = '(.+)' }",
+    )
+    simulate()
+    assert all("wrote no result.txt" in cause for cause in causes())
+
+
+def test_an_error_that_utf_8_cannot_hold_is_stored(here):
+    function_campaign(here, "raise ValueError(os.fsdecode(b'pr\\xfcfung'))", design=GRID)
+    assert simulate().status.failures[0]["cause"] == r"ValueError: pr\udcfcfung (model.py, line 5)"

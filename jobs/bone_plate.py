@@ -28,8 +28,8 @@ class BonePlate(FiniteElementModel):
         Parameter("load", 50.0, "N", changes="scale", limits=(0.1, 5000)),
     )
     outputs = (
-        Output("deflection", "mm", load_power=1),
-        Output("hole_stress", "MPa", load_power=1, description="Peak von Mises stress around the hole"),
+        Output("deflection", "mm", load_power=1, worse="high"),
+        Output("hole_stress", "MPa", load_power=1, worse="high", description="Peak von Mises stress around the hole"),
     )
 
     def geometry(self, cad: Any, p: Parameters, mesh: MeshSettings) -> Groups:

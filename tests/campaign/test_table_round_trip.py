@@ -21,12 +21,12 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(("suffix", "tolerance"), [("csv", 0), ("parquet", 0), ("xlsx", 1e-15)])
-def test_an_export_reads_back(folder, suffix, tolerance):
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
+def test_an_export_reads_back(folder, suffix):
     osseo.export(folder / "out", folder / f"export.{suffix}")
     table = read_results(folder / f"export.{suffix}", ["x"], ["area"], "group_id")
     assert table.inputs["x"].tolist() == [1e-10, 2e-10, 3]
-    assert table.outputs["area"].tolist() == pytest.approx([x / 3 + 0.1 for x in (1e-10, 2e-10, 3)], tolerance, 0)
+    assert table.outputs["area"].tolist() == [x / 3 + 0.1 for x in (1e-10, 2e-10, 3)]
 
 
 def test_reference_rows_meet_their_own_designs_and_the_others_are_counted(folder, caplog):

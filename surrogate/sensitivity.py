@@ -42,11 +42,7 @@ def response_curves(surrogate: Surrogate, seed: int) -> pd.DataFrame:
     spread = _designs(inputs, varied, stats.qmc.Sobol(len(varied), rng=seed).random(CURVE_DESIGNS).T)
     tables = []
     for one in varied:
-        values = (
-            np.arange(len(one.levels))
-            if one.levels
-            else np.unique(one.choices or one.at(np.linspace(0, 1, CURVE_POINTS)))
-        )
+        values = _curve_values(one)
         designs = {name: np.tile(column, len(values)) for name, column in spread.items()}
         designs[one.name] = values.repeat(CURVE_DESIGNS)
         answer = surrogate.predict({own.name: own.spelt(designs[own.name]) for own in inputs})
@@ -60,6 +56,17 @@ def response_curves(surrogate: Surrogate, seed: int) -> pd.DataFrame:
             place = {"output": output, "input": one.name, "value": values[shown].astype(float), "level": level}
             tables.append(pd.DataFrame(place | table))
     return pd.concat(tables) if tables else pd.DataFrame()
+
+
+def _curve_values(one: Input) -> np.ndarray:
+    """Return the positions of an input's levels, or its choices and, where it has them, values between these."""
+    if one.levels:
+        return np.arange(len(one.levels))
+    return (
+        np.array(one.choices)
+        if one.discrete
+        else np.union1d(one.choices, one.anywhere(np.linspace(0, 1, CURVE_POINTS)))
+    )
 
 
 def _comparable(trusted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -78,7 +85,7 @@ def _comparable(trusted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _curve(curves: np.ndarray, relative: bool) -> dict[str, object]:
     """`curves` is (prediction and the interval's two ends, values, designs)."""
-    middle = curves[0, curves.shape[1] // 2]
+    middle = curves[0, (curves.shape[1] - 1) // 2]
     change, change_low, change_high = np.median(curves / middle if relative else curves - middle, axis=2)
     low, median, high = np.percentile(curves[0], [10, 50, 90], axis=1)
     changes = {"change": change, "change_low": change_low, "change_high": change_high, "relative": bool(relative)}

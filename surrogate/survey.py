@@ -29,14 +29,14 @@ def survey(data: Dataset, structure: Structure, seed: int) -> Territory:
             ticks[name] = np.sort(numbers[name][np.unique(structure.codes[name], return_index=True)[1]])
             if not one.discrete and len(empty := _empty_stretches(one, ticks[name])):
                 stretches[name] = empty
-    scattered = [name for name in inputs if name not in structure.crossed]
     sets = dict.fromkeys(own for own in (structure.crossed, *structure.blocks) if len(own) > 1)
     clouds = []
     for names in sets:
         first = np.unique(structure.numbers(names), return_index=True)[1]
-        own_ticks = {name: ticks[name] for name in names if name in ticks and name not in scattered}
+        own_ticks = {name: ticks[name] for name in names if name in ticks and name in structure.crossed}
         clouds.append(_cloud([inputs[name] for name in names], numbers, first, own_ticks, random))
-    failures = _failures(list(inputs.values()), numbers, data.failed, seed) if data.failed else None
+    varied = [one for one in data.inputs if one.varies and one.name != data.scale]
+    failures = _failures(varied, numbers, data.failed, seed) if data.failed else None
     return Territory(stretches, tuple(clouds), failures)
 
 

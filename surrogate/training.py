@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..errors import InputError
 from . import calibration, holdout, interpolation, new_designs, validation
-from .data import Dataset, Input
+from .data import FEWEST_NODES, Dataset, Input
 from .fitting import Recipe
 from .interpolation import Axis
 from .intervals import Interval
@@ -176,12 +176,13 @@ def _refit(
 
 
 def _as_trained(one: Input, development: Dataset) -> Input:
-    """Return the input with the levels that only held-out cases have marked, and such discrete values removed."""
-    seen = development.columns[one.name]
-    if one.discrete and one.name != development.scale:
-        near = 1e-3 * (one.limits[1] - one.limits[0])
-        return replace(one, choices=tuple(value for value in one.choices if np.abs(seen - value).min() <= near))
-    return replace(one, untrained=tuple(sorted(set(one.levels) - set(seen))))
+    """Return the input with its untrained levels marked. A number trained at few values has only those as choices."""
+    seen = set(development.columns[one.name].tolist())
+    if one.levels:
+        return replace(one, untrained=tuple(sorted(set(one.levels) - seen)))
+    if one.varies and len(seen) < FEWEST_NODES and one.name != development.scale:
+        return replace(one, choices=tuple(sorted(seen)))
+    return one
 
 
 def _trial(

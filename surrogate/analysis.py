@@ -53,7 +53,7 @@ def study(data: Dataset, settings: Study, executor: Executor, stage: Stage = afr
         tables |= screening.evaluate(rule, settings.screening, trial, resamples, seed)
     if wanted.beside and basis.method == "paper":
         ours = train(data, basis.model_copy(update={"method": "physical", "models": None}), executor, stage)
-        tables["beside"] = ours.tables["holdout"].assign(
+        tables["beside"] = holdout.scores(ours.trial, ours.surrogate, resamples, seed).assign(
             flag_agreement_percent=rule and screening.agreement(rule, ours.trial)
         )
     if wanted.random_splits:

@@ -181,6 +181,11 @@ class Dataset:
     def input(self, name: str) -> Input:
         return find_input(self.inputs, name)
 
+    @property
+    def case_inputs(self) -> list[Input]:
+        """The inputs but for the load's scale, which is no part of a case."""
+        return [one for one in self.inputs if one.name != self.scale]
+
     def describe(self, row: int, with_load: bool = True) -> str:
         """A row's inputs that vary, in words."""
         return ", ".join(

@@ -1,35 +1,19 @@
 """From the error on held-out cases to that on new designs, which lie neither on a grid's nodes nor in its holes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from .data import Columns, Dataset, Input
+from .data import Columns, Dataset
 from .intervals import at_nodes
 from .metrics import METRICS
 from .pipeline import encode, numeric
 from .surrogate import Surrogate
-from .territory import Territory, inside
 
-DESIGNS, FEWEST_DESIGNS = 1024, 20
-HIGHER, LOWER = 1.2, 1.5
-"""An estimate is reported only if it is this many times higher, or lower, than the held-out cases' own error."""
-
-
-def draw(data: Dataset, territory: Territory, gridded: Sequence[Input], seed: int) -> Columns:
-    """Return new designs in the territory, with levels as their positions.
-
-    For a sample they are another sample. Otherwise they are cases, with the `gridded` inputs anywhere in their ranges.
-    """
-    random, inputs = np.random.default_rng([seed, 8]), [one for one in data.inputs if one.name != data.scale]
-    rows = random.integers(len(data), size=DESIGNS)
-    columns = {name: values[rows] for name, values in data.columns.items()}
-    if data.sampled:
-        columns |= {one.name: one.at(random.random(DESIGNS)) for one in inputs}
-    designs = numeric(data.inputs, columns | {one.name: one.anywhere(random.random(DESIGNS)) for one in gridded})
-    kept = inside(territory.outside(inputs, designs), DESIGNS)
-    return {name: values[kept] for name, values in designs.items()} if kept.sum() >= FEWEST_DESIGNS else designs
+NOTICEABLE, NOTICEABLY_ADDED = 1.5, 1.2
+"""An estimate is reported if it differs from the held-out cases' own error by the first factor, either way, or if
+interpolation raises that error by the second."""
 
 
 def spread_ratios(surrogate: Surrogate, held_out: Dataset, designs: Columns) -> dict[str, float]:
@@ -63,13 +47,13 @@ def widened(
     return scores.assign(mape=mape, rmse=rmse, r2=1 - rmse**2 / variance.where(variance > 0))
 
 
-def reported(tested: pd.DataFrame, estimates: pd.DataFrame) -> pd.DataFrame:
+def reported(tested: pd.DataFrame, estimates: pd.DataFrame, interpolated: bool) -> pd.DataFrame:
     """Return the hold-out's scores, with `estimated` ones in their place where the two differ noticeably.
 
     The bootstrap knows nothing of an estimate's uncertainty, so an estimate has no limits.
     """
     ours, theirs = (table["mape"].where(tested["mape"].notna(), table["rmse"]) for table in (estimates, tested))
-    estimated = (ours > HIGHER * theirs) | (theirs > LOWER * ours)
+    estimated = (ours > (NOTICEABLY_ADDED if interpolated else NOTICEABLE) * theirs) | (theirs > NOTICEABLE * ours)
     scores = tested.assign(estimated=estimated, held_out_mape=tested["mape"], held_out_rmse=tested["rmse"])
     for name in METRICS:
         scores.loc[estimated, name] = estimates.loc[estimated, name]

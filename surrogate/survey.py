@@ -35,7 +35,7 @@ def survey(data: Dataset, structure: Structure, seed: int) -> Territory:
         first = np.unique(structure.numbers(names), return_index=True)[1]
         own_ticks = {name: ticks[name] for name in names if name in ticks and name in structure.crossed}
         clouds.append(_cloud([inputs[name] for name in names], numbers, first, own_ticks, random))
-    varied = [one for one in data.inputs if one.varies and one.name != data.scale]
+    varied = [one for one in data.case_inputs if one.varies]
     failures = _failures(varied, numbers, data.failed, seed) if data.failed else None
     return Territory(stretches, tuple(clouds), failures)
 

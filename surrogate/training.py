@@ -1,6 +1,6 @@
 """The protocol from top to bottom: cross-validate, select, refit, and score once on the hold-out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,13 +13,11 @@ from ..errors import InputError
 from . import calibration, holdout, interpolation, new_designs, validation
 from .data import FEWEST_NODES, Dataset, Input
 from .fitting import Recipe
-from .interpolation import Axis
 from .intervals import Interval
-from .pipeline import Pipeline, Transform, numeric
+from .layout import Layout
+from .pipeline import Pipeline, Transform
 from .settings import SurrogateSettings
-from .structure import Structure, find_structure
 from .surrogate import Surrogate
-from .survey import survey
 from .trend import Trend
 
 FEWEST_GROUPS, FEWEST_DEVELOPMENT_GROUPS = 8, 4
@@ -31,6 +29,22 @@ CALIBRATION_GROUPS = 1000
 
 Stage = Callable[[str, Callable[[], pd.DataFrame], object], pd.DataFrame]
 """Given a stage's name, how to compute its table and the settings that decide it: the table, perhaps a saved one."""
+Staged = Callable[..., pd.DataFrame]
+"""As a `Stage`, given a name, a function of the development cases, and that function's further arguments"""
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """Each output's model, and the evidence for it."""
+
+    recipes: list[Recipe]
+    folds: pd.DataFrame
+    """From `validation.cross_validate`"""
+    left_out: pd.DataFrame
+    """From `interpolation.leave_nodes_out`"""
+    added: Mapping[tuple[str, str], Mapping[str, float]]
+    """From `interpolation.added_errors`"""
+    tables: dict[str, pd.DataFrame]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +71,7 @@ def shortfall(data: Dataset) -> str:
         return f"there are {groups} independent designs, and validation needs at least {FEWEST_GROUPS}"
     if (left := len(set(data.groups[~data.held_out]))) < FEWEST_DEVELOPMENT_GROUPS:
         return f"only {left} of the {groups} independent designs are not held out: add cases, or change the seed"
-    if not any(len(set(data.columns[one.name].tolist())) > 1 for one in _learned_inputs(data)):
+    if not any(len(set(data.columns[one.name].tolist())) > 1 for one in data.case_inputs):
         return "no input differs among the solved cases"
     return ""
 
@@ -69,84 +83,91 @@ def train(data: Dataset, settings: SurrogateSettings, executor: Executor, stage:
         raise InputError(f'surrogate.method = "paper" takes at most {MOST_LEARNED_ROWS:,} rows with load levels')
     development, decisive = data.development(), settings.model_dump(exclude={"bootstrap", "confidence"})
     trend = Trend.of(development, settings.trend) if settings.trend else None
-    structure = find_structure(_learned_inputs(data), numeric(data.inputs, data.columns))
-    territory = survey(data, structure, settings.seed)
-    axes = interpolation.find_axes(data, structure, ~data.held_out)
-    designs = new_designs.draw(development, territory, _gridded(data, structure, axes), settings.seed)
+    layout = Layout.of(data, settings.seed)
 
     def staged(name: str, compute: Callable[..., pd.DataFrame], *arguments: object) -> pd.DataFrame:
         return stage(name, partial(compute, development, *arguments), decisive)
 
-    recipes, tables = _candidates(development, settings), {}
-    racing = settings.method == "physical" and len(development) > validation.RACING_ROWS and not trend
+    choice = _choose(development, layout, trend, settings, executor, staged)
+    surrogate = _build(development, layout, choice, settings, executor, staged)
+    trial = _trial(surrogate, data, choice.recipes, settings, executor)
+    tables = choice.tables | {"holdout": _scores(trial, surrogate, data, layout, choice, settings)}
+    remarks = [remark for remark in (surrogate.remark, holdout.too_few(data)) if remark]
+    summary = {"crossed": layout.crossed, "remarks": remarks}
+    return Training(surrogate, choice.recipes, trend, trial, tables, choice.folds.drop(columns="errors"), summary)
+
+
+def _choose(
+    data: Dataset, layout: Layout, trend: Trend | None, settings: SurrogateSettings, executor: Executor, staged: Staged
+) -> Choice:
+    """Cross-validate the candidates. In a grid, their errors between its nodes count too."""
+    recipes, tables = _candidates(data, settings), {}
+    racing = settings.method == "physical" and len(data) > validation.RACING_ROWS and not trend
     if racing and len(settings.learners) > 1:
         race = tables["race"] = staged("race", validation.race, recipes, settings, executor)
         beaten = set(zip(race["output"][race["beaten"]], race["model"][race["beaten"]], strict=True))
         recipes = [recipe for recipe in recipes if (recipe.target.name, recipe.learner) not in beaten]
     folds = staged("cross-validation", validation.cross_validate, recipes, settings, executor, trend)
     scored, added, left_out = folds.drop(columns="errors"), {}, pd.DataFrame()
-    if any(axis.crossed for axis in axes):
-        left_out = staged("interpolation", interpolation.leave_nodes_out, axes, recipes, executor)
-        added = interpolation.added_errors(left_out, development, axes, designs)
-        scored = new_designs.widened(scored, development, added, {})
+    if layout.crossed:
+        left_out = staged("interpolation", interpolation.leave_nodes_out, layout.axes, recipes, executor)
+        added = interpolation.added_errors(left_out, data, layout.axes, layout.designs)
+        scored = new_designs.widened(scored, data, added, {})
         relative = [recipe.target.name for recipe in recipes if recipe.transform.log]
         scored["loss"] = scored["mape"].where(scored["output"].isin(relative), scored["rmse"])
     summary = validation.summarise(scored)
     chosen = summary[summary["selected"]].set_index("output")["model"]
-    selected = [recipe for recipe in recipes if chosen[recipe.target.name] == recipe.learner]
+    recipes = [recipe for recipe in recipes if chosen[recipe.target.name] == recipe.learner]
+    if layout.axes and not layout.crossed:
+        left_out = staged("interpolation", interpolation.leave_nodes_out, layout.axes, recipes, executor)
+    return Choice(recipes, folds, left_out, added, tables | {"cv_folds": scored, "cv_summary": summary})
 
-    if axes and not added:
-        left_out = staged("interpolation", interpolation.leave_nodes_out, axes, selected, executor)
-    masks = _calibration_masks(development, settings)
-    errors = folds
+
+def _build(
+    data: Dataset, layout: Layout, choice: Choice, settings: SurrogateSettings, executor: Executor, staged: Staged
+) -> Surrogate:
+    """Refit the chosen models to all the development cases, and size their intervals."""
+    masks, folds, confidence = _calibration_masks(data, settings), choice.folds, settings.confidence
     if settings.method == "physical":
-        errors = staged("calibration", validation.try_folds, selected, masks, executor, None, len(masks))
-    by_fold = [_rows_of(recipe, errors)["errors"].tolist()[: len(masks)] for recipe in selected]
-    fitted = executor.map(partial(_refit, development, masks, settings.confidence), selected, by_fold)
+        folds = staged("calibration", validation.try_folds, choice.recipes, masks, executor, None, len(masks))
+    errors = [_rows_of(recipe, folds)["errors"].tolist()[: len(masks)] for recipe in choice.recipes]
+    fitted = executor.map(partial(_refit, data, masks, confidence), choice.recipes, errors)
     pipelines, intervals = {}, {}
-    for recipe, (pipeline, interval) in zip(selected, fitted, strict=True):
-        between = interpolation.between_nodes(_rows_of(recipe, left_out), axes, settings.confidence) if axes else ()
-        pipelines[recipe.target.name] = pipeline
-        intervals[recipe.target.name] = replace(interval, between=between)
-    surrogate = Surrogate(
-        tuple(_as_trained(one, development) for one in data.inputs),
+    for recipe, (pipeline, interval) in zip(choice.recipes, fitted, strict=True):
+        if layout.axes:
+            between = interpolation.between_nodes(_rows_of(recipe, choice.left_out), layout.axes, confidence)
+            interval = replace(interval, between=between)
+        pipelines[recipe.target.name], intervals[recipe.target.name] = pipeline, interval
+    return Surrogate(
+        tuple(_as_trained(one, data) for one in data.inputs),
         data.targets,
         pipelines,
         intervals,
-        settings.confidence,
+        confidence,
         data.scale,
-        factors=tuple(axis.factor for axis in axes),
-        territory=territory,
+        factors=tuple(axis.factor for axis in layout.axes),
+        territory=layout.territory,
         can_reject=data.can_reject,
-        remark=calibration.too_few(len(set(development.groups)), settings.confidence),
+        remark=calibration.too_few(len(set(data.groups)), confidence),
     )
 
-    trial = _trial(surrogate, data, selected, settings, executor)
-    scores = holdout.scores(trial, surrogate, settings.bootstrap, settings.seed)
+
+def _scores(
+    trial: holdout.Trial,
+    surrogate: Surrogate,
+    data: Dataset,
+    layout: Layout,
+    choice: Choice,
+    settings: SurrogateSettings,
+) -> pd.DataFrame:
+    """Return the trial's scores, or estimates for new designs where the trial's cases do not stand for those."""
+    scores, ratios = holdout.scores(trial, surrogate, settings.bootstrap, settings.seed), {}
     if not data.held_out.any():
         scores["coverage_percent"] = np.nan  # the intervals were sized on these very cases
-    in_holes = settings.method == "physical" and (data.sampled or not structure.blocks) and data.held_out.any()
-    ratios = new_designs.spread_ratios(surrogate, data[data.held_out], designs) if in_holes else {}
-    scores = new_designs.reported(scores, new_designs.widened(scores, development, added, ratios))
-    tables |= {"cv_folds": scored, "cv_summary": summary, "holdout": scores}
-    notes = {
-        "crossed": [name for axis in axes if axis.crossed for name in axis.factor.names],
-        "remarks": [remark for remark in (surrogate.remark, holdout.too_few(data)) if remark],
-    }
-    return Training(surrogate, selected, trend, trial, tables, folds.drop(columns="errors"), notes)
-
-
-def _learned_inputs(data: Dataset) -> list[Input]:
-    """Return the inputs but for the load's scale, which is no part of a case."""
-    return [one for one in data.inputs if one.name != data.scale]
-
-
-def _gridded(data: Dataset, structure: Structure, axes: Sequence[Axis]) -> list[Input]:
-    """Return the inputs in which a new design lies between the values that the cases have."""
-    names = {name for axis in axes if axis.crossed for name in axis.factor.names}
-    if not data.sampled:
-        names.update(structure.axes)
-    return [one for one in data.inputs if one.name in names and not (one.levels or one.discrete)]
+    elif layout.even and settings.method == "physical":
+        ratios = new_designs.spread_ratios(surrogate, data[data.held_out], layout.designs)
+    estimates = new_designs.widened(scores, data.development(), choice.added, ratios)
+    return new_designs.reported(scores, estimates, bool(choice.added))
 
 
 def _candidates(data: Dataset, settings: SurrogateSettings) -> list[Recipe]:

@@ -161,6 +161,12 @@ def test_intervals_widen_between_nodes_and_beyond_the_cases(tmp_path):
     assert answer.outside["a"].tolist() == [False, False, False, True, True]
 
 
+def test_where_every_design_is_a_node_the_hold_out_is_reported_as_it_is(tmp_path):
+    done = trained(dataset(tmp_path, cross(cross(levels("a", 3), levels("b", 3)), levels("c", 3)).assign(y=formula)))
+    error = 100 * np.mean(np.abs(done.trial.predicted["y"] / done.trial.rows.columns["y"] - 1))
+    assert done.tables["holdout"]["mape"].item() == pytest.approx(error)
+
+
 def test_too_few_groups_for_the_level_are_named_and_an_empty_hold_out_is_no_obstacle():
     data = replace(beams(8), held_out=np.zeros(8, bool))
     done = trained(data)

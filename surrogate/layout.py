@@ -1,0 +1,55 @@
+"""What the cases' inputs alone say about a table: its grid, its territory, and what a new design in it is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .data import Columns, Dataset
+from .interpolation import Axis, find_axes
+from .pipeline import numeric
+from .structure import find_structure
+from .survey import survey
+from .territory import Territory, inside
+
+DESIGNS, FEWEST_DESIGNS = 1024, 20
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    axes: list[Axis]
+    """Of the development cases"""
+    territory: Territory
+    designs: Columns
+    """New designs in the territory, with levels as their positions"""
+    even: bool
+    """Whether the cases are evenly spread over continuous ranges, so that a held-out one lies in a hole"""
+
+    @classmethod
+    def of(cls, data: Dataset, seed: int) -> "Layout":
+        """New designs for a sample are another sample. Otherwise they are cases, moved anywhere along a grid's axes."""
+        inputs, random = data.case_inputs, np.random.default_rng([seed, 8])
+        structure = find_structure(inputs, numeric(inputs, data.columns))
+        axes, territory = find_axes(data, structure, ~data.held_out), survey(data, structure, seed)
+        names = {name for axis in axes if axis.crossed for name in axis.factor.names}
+        if not data.sampled:
+            names.update(structure.axes)
+        gridded = [one for one in inputs if one.name in names and not (one.levels or one.discrete)]
+
+        development = data.development()
+        rows = random.integers(len(development), size=DESIGNS)
+        columns = {name: values[rows] for name, values in development.columns.items()}
+        if data.sampled:
+            columns |= {one.name: one.at(random.random(DESIGNS)) for one in inputs}
+            even = any(one.varies and not (one.levels or one.choices or one.whole) for one in inputs)
+        else:
+            even = not structure.blocks and any(not one.whole for one in gridded)
+        designs = numeric(data.inputs, columns | {one.name: one.anywhere(random.random(DESIGNS)) for one in gridded})
+        kept = inside(territory.outside(inputs, designs), DESIGNS)
+        if kept.sum() >= FEWEST_DESIGNS:
+            designs = {name: values[kept] for name, values in designs.items()}
+        return cls(axes, territory, designs, even)
+
+    @property
+    def crossed(self) -> list[str]:
+        """The inputs in which no held-out case has a new value."""
+        return [name for axis in self.axes if axis.crossed for name in axis.factor.names]

@@ -19,6 +19,7 @@ from osseo.campaign.config import Config, validate
 from osseo.campaign.design import Range
 from osseo.campaign.plan import make_plan
 from osseo.campaign.printing import surrogates as printing
+from osseo.campaign.rows import Rows
 from osseo.campaign.space import describe_input
 from osseo.solver import models
 from osseo.surrogate import sensitivity, statistics
@@ -253,6 +254,13 @@ def test_analyses_spread_an_input_as_the_design_does(log):
     span, shares = Range(min=3, max=25, log=log), np.linspace(0, 1, 7)
     labels = describe_input(models.get("all-on-4"), "cantilever_length", span)
     assert Input("length", **labels).at(shares) == pytest.approx(span.at(shares))
+
+
+def test_default_outputs_leave_out_lists():
+    cases = Rows()
+    cases.add("by_implant", np.ones((3, 4)), "output", primary=True, dimensions=["implant"])
+    cases.add("stress", np.ones(3), "output")
+    assert datasets.default_outputs(cases) == ["stress"]
 
 
 def test_names_that_differ_in_case_or_are_ours_stay_apart(here):

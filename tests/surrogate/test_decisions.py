@@ -141,6 +141,7 @@ def test_beaten_models_are_dropped_and_many_cases_stay_accurate(executor, monkey
         executor,
     )
     assert set(done.tables["cv_folds"]["model"]) == {"gaussian-process"}
+    assert list(done.surrogate.pipelines) == ["stress", "deflection"]
     assert done.tables["holdout"]["mape"].max() < 0.55  # the noise alone gives 0.4
 
 

@@ -2,8 +2,9 @@
 
     python benchmarks/errors.py [--tuning] [--seeds N] [--quick] [KIND ...]
 
-Each trial writes a campaign file or a table, trains on it as `osseo run` or `osseo train` does, and compares the
-surrogate with the formula on 1,000 fresh designs. The method's constants were chosen on the `--tuning` formulas.
+Each trial writes a campaign file or a table, trains on it as `osseo run` or `osseo train` does, but in this process,
+and compares the surrogate with the formula on 1,000 fresh designs. The method's constants were chosen on the `--tuning`
+formulas. About 15 minutes on one core.
 """
 
 import os
@@ -51,7 +52,7 @@ NAMES, FRESH, RANGE = list("abcd"), 1000, {"min": 1, "max": 2}
 
 @dataclass
 class Trial:
-    """One formula and seed. Its methods are the kinds of design, which set what is solved and return its size."""
+    """One formula and seed, and the fresh designs to compare on."""
 
     formula: str
     seed: int

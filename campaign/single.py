@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +23,18 @@ from .printing import cell
 FIELD_SUFFIXES = (".vtkhdf", ".hdf", ".hdf5", ".h5", ".vtu")
 
 
+@dataclass(frozen=True)
+class Setup:
+    """What a campaign file says of a single case."""
+
+    model: Model
+    fixed: Mapping[str, object]
+    """The values that its design fixes"""
+    varied: Sequence[str] = ()
+    mesh: MeshSettings = field(default_factory=MeshSettings)
+    method: Method = "auto"
+
+
 def solve(
     model: str | Path,
     parameters: Mapping[str, object] | None = None,
@@ -29,20 +42,21 @@ def solve(
     element: str | None = None,
     sizing: str | None = None,
     density: str | float | None = None,
-    solver: str = "auto",
+    solver: str | None = None,
     fields: str | Path | None = None,
     threads: int | None = None,
     overwrite: bool = False,
 ) -> Result:
     """Solve one case of a built-in model, or of a campaign file's, in a child process. Raises if it fails."""
-    chosen, given, mesh, varied = model_and_defaults(model)
+    setup = read_setup(model)
+    chosen, mesh, varied = setup.model, setup.mesh, setup.varied
     file = Path(fields).resolve() if fields else None
     if file and file.suffix.lower() not in FIELD_SUFFIXES:
         raise unknown("field format", file.suffix, FIELD_SUFFIXES)
     if threads is not None and threads < 1:
         raise InputError(f"threads must be at least 1, not {threads}")
     typed = chosen.by_parameter(parameters or {})
-    given |= typed
+    given = {**setup.fixed, **typed}
     checked = typed if varied else given  # what a campaign fixes may matter only in its other cases
     values = chosen.complete(given)
     _refuse_unused(checked, chosen.unused(values))
@@ -54,8 +68,9 @@ def solve(
         one_of("sizing", sizing or mesh.sizing, Sizing),
         size_factor(mesh.size_factor if density is None else density),
     )
+    method = one_of("solver", solver or setup.method, Method)
     with own_file(file, overwrite) if file else nullcontext():
-        result = solve_case(chosen, Case(values, file, reuse=False), mesh, one_of("solver", solver, Method), threads)
+        result = solve_case(chosen, Case(values, file, reuse=False), mesh, method, threads)
     _refuse_unused(checked, result.unused)
     if runs_away(result.checks.get(MOTION, 0)):
         raise OsseoError(f"the case failed: {RUNAWAY}")
@@ -64,10 +79,10 @@ def solve(
     return result
 
 
-def model_and_defaults(source: str | Path) -> tuple[Model, dict[str, object], MeshSettings, list[str]]:
-    """A campaign file gives its model, the values that its design fixes, its mesh settings, and what it varies."""
+def read_setup(source: str | Path) -> Setup:
+    """Return the setup of a built-in model, or of a campaign file."""
     if not Path(source).suffix:
-        return models.get(str(source)), {}, MeshSettings(), []
+        return Setup(models.get(str(source)), {})
     from . import design
     from .catalogue import load_model
     from .config import read_config
@@ -80,7 +95,7 @@ def model_and_defaults(source: str | Path) -> tuple[Model, dict[str, object], Me
     axes = design.given_axes(model, config.design, table)
     fixed = {name: one.item() for name, one in axes.items() if not isinstance(one, design.Range) and len(one) == 1}
     varied = [name for name in {**axes, **model.by_parameter(config.design.scale)} if name not in fixed]
-    return model, fixed, config.mesh.settings, varied
+    return Setup(model, fixed, varied, config.mesh.settings, config.solver.method)
 
 
 def _refuse_unused(given: Mapping[str, object], unused: Sequence[str]) -> None:

@@ -17,7 +17,7 @@ def solve(
     element: str | None = None,
     sizing: str | None = None,
     density: str | None = None,
-    solver: str = "auto",
+    solver: str | None = None,
     fields: Path | None = None,
     threads: int | None = None,
     overwrite: bool = False,
@@ -31,13 +31,13 @@ def solve(
         element: tet10 (the default) or tet4.
         sizing: graded (the default) or paper.
         density: coarse, production (the default), fine, or a size factor.
-        solver: auto, direct, cg-jacobi, cg-amg or cg-multigrid.
+        solver: auto (the default), direct, cg-jacobi, cg-amg or cg-multigrid.
         fields: Write the full fields to this .vtkhdf or .vtu file.
         threads: By default all cores, for a large case.
         overwrite: Replace the fields' file even if Osseo did not write it.
         json: Print JSON.
     """
-    from ..single import model_and_defaults
+    from ..single import read_setup
 
     result = osseo.solve(
         model,
@@ -51,7 +51,7 @@ def solve(
         overwrite=overwrite,
     )
     content = {key: getattr(result, key) for key in ("outputs", "checks", "mesh", "seconds", "solver")}
-    print(as_json(content) if json else campaigns.result(result, model_and_defaults(model)[0].outputs))
+    print(as_json(content) if json else campaigns.result(result, read_setup(model).model.outputs))
 
 
 def converge(

@@ -33,7 +33,7 @@ class Scratch:
         """Return where a path really leads if other cases can reach that too, or None if it is private."""
         if os.path.realpath(path).startswith(f"{_private_root()}/"):
             return None
-        return str(Path(os.path.normpath(Path.cwd() / path)).absolute()).removeprefix(self._mirror)
+        return os.path.normpath(Path.cwd() / path).removeprefix(self._mirror)
 
     def before_writing(self, path: str, flags: int) -> None:
         """Make a file in the folder private before it is opened for writing. One that is appended to stays shared."""
@@ -42,9 +42,8 @@ class Scratch:
             return
         original = self.home / file.name
         if flags & os.O_APPEND:
-            with self._lock:
-                if file.name not in self._linked:
-                    _link(self.home, self.folder, {file.name})
+            if file.name not in self._linked:
+                _link(self.home, self.folder, {file.name})
         elif file.is_symlink():
             file.unlink()
             if not flags & os.O_TRUNC and original.is_file():

@@ -7,6 +7,7 @@ open files unseen, so a file that the code or a parameter names is taken to be r
 import importlib.util
 import os
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -47,6 +48,8 @@ class UserCode:
         self._outputs: set[str] = set()
         """Shared files that the code has been seen to write, which are therefore no input"""
         self._trace: _Trace | None = None
+        self._hearing: set[int] = set()
+        """The threads that are taking an event. The files that they open meanwhile are ours."""
         self._packages: set[str] = set()
         for module in modules:
             self._look_into(module)
@@ -119,9 +122,10 @@ class UserCode:
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         """Take an audit event. Nothing is raised here, where the user's code could catch it."""
-        if not (trace := self._trace):
+        trace = self._trace
+        if not trace or threading.get_ident() in self._hearing:
             return
-        self._trace = None  # the files that are opened from here on are ours
+        self._hearing.add(threading.get_ident())
         try:
             if event == "subprocess.Popen":
                 command = [arguments[1]] if isinstance(arguments[1], str | bytes | os.PathLike) else arguments[1]
@@ -133,7 +137,7 @@ class UserCode:
         except OsseoError as error:
             trace.problem = trace.problem or error
         finally:
-            self._trace = trace
+            self._hearing.discard(threading.get_ident())
 
     def _opens(self, trace: "_Trace", event: str, name: str, flags: int) -> None:
         writes = event == "open" and flags & os.O_ACCMODE != os.O_RDONLY

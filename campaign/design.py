@@ -15,8 +15,9 @@ from .. import names
 from ..errors import InputError, unknown
 from ..notes import say
 from ..solver.model import Model, Parameter
+from ..surrogate.data import spread_over
 from .config import DesignSection, Section, validate
-from .tables import UserTable, read_table, same_unit
+from .tables import UserTable, read_table
 
 MOST_CASES = 1_000_000
 REMARKS = ("remark", "note", "comment")
@@ -43,8 +44,7 @@ class Range(Section):
         return self
 
     def at(self, shares: np.ndarray) -> np.ndarray:
-        values = self.min * (self.max / self.min) ** shares if self.log else self.min + (self.max - self.min) * shares
-        return values.clip(self.min, self.max)
+        return spread_over(self.min, self.max, self.log, shares)
 
     def levels(self) -> list[float] | None:
         """Rounded, so that 0.1 + 0.2 is the 0.3 that a user would type."""
@@ -163,9 +163,8 @@ def _read_columns(model: Model, table: UserTable) -> dict[str, np.ndarray]:
             raise InputError(f"{table.path}: {problem} (to leave a column out, remove it or name it 'remarks')")
         say(f"{table.path}: the column {name!r} is left out.")
     for own, name in spellings.items():
-        parameter, unit = model.parameter(own), table.unit(name)
-        if unit and parameter.unit and not same_unit(unit, parameter.unit):
-            raise InputError(f"{table.path} has {own} in {unit}, but it must be in {parameter.unit}: none is converted")
+        parameter = model.parameter(own)
+        table.require_unit(name, parameter.unit)
         values = table.text(name) if parameter.levels else table.numbers(name) + 0.0
         canonical = {}
         for value in dict.fromkeys(values.tolist()):

@@ -89,7 +89,7 @@ def _solved(
     content = config.model_dump(include={"model", "mesh", "solver", "fields"})
     content["mesh"] |= {"check_cases": 0, "audit": None}
     config = validate(Config, content | {"design": {"method": "table", "table": designs.to_dict("records")}})
-    plan = make_plan(config, home)
+    plan = make_plan(config, home, folder=folder)
     with driving(folder / FOLDER, with_workers(site_settings(), workers), client, quiet) as driver:
         rows = simulate(plan, driver, retry_failed=True).read()
     columns = {name: designs[name].to_numpy(rows[name].dtype) for name in designs}

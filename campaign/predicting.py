@@ -96,6 +96,7 @@ def predict_table(
 def _column(source: "UserTable", column: str, one: Input) -> np.ndarray:
     """Return an input's values in a table. An unknown level is refused with its row."""
     if not one.levels:
+        source.require_unit(column, one.unit)
         return source.numbers(column)
     cells = source.text(column)
     for cell in dict.fromkeys(cells):

@@ -51,7 +51,13 @@ def train(
 
 
 def predict(
-    folder: Path, /, *values: Assignment, table: Path | None = None, out: Path | None = None, json: bool = False
+    folder: Path,
+    /,
+    *values: Assignment,
+    table: Path | None = None,
+    out: Path | None = None,
+    overwrite: bool = False,
+    json: bool = False,
 ) -> None:
     """Predict one design, or a table of designs, with intervals.
 
@@ -60,6 +66,7 @@ def predict(
         values: The design; with a table, inputs that it lacks.
         table: A CSV, TSV, xlsx or Parquet file of designs.
         out: For a table, write to this .csv, .xlsx or .parquet file.
+        overwrite: Replace that file even if Osseo did not write it.
         json: Print JSON.
     """
     surrogate = osseo.load(folder)
@@ -70,10 +77,12 @@ def predict(
         print(as_json(answer) if json else surrogates.prediction(answer, surrogate))
         return
     from .. import spreadsheets
+    from ..ownership import own_file
 
     answers = osseo.predict_table(surrogate, table, assignments(values))
     if out:
-        spreadsheets.write_table(answers, out)
+        with own_file(out, overwrite):
+            spreadsheets.write_table(answers, out)
     elif json:
         print(answers.to_json(orient="records", double_precision=15))
     else:

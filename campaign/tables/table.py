@@ -15,7 +15,7 @@ from ... import names
 from ...errors import InputError, unknown
 from ...notes import say
 from .cells import ERROR, NO_VALUE, NUMERIC, fitting
-from .header import split_unit, used_columns
+from .header import same_unit, split_unit, used_columns
 from .numbers import Readings, plain_numbers, read_numbers
 
 
@@ -60,6 +60,11 @@ class UserTable:
         hidden = [name for name in self._used if self.units.get(name, "") not in ("", split_unit(name)[1])]
         if stated := [f"{name} in {self.units[name]}" for name in hidden]:
             say(f"{self.path} gives {', '.join(stated)}; no unit is converted")
+
+    def require_unit(self, name: str, wanted: str) -> None:
+        """Raise if a column states a unit that is not the wanted one, where there is one."""
+        if (unit := self.unit(name)) and wanted and not same_unit(unit, wanted):
+            raise InputError(f"{self.path} has {name} in {unit}, but it must be in {wanted}: no unit is converted")
 
     def text(self, name: str) -> np.ndarray:
         """Return a column as strings. An empty cell or a spreadsheet's error value is an error."""

@@ -120,3 +120,13 @@ def test_too_many_rows_for_the_papers_method_are_refused_before_any_solve(here):
     campaign(here, 'name = "all-on-4"', design, '[surrogate]\nmethod = "paper"')
     with pytest.raises(osseo.InputError, match="at most 1,000,000 rows"):
         osseo.dry_run("campaign.toml")
+
+
+def test_a_design_table_in_another_unit_or_with_an_unknown_column_is_refused(here):
+    campaign(here, 'name = "all-on-4"', 'method = "table"\ntable = "t.csv"')
+    (here / "t.csv").write_text("distal_tilt [°],Implant Length (mm)\n10,8\n20,9\n")
+    assert check(here / "campaign.toml", here / "out").groups[""]["implant_length"].tolist() == [8, 9]
+    for header, message in {"distal_tilt (rad)": "in rad, but it must be in deg", "patient": "remove it"}.items():
+        (here / "t.csv").write_text(f"implant_length,{header}\n8,0.1\n9,0.2\n")
+        with pytest.raises(osseo.InputError, match=message):
+            osseo.dry_run("campaign.toml")

@@ -1,8 +1,9 @@
 """Removing what was made from results that no longer hold."""
 
+import shutil
 from pathlib import Path
 
-from . import surrogate_folder
+from . import store, surrogate_folder
 from .report import TABLES, remove_report
 from .spreadsheets import remove_table
 
@@ -17,5 +18,6 @@ def remove_derived(folder: Path, keep_surrogate: bool = False) -> None:
     remove_report(folder)
     for name in _SEARCH_RESULTS:
         (folder / name).unlink(missing_ok=True)
+    shutil.rmtree(folder / "optimize" / store.NAME, ignore_errors=True)
     for name in _TABLES:
         remove_table(name, folder / TABLES)

@@ -133,11 +133,10 @@ def _given_axes(model: Model, section: DesignSection, tabled: Mapping[str, np.nd
 
 def load_levels(model: Model, section: DesignSection) -> np.ndarray | None:
     for name, given in model.by_parameter(section.scale).items():
+        if not model.scale:
+            raise InputError(f"design.scale needs a model whose loads Osseo applies: list {name} in design.parameters")
         if name != model.scale:
-            raise InputError(
-                f"design.scale: results are not exact multiples in {name}"
-                + (f", only in {model.scale}" if model.scale else "")
-            )
+            raise InputError(f"design.scale: results are not exact multiples in {name}, only in {model.scale}")
         if isinstance(levels := axis(model.parameter(name), given, "design.scale"), Range):
             raise InputError(f"design.scale.{name} needs a step or a count")
         return levels

@@ -29,7 +29,7 @@ BEAT_SECONDS, SILENCE_SECONDS = 2.0, 90.0
 """A driver on another node counts as dead after this much silence, which allows for NFS caches."""
 OUR_NAMES = (
     *("results.zarr", "fields", "surrogate", "figures", "tables", "optimize", "work", "report.html"),
-    *("adaptive.json", "findings.json", ".stages", ".report", ".keys", LOCK, HEARTBEAT, CANCEL, SLURM_MARK),
+    *("adaptive.json", ".inputs.json", ".stages", ".report", ".keys", LOCK, HEARTBEAT, CANCEL, SLURM_MARK),
 )
 
 

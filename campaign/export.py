@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, unknown
+from ..notes import say
 from ..solver.deformation import MOTION, beyond_linear
 from . import spreadsheets
+from .edits import say_if_edited
 from .in_effect import without_unused
 from .ownership import own_file
 from .rows import BEYOND_LINEAR, DONE, LOADS, Rows
@@ -41,6 +43,7 @@ def open_store(folder: str | Path, group: str | None = None) -> "xarray.Dataset"
 def results(folder: str | Path) -> pd.DataFrame:
     """The solved cases, one row for each load level."""
     store = Store(Path(folder))
+    say_if_edited(Path(folder))
     cases, loads = without_unused(store.read()), store.read(LOADS)
     done = cases["status"] == DONE
     names = [name for kind in _EXPORTED for name in cases.named(kind)]
@@ -112,6 +115,9 @@ def _export_case(folder: Path, file: Path, case: str) -> None:
         raise InputError(
             f"case {row['case_id'][0]} has no stored fields: run a finite-element campaign with fields.hdf5 = true"
         )
+    if LOADS in store.attrs["groups"]:
+        scale = store.attrs["scale"]
+        say(f"The case is at {scale} = {row[scale][0]:g}. Its results at other load levels are multiples of these.")
     if file.suffix.lower() == ".vtu":
         fields.write(file, stored)
     else:

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, OsseoError
-from ..files import replacing
+from ..files import current, replacing
 from ..solver.model import Model
 from ..solver.user.hashing import short_hash
-from ..solver.user.watch import MISSING, ON_PATH, changed, hash_now
-
-FILE = "findings.json"
+from ..solver.user.watch import MISSING, ON_PATH, VARIABLE, changed, hash_now
+from .store import FINDINGS, NAME
 
 
 class LevelsMustBeSolved(OsseoError):
@@ -22,7 +21,7 @@ class Findings:
     """A campaign folder's findings on one version of a model. Without a folder, there are none and none are kept."""
 
     def __init__(self, folder: Path | None, model: Model) -> None:
-        self._path, self._home = folder and folder.absolute() / FILE, model.home or Path()
+        self._store, self._home = folder and folder.absolute() / NAME, model.home or Path()
         self._key = f"{model.name} {model.version}"
         own = self._read().get(self._key, {})
         self.scaling_fault: str = own.get("scaling_fault", "")
@@ -32,6 +31,9 @@ class Findings:
         self.version = short_hash([model.version, sorted(edited.items())]) if edited else model.version
         """The model's version with the files that it has been seen to read, as they are now"""
 
+    def files(self) -> list[Path]:
+        return [self._home / key for key in self._first_hashes]
+
     def note_files(self, files_read: Mapping[str, str]) -> None:
         """Keep the files that a worker has read. Raises if one is not as it was when the run began."""
         count = len(self._first_hashes)
@@ -39,7 +41,7 @@ class Findings:
             if key not in self._hashes:
                 now = hash_now(self._home, key)
                 # A file or program that only the workers have cannot be checked before the next run.
-                self._hashes[key] = found if now == MISSING or key.startswith(ON_PATH) else now
+                self._hashes[key] = found if now == MISSING or key.startswith((ON_PATH, VARIABLE)) else now
                 if now == found:
                     self._first_hashes[key] = found
             if self._hashes[key] is None and found != self._first_hashes[key]:
@@ -47,6 +49,8 @@ class Findings:
                     f"the workers' {key.removeprefix(ON_PATH)} is not the one that the stored results come from: "
                     "put it on the PATH of this shell too, and run the campaign again"
                 )
+            if self._hashes[key] != found and key.startswith(VARIABLE):
+                raise OsseoError(f"the workers and this shell have different values of {key}: set it alike in both")
             if self._hashes[key] not in (found, None):
                 raise changed(key)
         if len(self._first_hashes) > count:
@@ -63,6 +67,11 @@ class Findings:
         self._save()
         return LevelsMustBeSolved(f"{reason}, so each load level must be solved: run the campaign again")
 
+    @property
+    def _path(self) -> Path | None:
+        """Inside the store, so that no result is kept without it."""
+        return self._store and current(self._store) / FINDINGS
+
     def _read(self) -> dict[str, Any]:
         if not (self._path and self._path.is_file()):
             return {}
@@ -71,7 +80,7 @@ class Findings:
         except ValueError:
             raise InputError(
                 f"{self._path} is damaged, so stale results cannot be told from others: restore it, "
-                "or choose another folder with --out"
+                "or move the whole store away"
             ) from None
 
     def _save(self) -> None:

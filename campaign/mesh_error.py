@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from ..solver.convergence import error_percent
+from ..solver.convergence import LEAST_GROWTH, error_percent
 from ..solver.mesh import FACET_ANGLE
 from .rows import DONE, MESH_CHECKS, Rows
 from .store import Store
 
+NOT_REFINED = "unknown (mesh not refined)"
 FACETS, SINGULAR, NEAR_ZERO = "unknown (flat facets)", "unknown (singular)", "unknown (near zero)"
 """The remarks that stand in place of an error that cannot be known"""
 FACETS_EXPLAINED = (
@@ -56,7 +57,13 @@ def _row(name: str, original: Rows, finer: Rows) -> dict[str, object]:
         return row
     changes = 100 * (better - value) / np.maximum(np.abs(np.where(value == 0, better, value)), np.finfo(float).tiny)
     row["change_percent"] = changes[np.abs(changes).argmax()]
-    errors = error_percent(value, better, (finer["size_factor"] / original["size_factor"])[places[:, 0]])
+    ratios = finer["size_factor"] / original["size_factor"]
+    if "nodes" in original.named("mesh"):
+        growth = finer["nodes"] / original["nodes"]
+        if (growth < LEAST_GROWTH).any():
+            return row | {"remark": NOT_REFINED}
+        ratios = np.maximum(ratios, growth**-0.5)  # a geometry can fix some sizes, and then the factor overstates it
+    errors = error_percent(value, better, ratios[places[:, 0]])
     if has_facets(original):
         return row | {"remark": FACETS}
     if is_singular(name):

@@ -73,6 +73,8 @@ def make_plan(
                 say(f"Each load level is solved, since {reason}.")
                 design = designs.at_levels(replace(design, columns=columns), scale, levels)
                 columns, drawn, levels = design.columns, drawn * len(levels), None
+        elif levels is not None:
+            model.checking_at(levels)
     study = checked_study(model, config, design)
     mesh = config.mesh.settings
     cases = describe_cases(model, columns, mesh)

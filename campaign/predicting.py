@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..files import current
 from ..surrogate.data import Input, unused
 from ..surrogate.surrogate import DESCRIPTION, Prediction, Surrogate
+from .edits import say_if_edited
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +28,7 @@ def load(folder: str | Path) -> Surrogate:
     folder = Path(folder)
     if ((place := current(folder / "surrogate")) / DESCRIPTION).is_file():
         surrogate = Surrogate.load(place)
+        say_if_edited(folder)
         if not surrogate.can_reject:
             return surrogate
         from .rejecting import rejections_in

@@ -16,7 +16,7 @@ from .report import TABLES
 from .rows import CASES, DONE, Rows
 from .spreadsheets import remove_table, save_tables
 from .store import Store
-from .tables import UserTable, read_table, same_unit
+from .tables import UserTable, read_table
 from .tables.grid import list_rows
 
 NAME = "reference"
@@ -41,10 +41,10 @@ def read(plan: Plan) -> Rows:
     found = {name: column for name, column in found.items() if name in renamed or column not in renamed.values()}
     for name, column in found.items():
         if name in parameters:
-            _check_unit(table, column, model.parameter(name).unit)
+            table.require_unit(column, model.parameter(name).unit)
             rows.add(name, _parameter_values(table, column, model.parameter(name)), "parameter")
         else:
-            _check_unit(table, column, units[name])
+            table.require_unit(column, units[name])
             rows.add(name, table.numbers(column), "output")
     varied = [name for name in plan.groups[CASES].varied() if name not in rows.columns]
     if varied or not (rows.named("output") and rows.named("parameter")):
@@ -54,11 +54,6 @@ def read(plan: Plan) -> Rows:
         )
     rows.add(ROW_NUMBER, table.cells.index.to_numpy(), "identity")
     return rows
-
-
-def _check_unit(table: UserTable, column: str, ours: str) -> None:
-    if (theirs := table.unit(column)) and ours and not same_unit(theirs, ours):
-        raise InputError(f"{table.path}: the column {column!r} is in {theirs}, and must be in {ours}")
 
 
 def _parameter_values(table: UserTable, column: str, parameter: Parameter) -> np.ndarray:

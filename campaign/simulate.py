@@ -19,8 +19,8 @@ from ..errors import InputError
 from ..files import PARTIAL
 from ..libraries import LIBRARIES
 from ..solver.settings import MeshSettings, RunSettings
+from . import edits, surrogate_folder
 from . import store as stores
-from . import surrogate_folder
 from .derived import remove_derived
 from .driver import Driver
 from .ownership import is_another_file, taken
@@ -40,6 +40,7 @@ Place = tuple[str, int]
 
 def simulate(plan: Plan, driver: Driver, retry_failed: bool = False) -> Store:
     store, groups, wanted = _prepare(plan, driver, retry_failed)
+    _remember_inputs(plan, driver.folder)
     if not (count := sum(map(len, wanted.values()))):
         return store
     pool, progress = driver.pool(), driver.progress
@@ -58,6 +59,7 @@ def simulate(plan: Plan, driver: Driver, retry_failed: bool = False) -> Store:
             recorder.save_if_due()
             progress.advance(len(done), done.count(False))
     plan.findings.check_files()
+    _remember_inputs(plan, driver.folder)
     return store
 
 
@@ -151,6 +153,11 @@ def _prepare(plan: Plan, driver: Driver, retry_failed: bool) -> tuple[Store, dic
     for leftover in (folder / "fields").glob(f".*{PARTIAL}"):
         leftover.unlink(missing_ok=True)
     return Store.create(folder, groups, attrs), groups, wanted
+
+
+def _remember_inputs(plan: Plan, folder: Path) -> None:
+    own = [plan.home / plan.file_name] if (plan.home / plan.file_name).is_file() else []
+    edits.remember(folder, [*plan.model.own_files(), *plan.findings.files(), *own])
 
 
 def _same(old: Groups, new: Groups) -> bool:

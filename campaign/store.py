@@ -24,7 +24,7 @@ from ..files import current, replacing, replacing_folder
 from .rows import CASES, DONE, LOADS, MESH_CHECKS, Groups, Rows
 
 FORMAT = 1
-NAME = "results.zarr"
+NAME, FINDINGS = "results.zarr", "findings.json"
 CHUNK_ROWS = 8192
 DAMAGED = "damaged"
 """The `post_version` of a row that has lost a value"""
@@ -125,6 +125,9 @@ class Store:
                 for name in rows.columns:
                     _create_array(group, rows, name)
             _consolidate(root)
+            if (findings := current(folder / NAME) / FINDINGS).exists():
+                with replacing(new / FINDINGS) as temporary:
+                    temporary.write_bytes(findings.read_bytes())
         return cls(folder, writable=True)
 
     def read(self, group: str = CASES, names: Collection[str] | None = None) -> Rows:

@@ -12,7 +12,7 @@ import pandas as pd
 from ..errors import InputError
 from ..names import lookup
 from ..solver import models
-from ..solver.convergence import estimate
+from ..solver.convergence import LEAST_GROWTH, Estimate, estimate
 from .config import Config, read_config, site_settings, validate
 from .datasets import default_outputs
 from .driver import check_folder, driving
@@ -143,6 +143,9 @@ def _estimates(values: pd.DataFrame, element: str, faceted: bool) -> pd.DataFram
     records = []
     for (case, output), rows in values.dropna(subset="value").groupby(["case", "output"], sort=False):
         found = estimate(rows["size_factor"].tolist(), rows["value"].tolist(), element, is_singular(output))
+        nodes = rows["nodes"].to_numpy()[-3:]
+        if (nodes[1:] < LEAST_GROWTH * nodes[:-1]).any():
+            found = Estimate("not refined", conclusion="cannot be judged, since the meshes hardly differ")
         if faceted:
             found = replace(found, extrapolated=np.nan, gci_percent=np.nan)
         records.append({"case": case, "output": output, **asdict(found), "remark": FACETS if faceted else ""})

@@ -4,7 +4,7 @@ import errno
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -58,10 +58,6 @@ class Analysis:
         self._mesh_error: Exception | None = None
         self._writing = False
 
-    @property
-    def has_meshed(self) -> bool:
-        return self.grid is not None
-
     def result(self, case: Case) -> Result:
         """Shared work is timed under the case that first needed it. A full disk is no case's fault, and is raised."""
         self._writing = False
@@ -106,8 +102,7 @@ class Analysis:
 
     def _restore(self, case: Case) -> Result | None:
         """The result from the case's stored field, if that is whole and passes the checks."""
-        # A user's class may need what its `geometry` keeps for later, and then lacks it here.
-        with self._timing("post"), suppress(AttributeError):
+        with self._timing("post"):
             stored = fields.read_if_whole(case.field_file)
             if not (stored and self.model.vouch_for(stored.about.get("files_read", {}))):
                 return None
@@ -119,7 +114,6 @@ class Analysis:
             solutions = [Solution(sampler, geometry, lame, factor * one) for one in stored.displacements]
             result = Result({}, _checks(solutions, forces, fixed), stored.about["mesh"], {}, stored.about["solver"])
             return None if fault(result.checks) else self._conclude(case, solutions, result)
-        return None
 
     def _polished(self, system: System, displacement: np.ndarray, forces: np.ndarray) -> Solution:
         """In a slender or softly held body, rounding in the matrix can exceed the checks. The stresses have less."""
@@ -145,6 +139,7 @@ class Analysis:
         return methods.choose(self.settings.method, nodes, self.mesh_settings.element == "tet10", self.settings.memory)
 
     def _conditions(self, mesh: Mesh, p: Parameters) -> Conditions:
+        self.model.before_conditions(p, self.mesh_settings)
         fixed, forces = loads.held(mesh, self.model.supports(p)), loads.by_case(mesh, self.model.loads(p))
         if not (forces and all(one[~fixed].any() for one in forces)):
             raise OsseoError("no load acts on any free node")

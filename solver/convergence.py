@@ -18,6 +18,10 @@ ORDER_LIMITS = {"tet4": (0.5, 3.0), "tet10": (0.5, 5.0)}
 """An observed order outside these is no sign of convergence. Theory allows at most 2 and 4."""
 ORDER_SPREAD = 1.5
 """With four meshes or more, the last two observed orders must agree within this factor."""
+TRUSTED_ORDER = 2.0
+"""A higher order that three meshes show seldom lasts, so an error band does not rely on it."""
+LEAST_GROWTH = 1.1
+"""A mesh is finer than another only if it has this many times the nodes."""
 ASSUMED_ORDER = 1.5
 """For where none is observed. Bonded corners hold both elements between orders 1 and 2."""
 
@@ -67,7 +71,8 @@ def estimate(sizes: Sequence[float], values: Sequence[float], element: str, sing
 def _band_percent(found: Estimate, sizes: Sequence[float], last: np.ndarray, element: str) -> float:
     """Return how far the finest value may be from the limit, or NaN if there is no sign of a limit."""
     if found.verdict == "converging":
-        return found.gci_percent
+        ratio = sizes[-2] / sizes[-1]
+        return found.gci_percent * (ratio**found.order - 1) / (ratio ** min(found.order, TRUSTED_ORDER) - 1)
     steps, spread = 100 * np.diff(last) / abs(last[-1]), 100 * np.ptp(last) / abs(last[-1])
     (low, high), ratio = ORDER_LIMITS[element], sizes[-2] / sizes[-1]
     one_way = len(steps) == 2 and steps[0] * steps[1] > 0

@@ -188,6 +188,10 @@ class Model(ABC):
         """The values that parameters really have where they follow from others, by the parameters' names."""
         return {}
 
+    def own_files(self) -> list[Path]:
+        """The user's files and folders that the version covers."""
+        return []
+
     def files_read(self) -> Mapping[str, str]:
         """The hash of each undeclared file that this process has read for the model, by its path from `home`."""
         return {}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..errors import describe
-from .model import Result
+from .model import Output, Result
 from .solution import Solution
 from .structure import FiniteElementModel, Parameters
 
@@ -17,14 +17,22 @@ Conditions = tuple[np.ndarray, np.ndarray, list[np.ndarray]]
 """Lamé's constants of each element, the mask of held unknowns, and the nodal forces of each load case"""
 
 
-def trial_factors(model: FiniteElementModel, p: Parameters) -> list[float]:
-    """Return the factors on the load that reach both of its limits. They are powers of two, which add no rounding."""
+def _trials(model: FiniteElementModel, p: Parameters, result: Result) -> list[tuple[float, Sequence[Output]]]:
+    """Return factors on the load, each with the outputs to compare there.
+
+    Two reach the load's limits. They are powers of two, which add no rounding. An output that is zero or does not grow
+    with the load, such as the share of bone within a band of strain, can agree at both and yet differ between them.
+    """
     if model.surely_scales or not model.scale or p[model.scale] <= 0:
         return []
     load, (low, high) = p[model.scale], model.parameter(model.scale).limits
     ratios = load / low if low > 0 else math.inf, high / load
     down, up = (max(1, math.ceil(min(math.log2(ratio), FARTHEST_DOUBLINGS))) for ratio in ratios)
-    return [2.0**-down, 2.0**up]
+    trials = [(2.0**-down, model.outputs), (2.0**up, model.outputs)]
+    flat = [one for one in model.outputs if one.load_power == 0 or not np.all(result.outputs.get(one.name, 1))]
+    if flat:
+        trials += [(level / load, flat) for level in model.trial_loads]
+    return trials
 
 
 def scaling_fault(
@@ -35,7 +43,7 @@ def scaling_fault(
     conditions: Callable[[Parameters], Conditions] | None = None,
 ) -> str:
     """Return why a solved or rejected case does not hold at other loads, or nothing."""
-    for factor in trial_factors(model, p):
+    for factor, compared in _trials(model, p, result):
         other = {**p, str(model.scale): factor * p[str(model.scale)]}
         try:
             if bool(model.rejection(other)) != result.rejected:
@@ -47,7 +55,7 @@ def scaling_fault(
             outputs = model.worst([model.measure(other, one.scaled(factor)) for one in solutions])
         except Exception as error:
             return f"at another {model.scale}, the model raises {describe(error)}"
-        for output in model.outputs:
+        for output in compared:
             expected = factor ** (output.load_power or 0) * np.array(result.outputs.get(output.name, 0.0))
             if not _equal(np.array(outputs.get(output.name, 0.0)), expected):
                 return f"{output.name} is not proportional to {model.scale} to the power {output.load_power}"

@@ -47,10 +47,12 @@ class Solution:
         return float(np.sqrt(np.einsum("ni,ni->n", moved, moved).max()))
 
     def nodal_stress(self, region: str) -> np.ndarray:
-        """Von Mises stress at the nodes, averaged over the region's elements, and zero outside it."""
+        """Von Mises stress at the nodes, averaged over the region's elements. Nodes outside it are masked."""
         places, nodes = self._sampler.at_nodes(region)
         values, count = self._state(places, self.strain).von_mises.values, len(self.mesh.points)
-        return np.bincount(nodes, values, count) / np.maximum(np.bincount(nodes, minlength=count), 1)
+        elements = np.bincount(nodes, minlength=count)
+        means = np.bincount(nodes, values, count) / np.where(elements, elements, np.nan)
+        return np.ma.masked_array(means, elements == 0)
 
     def within(self, region: str) -> State:
         """At the Gauss points of a region, weighted by volume."""

@@ -109,6 +109,8 @@ class FiniteElementModel(Model):
     """Whether to skip the check that supports hold every body"""
     surely_scales = True
     """Whether to skip the check that each output follows its power of the load"""
+    trial_loads: Sequence[float] = ()
+    """Load levels that this check must take in"""
 
     def geometry(self, cad: Any, p: Parameters, mesh: MeshSettings) -> Groups:
         """Build conforming volumes with `cad.occ`, where `cad` is `gmsh.model`, and name the parts."""
@@ -151,6 +153,9 @@ class FiniteElementModel(Model):
                 )
         return outputs
 
+    def before_conditions(self, p: Parameters, settings: MeshSettings) -> None:
+        """Get ready to give the materials, supports and loads of a case, whose mesh may come from a file."""
+
     def explain(self, error: Exception) -> str:
         """The cause of a failed case, in one line."""
         return describe(error)
@@ -165,6 +170,7 @@ class FiniteElementModel(Model):
 
         stored = fields.read(field_file)
         mesh, p = stored.mesh, stored.about["parameters"]
+        self.before_conditions(p, MeshSettings(**stored.about["settings"]))
         materials = names.lookup_keys("volume in materials", self.materials(p), mesh.region_names)
         abaqus.write_deck(deck, mesh, materials, loads.held(mesh, self.supports(p)), loads.by_case(mesh, self.loads(p)))
 

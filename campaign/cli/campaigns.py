@@ -83,7 +83,10 @@ def status(folder: Path, /, *, json: bool = False) -> int:
         folder: The campaign folder.
         json: Print JSON.
     """
+    from ..edits import say_if_edited
+
     state = osseo.status(folder)
+    say_if_edited(folder)
     print(as_json(asdict(state)) if json else printing.status(state))
     return int(not state.ok)
 

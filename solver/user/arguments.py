@@ -15,11 +15,19 @@ Examples = Mapping[str, Sequence[Any]]
 """Values that the design gives each parameter, which tell levels from numbers"""
 
 
-class No(str):
-    """A text such as `no` or `OFF`. It prints and compares as it was typed, and is false in a condition."""
+class Answer(str):
+    """A text such as `no` or `True`. It is false in a condition if it says so, and equals all that says the same."""
 
     def __bool__(self) -> bool:
-        return False
+        return bool(names.truth(str(self)))
+
+    def __eq__(self, other: object) -> bool:
+        return names.truth(other) is bool(self)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
 
 
 def guess_parameter(name: str, default: Any, examples: Sequence[Any], annotation: str = "") -> Parameter:
@@ -42,15 +50,14 @@ def guess_parameter(name: str, default: Any, examples: Sequence[Any], annotation
     )
 
 
-def as_argument(parameter: Parameter, value: Value) -> Any:
-    """Return a stored value as a user's code should see it: a boolean as a boolean."""
+def as_argument(parameter: Parameter, value: Value, as_text: bool = False) -> Any:
+    """Return a stored value as a user's code should see it: a boolean as a boolean, unless it is wanted as text."""
     if not isinstance(value, str):
         return value
-    if value in names.BOOLEAN_LEVELS:
+    if value in names.BOOLEAN_LEVELS and not as_text:
         return value == "True"
-    if names.truth(value) is False and all(names.truth(level) is not None for level in parameter.levels):
-        return No(value)
-    return value
+    meanings = [names.truth(level) for level in parameter.levels]
+    return Answer(value) if None not in meanings and len(set(meanings)) == len(meanings) else value
 
 
 def as_numbers(outputs: Any) -> dict[str, float]:

@@ -1,20 +1,15 @@
 """A user's own program as a model: fill in its input files, run it in a folder of its own, read what it wrote."""
 
 import os
-import re
 import shutil
 import signal
 import subprocess
 import tempfile
 import time
-import traceback
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import jinja2.meta
-import jinja2.sandbox
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from ... import names
@@ -26,18 +21,9 @@ from ..settings import MeshSettings, RunSettings
 from .arguments import SIZE_FACTOR, Examples, as_argument, guess_parameter
 from .hashing import digest, files_in, short_hash
 from .program_output import LOG, RESULTS, USUAL_FAILURES, Pattern, Reading, read_outputs
-from .source import literal_texts, with_imports
-from .watch import Watch, absolute_paths, changed
-
-
-def _printed(value: Any) -> Any:
-    """Numbers are short enough for fixed-width readers."""
-    return f"{value:.12g}" if isinstance(value, float) else value
-
-
-_TEMPLATES = jinja2.sandbox.SandboxedEnvironment(
-    undefined=jinja2.StrictUndefined, keep_trailing_newline=True, trim_blocks=True, finalize=_printed
-)
+from .programs import Mark, Programs, absolute_paths, script_modules
+from .templates import filled, variables
+from .watch import Watch, changed
 
 
 class CommandSettings(BaseModel):
@@ -71,29 +57,39 @@ class CommandModel(Model):
             if word not in self.texts and Path(word) not in self.written and os.path.isfile(self.home / word)  # noqa: PTH113
         }
         self.elsewhere = {word: str(path) for word, path in named.items() if not self._is_beside(path)}
-        scripts = [path for path in named.values() if path.suffix == ".py"]
-        modules = [module for script in scripts for module in with_imports(script, _import_folders(script))]
+        modules = [module for path in named.values() for module in script_modules(path)]
         used = [*named.values(), *modules]
         depends = [self.home / Path(one).expanduser() for one in settings.depends]
         self.copied = list(dict.fromkeys([*filter(self._is_beside, used), *depends]))
+        self.arguments = [
+            path
+            for path in named.values()
+            if self._is_beside(path) and path not in depends and str(path.relative_to(self.home)) not in self.texts
+        ]
+        """The files that are copied only because the command names them"""
         self.declared = list(dict.fromkeys([*used, *depends]))
         self.content = digest(self.declared)
         self.version = short_hash([settings, self.texts, self.content])
-        variables = _variables({f"the command's {word!r}": word for word in settings.command} | self.texts)
-        spellings = names.pair("parameter", variables, examples)
+        used_names, self.as_text = variables(
+            {f"the command's {word!r}": word for word in settings.command} | self.texts
+        )
+        spellings = names.pair("parameter", used_names, examples)
         self.parameters = [
             guess_parameter(name, None, examples.get(spellings.get(name, ""), ()))
-            for name in sorted(variables - {SIZE_FACTOR})
+            for name in sorted(used_names - {SIZE_FACTOR})
         ]
         self.outputs = [Output(name, reading.unit) for name, reading in settings.outputs.items()]
-        self.meshed = SIZE_FACTOR in variables
+        self.meshed = SIZE_FACTOR in used_names
         self._watch: Watch | None = None
-        self._files: list[str] = []
+        self._programs: Programs | None = None
 
     def prepare(self) -> None:
         program = self.settings.command[0]
         if "{" not in program and not shutil.which(self.home / program if "/" in program else program):
             raise OsseoError(f"a worker cannot run {program}: it is not on the PATH there, or not executable")
+
+    def own_files(self) -> list[Path]:
+        return [*self.declared, *(self.home / Path(name).expanduser() for name in self.settings.templates)]
 
     def files_read(self) -> Mapping[str, str]:
         return self._watch.files_read if self._watch else {}
@@ -104,7 +100,9 @@ class CommandModel(Model):
         for case in cases:
             result, start = Result(), time.perf_counter()
             folder = Path(case.work_folder or tempfile.mkdtemp(prefix="osseo-"))
-            values = {one.name: as_argument(one, case.values[one.name]) for one in self.parameters}
+            values = {
+                one.name: as_argument(one, case.values[one.name], one.name in self.as_text) for one in self.parameters
+            }
             try:
                 self._execute(values | {SIZE_FACTOR: mesh.size_factor}, folder)
                 result.accept(read_outputs(folder, own.outputs, own.failure, own.success, self.name))
@@ -143,9 +141,9 @@ class CommandModel(Model):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         with (folder / LOG).open("wb") as log:
-            texts = {name: _filled(name, text, values) for name, text in self.texts.items()}
-            words = [self.elsewhere.get(word) or _filled("", word, values) for word in self.settings.command]
-            inputs = self._inputs(words, texts)
+            texts = {name: filled(name, text, values) for name, text in self.texts.items()}
+            words = [self.elsewhere.get(word) or filled("", word, values) for word in self.settings.command]
+            marks = self._marks(words, texts)
             self._copy_inputs(folder)
             for name, text in texts.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -156,7 +154,9 @@ class CommandModel(Model):
                 )
             except (FileNotFoundError, PermissionError) as error:
                 raise OsseoError(f"{words[0]} cannot be run: {error.strerror}") from None
-        self._note_read(inputs)
+        assert self._programs
+        self._programs.judge(marks)
+        self._refuse_leftovers(folder)
         if code:
             last = (folder / LOG).read_bytes()[-2000:].decode(errors="replace").strip().rpartition("\n")[2]
             ending = f"exited with code {code}" if code > 0 else f"crashed ({signal.strsignal(-code)})"
@@ -171,55 +171,29 @@ class CommandModel(Model):
                 copy = top / file.relative_to(path)
                 if copy not in self.written:
                     (folder / copy).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copy(file, folder / copy)
+                    shutil.copy2(file, folder / copy)
 
-    def _inputs(self, words: Sequence[str], texts: Mapping[str, str]) -> dict[str, int]:
-        """Return each file that the case may read, with the time of its last change."""
-        if not self._watch:
+    def _marks(self, words: Sequence[str], texts: Mapping[str, str]) -> dict[str, Mark]:
+        """Return the present state of each file outside its own folder that the case may read or write."""
+        if not self._programs:
             self._watch = Watch(self.home, self.declared)
             if digest(self.declared) != self.content:
                 raise changed(f"a file that {self.name} uses")
-            self._files = [str(file) for path in self.declared for file in files_in(path)]
-        named = [path for text in texts.values() for path in absolute_paths(text) if self._watch.is_input(path)]
-        leftovers = {str(self.home / name) for name in [*map(str, self.written), *texts]}
-        found = {*self._files, *named, *self._watch.used_by(words, self.home)} - leftovers
-        return {path: _changed_at(path) for path in found}
-
-    def _note_read(self, inputs: Mapping[str, int]) -> None:
-        """A file that the first case to name it changes is no input: the program writes it."""
+            self._programs = Programs(self._watch)
         assert self._watch
-        for path, before in inputs.items():
-            if self._watch.knows(path) or _changed_at(path) == before:
-                self._watch.read(path)
+        declared = [str(file) for path in self.declared for file in files_in(path)]
+        included = [path for text in texts.values() for path in absolute_paths(text) if self._watch.is_input(path)]
+        outside = {path for word in words for path in absolute_paths(word)}
+        not_copied = {str(self.home / name) for name in [*map(str, self.written), *texts]} - outside
+        named = [path for path in self._programs.named(words, self.home) if path not in not_copied]
+        return self._programs.mark({*declared, *included, *named})
 
-
-def _changed_at(path: str) -> int:
-    return Path(path).stat().st_mtime_ns if Path(path).exists() else -1
-
-
-def _import_folders(script: Path) -> list[Path]:
-    """Where else a Python script may import from: the PYTHONPATH, and the folders that it names by absolute paths."""
-    texts = [*os.environ.get("PYTHONPATH", "").split(os.pathsep), *literal_texts(script)]
-    return [Path(text) for text in texts if re.match(r"/\w", text) and os.path.isdir(text)]  # noqa: PTH112
-
-
-_template = lru_cache(_TEMPLATES.from_string)
-
-
-def _filled(name: str, text: str, values: Mapping[str, Any]) -> str:
-    try:
-        return _template(text).render(values)
-    except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
-        place = f"{name}, line {lines[-1]}" if name and lines else name or "the command"
-        raise OsseoError(f"{describe(error)} ({place})") from None
-
-
-def _variables(texts: Mapping[str, str]) -> set[str]:
-    variables: set[Any] = set()
-    for where, text in texts.items():
-        try:
-            variables |= jinja2.meta.find_undeclared_variables(_TEMPLATES.parse(text))
-        except jinja2.TemplateSyntaxError as error:
-            raise InputError(f"{where}, line {error.lineno}: {error.message}") from None
-    return variables
+    def _refuse_leftovers(self, folder: Path) -> None:
+        """A file that the program writes must not be copied in: a case in which it fails to would use the copy."""
+        for path in self.arguments:
+            copy = folder / path.relative_to(self.home)
+            if copy.is_file() and copy.stat().st_mtime_ns != path.stat().st_mtime_ns:
+                raise OsseoError(
+                    f"{self.name} writes {path.name}, which was copied from beside the campaign: remove that leftover, "
+                    "or list it in depends if it is an input"
+                )

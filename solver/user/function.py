@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ... import names
@@ -49,12 +50,16 @@ class FunctionModel(Model):
         self.by_name = {parameter.name: parameter for parameter in self.parameters}
         self.floats = {name for name, default in known.items() if isinstance(default, float)}
         self.floats |= {name for name, kind in self.types.items() if kind == "float"}
+        self.texts = {name for name, kind in self.types.items() if kind == "str"} | _compared_with_text(definition)
         for name in spellings:
             if name in self.types and not _may_use(definition, name):
                 say(f"{self.name} never uses its argument {name}.")
 
     def prepare(self) -> None:
         load(self.source)
+
+    def own_files(self) -> list[Path]:
+        return self.source.files()
 
     def files_read(self) -> Mapping[str, str]:
         return load(self.source).watch.files_read
@@ -63,6 +68,7 @@ class FunctionModel(Model):
         code, size = load(self.source), {SIZE_FACTOR: mesh.size_factor} if self.takes_size else {}
         for case in cases:
             result, start = Result(), time.perf_counter()
+            code.as_imported.restore()
             try:
                 arguments = {name: self._argument(name, value) for name, value in case.values.items()}
                 result.accept(as_numbers(code.call(case, partial(code.object, **arguments, **size))))
@@ -73,15 +79,12 @@ class FunctionModel(Model):
             result.seconds["solve"] = time.perf_counter() - start
             if result.error and "gmsh" in sys.modules:
                 retire()
-            elif result.error:
-                code.import_file()  # whatever the case left half done in the module's variables must not reach the next
             yield result
 
     def _argument(self, name: str, value: Value) -> Any:
         """4 and 4.0 are one case, so the signature decides which the function gets."""
         if isinstance(value, str):
-            argument = as_argument(self.by_name[name], value)
-            return value if isinstance(argument, bool) and self.types.get(name) == "str" else argument
+            return as_argument(self.by_name[name], value, name in self.texts)
         return int(value) if value.is_integer() and name not in self.floats else value
 
 
@@ -96,6 +99,16 @@ def _literal(node: ast.expr | None) -> Any:
 def _may_use(definition: ast.FunctionDef, argument: str) -> bool:
     used = {node.id for node in ast.walk(definition) if isinstance(node, ast.Name)}
     return bool(used & {argument, "locals", "vars"} or definition.decorator_list)
+
+
+def _compared_with_text(definition: ast.FunctionDef) -> set[str]:
+    """Return the names in comparisons such as `locked == "true"`, which a boolean would never meet."""
+    compared = set()
+    for node in ast.walk(definition):
+        parts = list(ast.walk(node)) if isinstance(node, ast.Compare) else []
+        if any(isinstance(part, ast.Constant) and isinstance(part.value, str) for part in parts):
+            compared |= {part.id for part in parts if isinstance(part, ast.Name)}
+    return compared
 
 
 def _plain_type(annotation: ast.expr | None) -> str:

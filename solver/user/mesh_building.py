@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
+from ...names import loosely
 from .. import cutting, quality, reading, topology
 from ..boxes import Box
 from ..facets import facet_angle
@@ -59,7 +60,10 @@ class Builder:
         mesh = mesh.without_loose_nodes() if quadratic else topology.corners_only(mesh)
         for name, key in self.keys.pairs:
             if key in mesh.node_sets and not len(mesh.node_sets[key]):
-                raise InputError(f"{name} holds no node of the tetrahedra; {self.select.extent}")
+                advice = (
+                    " For a line or point between nodes, give a box a small width." if self.select.box(name) else ""
+                )
+                raise InputError(f"{name} holds no node of the tetrahedra; {self.select.extent}.{advice}")
         return mesh, record | quality.summary(mesh, np.abs(quality.shape_quality(mesh))) | {FACET_ANGLE: angle}
 
     def check_outputs(self) -> None:
@@ -180,13 +184,26 @@ class Builder:
             )
         if covered := [name for number, name in enumerate(own.materials) if number not in region]:
             raise InputError(f"later materials cover all of {covered[0]}: list the larger region first")
-        measured = {self.keys.parts[name] for name in own.measures}
-        return replace(
-            mesh,
-            region=region,
-            region_names=tuple(self.keys.parts[name] for name in own.materials),
-            cell_sets={key: mask for key, mask in mesh.cell_sets.items() if key in measured and mask.any()},
-        )
+        cell_sets = {}
+        for name in own.measures:
+            key, material = self.keys.parts[name], self._material_of(name)
+            mask = mesh.cell_sets.get(key) if material is None else region == material
+            if mask is not None and mask.any():
+                cell_sets[key] = mask
+        region_names = tuple(self.keys.parts[name] for name in own.materials)
+        return replace(mesh, region=region, region_names=region_names, cell_sets=cell_sets)
+
+    def _material_of(self, output: str) -> int | None:
+        """Return the number of the material that an output is named after. It is of the elements that keep that."""
+        select = self.select
+        if loosely(output) == EVERYTHING and self.settings.outputs:
+            return None
+        for number, name in enumerate(self.settings.materials):
+            if loosely(name) != loosely(output) or select.box(name) != select.box(output):
+                continue
+            if select.box(name) or (select.has_volume(output) and (select.volume(name) == select.volume(output)).all()):
+                return number
+        return None
 
     def _with_loaded_boxes(self, mesh: Mesh) -> Mesh:
         """A box has the outer faces that it takes a part of or, if there are none, its nodes."""

@@ -97,6 +97,9 @@ class MeshFileModel(FiniteElementModel):
         if ignored := builder.select.file.ignored:
             notes.say(f"Only the mesh and its names are read from {self.name}. Ignored: {'; '.join(ignored)}.")
 
+    def own_files(self) -> list[Path]:
+        return reading.files(self.path)
+
     def prepare(self) -> None:
         if digest(reading.files(self.path)) != self.content:
             raise OsseoError(f"{self.name} changed during the run: run the campaign again")

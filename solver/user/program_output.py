@@ -23,6 +23,7 @@ USUAL_FAILURES = [
     r"^Traceback \(most recent call last\)",
     r"Segmentation fault|: (command )?not found$",  # from a script that carries on
 ]
+_NO_NUMBER = re.compile(r"(?i)[+-]?\b(nan|inf(inity)?)\b|\*{4,}")
 
 
 def _compiles(pattern: str) -> str:
@@ -94,11 +95,19 @@ def _last_number(name: str, reading: Reading, text: str) -> float:
     if not matches or matches[-1][1] is None:
         raise OsseoError(f"the pattern of {name} matches nothing in {reading.file}")
     start, end = matches[-1].span(1)
-    word, before, after = text[start:end].strip(), text[max(0, start - 3) : start], text[end : end + 4]
+    rest = text[matches[-1].end() :]
+    for number in ("1.0E+00", "1.0", "1"):
+        if _NO_NUMBER.search(rest) and re.search(reading.pattern, _NO_NUMBER.sub(number, rest), re.MULTILINE):
+            raise OsseoError(f"the last value of {name} in {reading.file} is not a finite number")
+    word, before, after = text[start:end].strip(), text[max(0, start - 3) : start], text[end : end + 5]
     # Fixed-width fields can run together, but then a number starts with its sign.
     cut_before = word[:1] not in ("+", "-") and re.search(r"(\d|\d\.|\d[eEdD][+-]?)\Z", before) and text[start] != " "
     lost_sign = before.endswith(("-", "−")) and not re.search(r"[-−]\??\(", reading.pattern) and "--" not in before
-    cut_after = re.match(r"\d|\.\d|\.?[eEdD][+-]?\d", after) and text[end - 1] != " "
+    cut_after: object = re.match(r"\d|\.\d|\.?[eEdD][+-]?\d", after) and text[end - 1] != " "
+    if matches[-1].end() == end:  # the pattern does not expect what follows
+        comma = "." not in word and re.match(r",\d", after)
+        bare_exponent = "." in word and re.match(r"[+-]\d{3}(?![\d.])", after)
+        cut_after = cut_after or comma or bare_exponent
     if cut_before or lost_sign or cut_after:
         raise OsseoError(f"the pattern of {name} takes only a part of a number in {reading.file}: use (\\S+) for it")
     # Fortran writes D for E, and drops the letter from an exponent of three digits.

@@ -7,6 +7,7 @@ import tempfile
 import threading
 import time
 import weakref
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -23,6 +24,10 @@ class Scratch:
         self.folder.mkdir(parents=True, exist_ok=True)
         for parent in home.parents:
             _link(parent, Path(f"{self._mirror}{parent}"), _names(parent))
+        self.temporary = Path(tempfile.mkdtemp(dir=_private_root()))
+        os.environ["TMPDIR"] = tempfile.tempdir = str(self.temporary)
+        self.hidden: set[str] = set()
+        """The names whose links are gone for the rest of this case"""
         self._linked: set[str] = set()
         self._lock = threading.Lock()
         self._link_new()
@@ -42,12 +47,33 @@ class Scratch:
             return
         original = self.home / file.name
         if flags & os.O_APPEND:
-            if file.name not in self._linked:
+            if file.name not in self._linked or file.name in self.hidden:
                 _link(self.home, self.folder, {file.name})
         elif file.is_symlink():
             file.unlink()
             if not flags & os.O_TRUNC and original.is_file():
                 shutil.copy(original, file)
+
+    def hide_all_but(self, paths: Iterable[str]) -> None:
+        """Remove the links that lead to none of these. A program would write through them, or read a leftover."""
+        kept = {Path(path).relative_to(self.home).parts[0] for path in paths if path.startswith(f"{self.home}/")}
+        _link(self.home, self.folder, self.hidden & kept)
+        self.hidden -= kept
+        for entry in self.folder.iterdir():
+            if entry.name not in kept and entry.is_symlink() and entry.readlink() == self.home / entry.name:
+                entry.unlink()
+                self.hidden.add(entry.name)
+
+    def hides(self, path: str) -> bool:
+        """Whether a path leads nowhere only because its link is hidden."""
+        file = Path(os.path.normpath(Path.cwd() / path))
+        if not file.is_relative_to(self.folder) or file.exists():
+            return False
+        own = file.relative_to(self.folder)
+        return own.parts[0] in self.hidden and (self.home / own).exists()
+
+    def temporary_files(self) -> set[Path]:
+        return {path for path in self.temporary.rglob("*") if path.is_file()}
 
     def clear(self, keep_in: str) -> Path | None:
         """Move what a case has left to that folder, or to a temporary one, and return the folder if there was any."""
@@ -67,6 +93,7 @@ class Scratch:
                 kept.mkdir(parents=True)
                 for entry in left:
                     shutil.move(entry, kept)
+            self.hidden.clear()
             _link(self.home, self.folder, self._linked - _names(self.folder))
             os.utime(self.folder, (0, 0))
         return kept
@@ -101,9 +128,8 @@ def _link(source: Path, target: Path, names: set[str]) -> None:
 
 @cache
 def _private_root() -> Path:
-    """A temporary folder that also takes the model's temporary files, and goes when this process ends in any way."""
+    """A temporary folder that goes when this process ends in any way."""
     root = Path(tempfile.mkdtemp(prefix="osseo-")).resolve()
-    os.environ["TMPDIR"] = tempfile.tempdir = str(root)
     waiting, _kept_open = os.pipe()
     subprocess.call(
         ["/bin/sh", "-c", 'exec 3<&0; (read _ <&3; /bin/rm -rf "$0") &', root],

@@ -1,6 +1,7 @@
 """A user's Python file, as far as it can be known without running it."""
 
 import ast
+import re
 import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -30,6 +31,9 @@ class Source:
 
     def __str__(self) -> str:
         return f"{self.file.name}:{self.name}"
+
+    def files(self) -> list[Path]:
+        return [*with_imports(self.file), *self.depends]
 
     def definition(self) -> ast.FunctionDef | ast.ClassDef:
         return _definitions(self.file)[self.name]
@@ -73,3 +77,17 @@ def _parse(path: Path) -> ast.Module:
         return ast.parse(path.read_bytes())
     except SyntaxError as error:
         raise InputError(f"{path}, line {error.lineno}: {error.msg}") from None
+
+
+def tested_files(file: Path) -> Iterator[str]:
+    """Yield the file names, with a suffix, whose existence the code tests."""
+    for node in ast.walk(_parse(file)):
+        if isinstance(node, ast.Call) and re.search(r"(exists|is_?file)$", ast.unparse(node.func)):
+            for part in ast.walk(node):
+                if isinstance(part, ast.Constant) and re.fullmatch(r"\w[\w./ -]*\.\w+", str(part.value)):
+                    yield str(part.value)
+
+
+def environment_variables(file: Path) -> list[str]:
+    """Return the names of the environment variables that the code looks up."""
+    return re.findall(r"(?:environ\[|environ\.get\(|getenv\()'(\w+)'", ast.unparse(_parse(file)))

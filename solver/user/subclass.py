@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,14 +19,18 @@ from ..model import Case, Output, Parameter, Result, Values
 from ..settings import MeshSettings, RunSettings
 from ..structure import BY_LOAD_CASE, FiniteElementModel, Load, Material, Parameters, Support
 from .arguments import as_argument, as_numbers
+from .hashing import short_hash
+from .native_readers import report_reads
 from .source import Source
-from .user_code import load, report_gmsh_reads
+from .user_code import load
+from .variables import Variables
 
 if TYPE_CHECKING:
     from ..solution import Solution
 
 CHECKS_VERSION = "2"
 """Results that were stored under fewer checks are measured again from their fields."""
+CHECKED_LEVELS = 12
 
 Apart = Callable[..., Any]
 """Calls a function with its arguments in a child process"""
@@ -47,6 +52,7 @@ class StandIn(FiniteElementModel):
         if len(scales := self.changing("scale")) > 1:
             raise InputError(f'{source}: only one parameter can have changes="scale", not {" and ".join(scales)}')
         self._model: FiniteElementModel | None = None
+        self._after_geometry: Variables | None = None
         self._looked_at: set[str] = set()
 
     def prepare(self) -> None:
@@ -54,14 +60,13 @@ class StandIn(FiniteElementModel):
         load(self.source)
 
     def run(self, cases: Sequence[Case], mesh: MeshSettings, settings: RunSettings) -> Iterator[Result]:
-        """The cases of one mesh share one new instance of the class, so nothing in it comes from another mesh."""
         from ..analysis import Analysis
 
-        code, own = load(self.source), copy(self)
-        own._model, own._looked_at = _instance(self.source), set()
+        code, own = load(self.source), self._for_one_mesh()
         analysis, shape = Analysis(own, mesh, settings), set(self.changing("mesh"))
         for case in cases:
             own._looked_at &= shape
+            (own._after_geometry or code.as_imported).restore()
             try:
                 result = code.call(case, partial(analysis.result, case))
             except OsseoError as error:
@@ -69,11 +74,36 @@ class StandIn(FiniteElementModel):
                     case.field_file.unlink(missing_ok=True)
                 if isinstance(error, ModelChanged):
                     raise
+                own = self._for_one_mesh()
                 analysis, result = Analysis(own, mesh, settings), Result(error=str(error))
             if not result.error:
-                looked_at = own._looked_at if analysis.has_meshed else own._looked_at | shape
-                result.unused = [name for name in case.values if name not in looked_at]
+                result.unused = [name for name in case.values if name not in own._looked_at]
             yield result
+
+    def export_deck(self, field_file: Path, deck: Path) -> None:
+        try:
+            FiniteElementModel.export_deck(self._for_one_mesh(), field_file, deck)
+        except (OsseoError, OSError):
+            raise
+        except Exception as error:
+            raise OsseoError(self.explain(error)) from None
+
+    def before_conditions(self, p: Parameters, settings: MeshSettings) -> None:
+        """Put the class's variables as they are right after `geometry`, whether or not that has run for this case."""
+        if self._after_geometry:
+            self._after_geometry.restore()
+            self.rejection(p)
+        elif type(self._user).mesh is not FiniteElementModel.mesh:
+            self.mesh(p, settings)
+        else:
+            from ..meshing import gmsh, session
+
+            self.rejection(p)
+            shape = self._view(p, self.changing("mesh"))
+            self._user.sizes(shape, settings)
+            with session():
+                self._user.geometry(gmsh.model, shape, settings)
+            self._after_geometry = load(self.source).variables(self._user)
 
     def rejections(self, designs: Sequence[Values]) -> list[str]:
         """A design on which the user's `rejection` raises is not rejected: its case fails, and says why."""
@@ -88,8 +118,10 @@ class StandIn(FiniteElementModel):
     def mesh(self, p: Parameters, settings: MeshSettings) -> tuple[Mesh, dict[str, float]]:
         from ..soundness import check_sound
 
-        report_gmsh_reads()
-        mesh, record = self._user.mesh(self._view(p, self.changing("mesh")), settings)
+        model = self._user
+        mesh, record = model.mesh(self._view(p, self.changing("mesh")), settings)
+        if self._model:
+            self._after_geometry = load(self.source).variables(model)
         check_sound(mesh)
         return mesh, record
 
@@ -131,6 +163,9 @@ class StandIn(FiniteElementModel):
     def explain(self, error: Exception) -> str:
         return load(self.source).explain(error)
 
+    def own_files(self) -> list[Path]:
+        return self.source.files()
+
     def files_read(self) -> Mapping[str, str]:
         return load(self.source).watch.files_read
 
@@ -143,6 +178,20 @@ class StandIn(FiniteElementModel):
         model.parameters = [replace(one, changes="load") if one.name == self.scale else one for one in self.parameters]
         del model.scale
         return model
+
+    def checking_at(self, levels: np.ndarray) -> None:
+        """Have the outputs that could vanish at both limits of the load checked at some of its levels too."""
+        chosen = np.sort(levels)[np.linspace(0, len(levels) - 1, min(len(levels), CHECKED_LEVELS)).round().astype(int)]
+        self.trial_loads = chosen.tolist()
+        if any(output.load_power == 0 for output in self.outputs):
+            self.post_version = short_hash([CHECKS_VERSION, self.trial_loads])
+
+    def _for_one_mesh(self) -> "StandIn":
+        """A copy with a new instance of the class, so that nothing in it comes from another mesh."""
+        report_reads("gmsh")
+        own = copy(self)
+        own._model, own._after_geometry, own._looked_at = _instance(self.source), None, set()
+        return own
 
     @property
     def _user(self) -> FiniteElementModel:
@@ -206,6 +255,7 @@ def _instance(source: Source) -> FiniteElementModel:
     for method in ("run", "worst"):
         if getattr(code.object, method) is not getattr(FiniteElementModel, method):
             raise InputError(f"{source} defines {method}, a name that Osseo's solver keeps for itself")
+    code.as_imported.restore()
     try:
         model = code.object()
         model.name, _ = str(source), model.parameters

@@ -9,15 +9,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ...errors import ModelChanged
-from .hashing import content_hash, files_in
+from .hashing import content_hash, files_in, short_hash
 
-ON_PATH = "PATH:"
-"""Marks a program that is found by its name, among keys that are otherwise paths"""
+ON_PATH, VARIABLE = "PATH:", "$"
+"""These mark a program that is found by its name and an environment variable, among keys that are otherwise paths."""
 MISSING = "missing"
-LARGEST_SCRIPT = 10**6
 
-_WORD = re.compile(r"""[^\s,;&|<>()\[\]{}"'`=]+""")
-_INTERPRETER = re.compile(r"(ba|da|z)?sh|env|python[\d.]*")
 _SYSTEM = (
     *("/proc/", "/sys/", "/dev/", "/etc/", "/var/cache/", "/var/lib/", "/run/user/"),
     *(f"{top}/{name}/" for top in ("", "/usr") for name in ("bin", "sbin", "lib", "lib64", "share")),
@@ -27,12 +24,21 @@ _SYSTEM = (
     os.path.expanduser("~/."),  # noqa: PTH111
 )
 _CACHED = re.compile(r"/(site-packages|dist-packages|__pycache__)/|\.(nbi|nbc|lock|log)$")
+_OF_THE_MACHINE = re.compile(
+    r"SLURM|PBS|JOB|RANK|THREADS|CORES|CPUS|CUDA|LICEN|HOST|USER|TMP|SCRATCH|PATH$|^HOME$|^PWD$|DISPLAY|^XDG"
+)
 
 
 def hash_now(home: Path, key: str) -> str | None:
     """Return the present hash of what a `Watch` key stands for, or None for a program that is not on this PATH."""
+    if key.startswith(VARIABLE):
+        return short_hash(os.environ.get(key.removeprefix(VARIABLE)))
     path = shutil.which(key.removeprefix(ON_PATH)) if key.startswith(ON_PATH) else os.path.normpath(home / key)
     return None if path is None else _hash(path)
+
+
+def changed(name: str) -> ModelChanged:
+    return ModelChanged(f"{name.removeprefix(ON_PATH)} changed during the run: run the campaign again")
 
 
 class Watch:
@@ -44,8 +50,8 @@ class Watch:
         self.files_read: dict[str, str] = {}
         """The hashes of all others, by their paths from `home`"""
         self._hashes = {str(file): _hash(file) for path in declared for file in files_in(path)}
-        self._used_by_script: dict[str, list[str]] = {}
         self._declared = set(map(os.path.realpath, self._hashes))
+        self._links = {link.name: link.resolve() for link in home.iterdir() if link.is_symlink()}
 
     def is_input(self, path: str) -> bool:
         """Whether a file could be the user's own, and is not a log, a cache, or part of the system or a library."""
@@ -62,8 +68,19 @@ class Watch:
         found = _hash(path)
         if not self.knows(path):
             self.files_read[os.path.relpath(path, self.home)] = found
+            for name, target in self._links.items():  # the model may have got there by resolving a link
+                if Path(path).is_relative_to(target):
+                    self.files_read[str(name / Path(path).relative_to(target))] = found
         if self._hashes.setdefault(path, found) != found:
             raise changed(os.path.relpath(path, self.home))
+
+    def read_program(self, name: str) -> None:
+        self.files_read.setdefault(ON_PATH + name, str(hash_now(self.home, ON_PATH + name)))
+
+    def read_variable(self, name: str) -> None:
+        """Note an environment variable, unless it describes the machine or the job."""
+        if not _OF_THE_MACHINE.search(name):
+            self.files_read.setdefault(VARIABLE + name, str(hash_now(self.home, VARIABLE + name)))
 
     def vouch_for(self, files_read: Mapping[str, str]) -> bool:
         """Return whether files that were read earlier are unchanged. If so, they count as read now."""
@@ -72,55 +89,9 @@ class Watch:
         self.files_read |= files_read
         return True
 
-    def used_by(self, command: Iterable[str], folder: Path) -> list[str]:
-        """Return the files that a command may use: those that it or its scripts name, and programs on the PATH."""
-        words = list(dict.fromkeys(part for word in command for part in (word, *_WORD.findall(word))))
-        named = [os.path.normpath(folder / word) for word in words if _is_file(folder / word)]
-        programs = self._programs(words[:1], system=True) + self._programs(words[1:])
-        for path in {*named, *programs} - self._used_by_script.keys():
-            text = _script(path)
-            self._used_by_script[path] = [
-                *self._programs(sorted(set(_WORD.findall(text)))),
-                *filter(self.is_input, absolute_paths(text)),
-            ]
-        further = [used for path in named + programs for used in self._used_by_script[path]]
-        return [*filter(self.is_input, named), *programs, *further]
-
-    def _programs(self, words: Iterable[str], system: bool = False) -> list[str]:
-        """Interpreters are left out, and unless `system` is set the system's tools: their updates are routine."""
-        programs = []
-        for word in words:
-            path = shutil.which(word) if re.fullmatch(r"\w[\w.+-]{0,99}", word) else None
-            if path and not _INTERPRETER.fullmatch(word) and (system or self.is_input(path)):
-                self.files_read.setdefault(ON_PATH + word, _hash(path))
-                programs.append(str(Path(path).absolute()))
-        return programs
-
-
-def absolute_paths(text: str) -> list[str]:
-    """Return the existing files that a text names by an absolute path, unless it appends to them."""
-    found = re.findall(r"""(>>\s*["']?)?(?<![\w.$}])(/[^\s,;&|<>()\[\]{}"'`=]+)""", text) if "/" in text else ()
-    return [os.path.normpath(path) for appended, path in dict.fromkeys(found) if not appended and _is_file(path)]
-
-
-def changed(name: str) -> ModelChanged:
-    return ModelChanged(f"{name.removeprefix(ON_PATH)} changed during the run: run the campaign again")
-
 
 def _hash(path: str | Path) -> str:
     try:
         return content_hash(path).hex()[:16]
     except OSError:
         return MISSING
-
-
-def _is_file(path: str | Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113  (unlike Path's, it takes any text, however long)
-
-
-def _script(path: str) -> str:
-    file = Path(path)
-    if not os.access(file, os.R_OK) or file.stat().st_size > LARGEST_SCRIPT:
-        return ""
-    content = file.read_bytes()
-    return os.fsdecode(content) if content.startswith(b"#!") or file.suffix in (".sh", ".py") else ""

@@ -1,12 +1,16 @@
 """A case's outputs come from that case, and from the files as they are now."""
 
 import os
+import py_compile
 import sys
 
+import h5py
 import pytest
 from helpers import function_campaign, simulate
 
 import osseo
+from osseo.campaign.stages import check
+from osseo.solver.user.program_output import Reading, read_outputs
 
 GRID = 'method = "grid"\nparameters = { x = [1, 2, 3, 4], y = 2 }'
 
@@ -73,8 +77,6 @@ def test_a_failure_leaves_nothing_in_the_modules_variables(here):
 
 def test_results_follow_every_file_that_a_function_reads_without_declaring_it(here):
     """A module from another folder, one imported late, a file read at import, and one that HDF5 opens unseen."""
-    import h5py
-
     for folder in ("study", "lib", "data"):
         (here / folder).mkdir()
     (here / "study/linked").symlink_to(here / "data")
@@ -111,7 +113,7 @@ def test_a_folder_in_depends_counts_with_its_names_and_links(here):
         for old in (here / "elsewhere").iterdir():
             old.unlink()
         (here / "elsewhere" / name).write_text(text)
-        versions.add(osseo.campaign.stages.check(here / "campaign.toml", here / "out").model.version)
+        versions.add(check(here / "campaign.toml", here / "out").model.version)
     assert len(versions) == 3
 
 
@@ -182,6 +184,9 @@ def test_a_program_that_exits_with_0_is_judged_by_what_it_prints(here):
         (r"u.*(\d\.\d+)", "u = 12.5", None),
         (r"u.*?([\d.]+)", "u = -1.5", None),
         (r"u = (\d+)", "u = 1.5", None),
+        (r"u = ([\d.]+)", "u = 1,5", None),
+        (r"u = ([\d.]+)", "u = 1.234-105", None),
+        (r"u = (\d+),", "u = 1,5", 1),
         (r"u = -?([\d.]+)", "u = -1.5", 1.5),
         (r"u = ([\d.]+)\.", "u = 1.5.", 1.5),
         (r"^.{10}(.{10})", "1.0000E+00-2.000E+00 3.000E+00", -2),
@@ -189,8 +194,6 @@ def test_a_program_that_exits_with_0_is_judged_by_what_it_prints(here):
     ],
 )
 def test_a_pattern_never_gives_a_part_of_a_number(here, pattern, line, expected):
-    from osseo.solver.user.program_output import Reading, read_outputs
-
     (here / "log.txt").write_text(line)
     if expected is None:
         with pytest.raises(osseo.OsseoError, match="only a part of a number"):
@@ -213,3 +216,105 @@ def test_a_leftover_result_beside_the_campaign_is_not_a_cases_result(here):
 def test_an_error_that_utf_8_cannot_hold_is_stored(here):
     function_campaign(here, "raise ValueError(os.fsdecode(b'pr\\xfcfung'))", design=GRID)
     assert simulate().status.failures[0]["cause"] == r"ValueError: pr\udcfcfung (model.py, line 5)"
+
+
+def test_a_program_that_a_function_starts_neither_overwrites_nor_reads_leftovers(here):
+    """The script fails quietly for x = 2. It imports a helper, and the function keeps one temporary folder."""
+    (here / "tool.py").write_text(
+        "import sys, helper\nx = float(sys.argv[1])\n"
+        "for name in sys.argv[2:] if x != 2 else ():\n    open(name, 'w').write(str(helper.K * x))"
+    )
+    (here / "m.py").write_text(
+        "import subprocess, sys, tempfile\nKEPT = tempfile.mkdtemp() + '/y.txt'\n"
+        "def f(x, where):\n    name = KEPT if where == 'temporary' else 'out.txt'\n"
+        "    subprocess.run([sys.executable, 'tool.py', str(x), name])\n"
+        "    return {'y': float(subprocess.check_output(['cat', name]))}"
+    )
+    (here / "out.txt").write_text("70")
+    command_campaign(here, 'python = "m.py:f"', 'x = [1, 2, 3]\nwhere = ["beside", "temporary"]')
+    for factor in (10, 20):
+        (here / "helper.py").write_text(f"K = {factor}")
+        assert simulate().status.failed == 2
+        assert osseo.results("out")["y"].tolist() == [factor, factor, 3 * factor, 3 * factor]
+    assert (here / "out.txt").read_text() == "70"
+
+
+def test_no_case_inherits_the_variables_of_another(here):
+    (here / "m.py").write_text(
+        "import numpy, pandas\nBONE = {'E': [1000]}\nK = numpy.ones(2)\nTABLE = pandas.DataFrame({'k': [1.0]})\n"
+        "class Total:\n    count = 1\n"
+        "def f(x, seen=[]):\n    BONE['E'][0] *= x; K[0] *= x; TABLE['k'] *= x; Total.count *= x; seen.append(x)\n"
+        "    return {'y': BONE['E'][0] * K[0] * TABLE['k'][0] * Total.count * sum(seen)}"
+    )
+    command_campaign(here, 'python = "m.py:f"', "x = [2, 3]")
+    simulate()
+    assert osseo.results("out")["y"].tolist() == [1000 * 2**5, 1000 * 3**5]
+
+
+def test_results_follow_an_optional_file_a_variable_a_link_and_a_helper_with_old_bytecode(here, monkeypatch, caplog):
+    for version in "12":
+        (here / f"v{version}").mkdir()
+        (here / f"v{version}/k").write_text(version)
+    (here / "current").symlink_to("v1")
+    (here / "helper.py").write_text("K = 1")
+    py_compile.compile("helper.py")
+    body = """
+    import helper
+    k = int((Path(__file__).parent / "current").resolve().joinpath("k").read_text())
+    return {"z": helper.K * k * int(os.environ.get("FACTOR", 1)) * (7 if os.path.exists("extra.txt") else 1)}
+    """
+    function_campaign(here, body, cases=1)
+
+    def edit_helper():
+        times = (here / "helper.py").stat()
+        (here / "helper.py").write_text("K = 5")
+        os.utime("helper.py", ns=(times.st_atime_ns, times.st_mtime_ns))
+
+    found = []
+    for change in [
+        lambda: None,
+        lambda: ((here / "current").unlink(), (here / "current").symlink_to("v2")),
+        lambda: monkeypatch.setenv("FACTOR", "3"),
+        edit_helper,
+        (here / "extra.txt").touch,
+    ]:
+        change()
+        simulate()
+        found.append(osseo.results("out")["z"].item())
+    assert found == [1, 2, 6, 30, 210]
+    assert "has changed since" not in caplog.text
+    (here / "helper.py").write_text("K = 6")
+    osseo.results("out")
+    assert "helper.py has changed since this campaign ran" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("cd {}; echo y=$1 > raw.txt; cat raw.txt", "where other cases write too"),
+        ("echo y=$1 > $2; cat $2", "leftover"),
+    ],
+)
+def test_a_program_that_writes_a_file_that_cases_share_fails(here, script, message):
+    (here / "run.sh").write_text(script.format(here))
+    (here / "raw.txt").write_text("y=70")
+    argument = ', "raw.txt"' if "$2" in script else ""
+    command_campaign(here, f'command = ["sh", "run.sh", "{{{{ x }}}}"{argument}]\noutputs.y.pattern = "y=(.*)"')
+    simulate()
+    assert [message in cause for cause in causes()] == [True, True]
+
+
+def test_a_template_prints_short_numbers_and_compares_booleans_with_text(here):
+    (here / "deck").write_text("{{ [x, 3 * x] | join(',') }} {{ 'x' ~ x }} {{ 'y=1' if on == 'true' else 'y=0' }}")
+    model = 'command = ["cat", "deck"]\ntemplates = ["deck"]\noutputs.y.pattern = "y=(.)"'
+    success = "success = '^1.23456789012e-05,3.70370367037e-05 x1.23456789012e-05 '"
+    command_campaign(here, f"{model}\n{success}", 'x = 1.234567890123457e-05\non = ["true", "false"]')
+    simulate()
+    assert osseo.results("out")["y"].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("last", ["NaN", "-inf", "********"])
+def test_an_earlier_iteration_does_not_stand_in_for_a_diverged_one(here, last):
+    (here / "log.txt").write_text(f"y = 1.5\ny = {last}\n")
+    with pytest.raises(osseo.OsseoError, match="not a finite number"):
+        read_outputs(here, {"y": Reading(pattern=r"y = ([-+\d.eE]*\d)")}, [], None, "tool")

@@ -8,7 +8,9 @@ import pytest
 from helpers import simulate
 
 import osseo
+from osseo.campaign.mesh_error import mesh_errors
 from osseo.campaign.stages import check
+from osseo.campaign.store import Store
 from osseo.solver import models
 from osseo.solver.model import Case
 from osseo.solver.settings import MeshSettings, RunSettings
@@ -173,7 +175,6 @@ def test_a_geometry_that_gmsh_imports_counts_even_when_the_store_is_lost(here):
         assert osseo.results("out")["stretch"].item() == pytest.approx(length / 500)
         if length == 20:
             shutil.rmtree("out/results.zarr")
-            (here / "out/findings.json").unlink()
 
 
 def test_a_geometry_that_gmsh_cannot_mesh_fails_alone(here):
@@ -190,3 +191,65 @@ def test_a_geometry_that_gmsh_cannot_mesh_fails_alone(here):
     store = osseo.open_store("out")
     assert store["status"].values.tolist() == ["failed", "done", "done"]
     assert "Gmsh could not mesh" in store["error_cause"].values[0]
+
+
+def test_what_a_class_keeps_from_geometry_reaches_every_case_and_what_a_case_keeps_reaches_no_other(here):
+    bar(
+        here,
+        ("    outputs =", "    area, cache, added = 2.0, None, []\n    outputs ="),
+        ("        cad.occ.sync", "        self.area = 1.0\n        cad.occ.sync"),
+        (
+            'return {"BAR": Material(p["modulus"], 0)}',
+            'self.cache = self.cache or {"BAR": Material(p["modulus"], 0)}; return self.cache',
+        ),
+        (
+            'return [Load("TIP", force=(p["load"], 0, 0))]',
+            'self.added.append(Load("TIP", pressure=-p["load"] / self.area)); return self.added',
+        ),
+        design="parameters.modulus = [1000, 2000]",
+    )
+    for again in (False, True):
+        assert simulate().status.done == 2
+        assert osseo.results("out")["stretch"].tolist() == pytest.approx([0.02, 0.01])
+        assert (osseo.open_store("out")["seconds_solve"] == 0).all() == again
+        osseo.export("out", "case.inp", case="2")
+        loads = (here / "case.inp").read_text().split("*CLOAD, OP=NEW\n")[1].split("*")[0].splitlines()
+        assert sum(float(line.split(",")[2]) for line in loads) == pytest.approx(2)
+        shutil.rmtree("out/results.zarr")
+
+
+def test_an_output_that_is_zero_at_both_limits_is_checked_at_the_levels(here):
+    band = 'float(4 < solution.within("BAR").von_mises.mean() < 6)'
+    margin = '100 / solution.within("BAR").von_mises.mean()'
+    for levels, expected in [([1, 9], [0, 0]), ([1, 5, 9], [0, 1, 0])]:
+        bar(here, (margin, band), ("load_power=-1", "load_power=0"), design=f"scale.load = {levels}")
+        simulate()
+        assert osseo.results("out")["margin"].tolist() == expected
+
+
+def test_nodal_stress_leaves_out_other_regions_and_a_mesh_that_ignores_its_density_has_no_known_error(here):
+    bar(
+        here,
+        (
+            "        cad.occ.sync",
+            "        cad.occ.fragment(body, [(3, cad.occ.addBox(-5, 0, 0, 5, 1, 1))])\n        cad.occ.sync",
+        ),
+        (
+            '        return {"BAR": body, "FOOT": [(2, 1)], "TIP": [(2, 2)]}',
+            """\
+        for _, curve in cad.getEntities(1):
+            cad.mesh.setTransfiniteCurve(curve, 2)
+        foot, tip = (cad.getEntitiesInBoundingBox(x - 1, -1, -1, x + 1, 2, 2, 2) for x in (-5, 10))
+        return {"BAR": body, "REST": [(3, 2)], "FOOT": foot, "TIP": tip}""",
+        ),
+        ("Sizes(2)", "Sizes(40)"),
+        ('{"BAR": Material', '{"REST": Material(1000, 0), "BAR": Material'),
+        ('within("BAR").von_mises.mean()', 'nodal_stress("BAR").mean()'),
+    )
+    sweep = osseo.converge("campaign.toml", out="sweep", workers=1, quiet=True)
+    assert sweep.values.query("output == 'margin'")["value"].tolist() == pytest.approx([50] * 3)
+    assert sweep.estimates[["verdict", "settled"]].to_numpy().tolist() == [["not refined", False]] * 2
+    file = here / "campaign.toml"
+    file.write_text(file.read_text().replace("check_cases = 0", "check_cases = 1"))
+    simulate()
+    assert set(mesh_errors(Store(here / "out"))["remark"]) == {"unknown (mesh not refined)"}

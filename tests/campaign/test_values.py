@@ -1,6 +1,7 @@
 """Names and values reach a model, a table and a flag as the user meant them."""
 
 import pytest
+from gallery import cube
 from helpers import simulate
 
 import osseo
@@ -130,3 +131,25 @@ def test_a_design_table_in_another_unit_or_with_an_unknown_column_is_refused(her
         (here / "t.csv").write_text(f"implant_length,{header}\n8,0.1\n9,0.2\n")
         with pytest.raises(osseo.InputError, match=message):
             osseo.dry_run("campaign.toml")
+
+
+@pytest.mark.parametrize("outputs", ["", 'outputs.bone = ["stress"]\noutputs.all = ["stress"]'])
+def test_a_materials_stress_is_of_the_elements_that_keep_it(here, outputs):
+    """Two materials side by side and equally stretched, by the pressure that each needs for a strain of 0.001."""
+    grid = cube(2, quadratic=False)
+    nodes = "".join(f"{at + 1}, {x}, {y}, {z}\n" for at, (x, y, z) in enumerate(grid.points.tolist()))
+    cells = "".join(f"{at + 1}, {', '.join(map(str, cell))}\n" for at, cell in enumerate((grid.cells + 1).tolist()))
+    (here / "m.inp").write_text(f"*NODE\n{nodes}*ELEMENT, TYPE=C3D4, ELSET=BONE\n{cells}")
+    model = f"""mesh = "m.inp"
+    boxes.pin = [[0.5, 0, 0], [1, 1, 1]]
+    boxes.foot = [[0, 0, 0], [1, 1, 0]]
+    boxes.left = [[0, 0, 1], [0.5, 1, 1]]
+    boxes.right = [[0.5, 0, 1], [1, 1, 1]]
+    materials.BONE = {{ modulus = 1000, poisson = 0 }}
+    materials.pin = {{ modulus = 100000, poisson = 0 }}
+    supports = [{{ on = "foot" }}]
+    loads = [{{ on = "left", pressure = 1 }}, {{ on = "right", pressure = 100 }}]
+    {outputs}"""
+    campaign(here, model, 'method = "grid"')
+    solved = osseo.solve("campaign.toml", threads=1).outputs
+    assert (solved["bone_stress"], solved["all_stress" if outputs else "pin_stress"]) == pytest.approx((1, 100))

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 MOTION, STRAIN = "relative_displacement", "largest_strain"
-"""The largest displacement over the size of the whole part, and the largest mean strain of an element"""
+"""The largest displacement over the size of the whole part, and the largest strain that 1 % of a region exceeds.
+A plain maximum would be that of a singular corner."""
 
 LINEAR_LIMITS = {MOTION: 0.1, STRAIN: 0.1}
 """At this much, linear theory misses a cantilever's deflection by about 1 %, and a bar's strain by 5 %."""

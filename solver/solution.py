@@ -89,7 +89,10 @@ class Solution:
     def deformation(self) -> dict[str, float]:
         """The measures by which linear theory is judged."""
         size = float(np.linalg.norm(self.mesh.points.max(axis=0) - self.mesh.points.min(axis=0)))
-        return {MOTION: self.max_displacement() / size, STRAIN: self._all_elements.peak_strain.max() / 1e6}
+        strain, volumes = self._all_elements.peak_strain.values / 1e6, self._sampler.volumes.sum(axis=1)
+        regions = (self.mesh.region == number for number in np.unique(self.mesh.region))
+        largest = max(Samples(strain[own], volumes[own]).percentile(99) for own in regions)
+        return {MOTION: self.max_displacement() / size, STRAIN: largest}
 
     @cached_property
     def _all_elements(self) -> State:

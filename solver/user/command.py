@@ -173,7 +173,7 @@ class CommandModel(Model):
                     (folder / copy).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copy2(file, folder / copy)
 
-    def _marks(self, words: Sequence[str], texts: Mapping[str, str]) -> dict[str, Mark]:
+    def _marks(self, words: Sequence[str], texts: Mapping[str, str]) -> dict[str, Mark | None]:
         """Return the present state of each file outside its own folder that the case may read or write."""
         if not self._programs:
             self._watch = Watch(self.home, self.declared)

@@ -18,6 +18,7 @@ TAIL_BYTES = 256
 OWN_FILES = "give it a plain name without a folder, or use a temporary file"
 
 _WORD = re.compile(r"""[^\s,;&|<>()\[\]{}"'`=]+""")
+_APPENDS = re.compile(r"""["']a[bt+]?["']|tee +-a|logging""")
 _INTERPRETER = re.compile(r"(ba|da|z)?sh|env|python[\d.]*")
 
 
@@ -30,7 +31,10 @@ class Mark:
     tail: bytes
 
     @classmethod
-    def of(cls, path: str) -> "Mark":
+    def of(cls, path: str) -> "Mark | None":
+        """Return None if there is no such file."""
+        if not isfile(path):  # noqa: PTH113
+            return None
         status = Path(path).stat()
         return cls(status.st_mtime_ns, status.st_size, _tail(path, status.st_size))
 
@@ -41,6 +45,8 @@ class Programs:
     def __init__(self, watch: Watch) -> None:
         self._watch = watch
         self._named_by_script: dict[str, list[str]] = {}
+        self._never_logs: set[str] = set()
+        """Paths that are the same for every case, in scripts that append to nothing"""
 
     def named(self, command: Iterable[str], folder: Path) -> list[str]:
         """Return the paths that a command or its scripts name, and the programs that they take from the PATH."""
@@ -54,19 +60,24 @@ class Programs:
                 *self._on_path(sorted(set(_WORD.findall(text)))),
                 *filter(self._watch.is_input, [*absolute_paths(text), *map(str, script_modules(Path(path)))]),
             ]
+            if not _APPENDS.search(text):
+                self._never_logs.update(absolute_paths(text))
         further = [named for path in files + programs for named in self._named_by_script[path]]
         return [*filter(self._watch.is_input, files + absolute_paths(" ".join(command))), *programs, *further]
 
-    def mark(self, paths: Iterable[str]) -> dict[str, Mark]:
-        return {path: Mark.of(path) for path in paths if isfile(path)}  # noqa: PTH113
+    def mark(self, paths: Iterable[str]) -> dict[str, Mark | None]:
+        marks = {path: Mark.of(path) for path in paths}
+        return {path: mark for path, mark in marks.items() if mark or path in self._never_logs}
 
-    def judge(self, marks: Mapping[str, Mark]) -> None:
-        """Count as read the files that are as they were marked. Raises if a program has written one anew."""
+    def judge(self, marks: Mapping[str, Mark | None]) -> None:
+        """Count as read the files that are as they were marked. Raises if a program has written one, but for a log."""
         for path, before in marks.items():
-            now = Mark.of(path) if Path(path).is_file() else None
+            now = Mark.of(path)
+            if not (before or now):
+                continue
             if now == before or self._watch.knows(path):
                 self._watch.read(path)
-            elif not (now and now.size > before.size and _tail(path, before.size) == before.tail):  # unless a log
+            elif not (before and now and now.size > before.size and _tail(path, before.size) == before.tail):
                 raise OsseoError(f"{path} was written during the case, where other cases write too: {OWN_FILES}")
 
     def _on_path(self, words: Iterable[str], system: bool = False) -> list[str]:

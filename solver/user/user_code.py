@@ -272,7 +272,7 @@ class _Trace:
         self.isolated, self.start = isolated, time.time()
         self.read: set[str] = set()
         self.written: set[str] = set()
-        self.marks: dict[str, Mark] = {}
+        self.marks: dict[str, Mark | None] = {}
         """Of the files that its commands named"""
         self.own: list[str] = []
         """The beginnings of the paths that are its own all the same, such as a folder that it made"""

@@ -51,7 +51,8 @@ class Watch:
         """The hashes of all others, by their paths from `home`"""
         self._hashes = {str(file): _hash(file) for path in declared for file in files_in(path)}
         self._declared = set(map(os.path.realpath, self._hashes))
-        self._links = {link.name: link.resolve() for link in home.iterdir() if link.is_symlink()}
+        nearby = [*home.glob("*"), *home.parent.glob("*")]
+        self._links = {Path(os.path.relpath(link, home)): link.resolve() for link in nearby if link.is_symlink()}
 
     def is_input(self, path: str) -> bool:
         """Whether a file could be the user's own, and is not a log, a cache, or part of the system or a library."""

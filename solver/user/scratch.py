@@ -72,6 +72,10 @@ class Scratch:
         own = file.relative_to(self.folder)
         return own.parts[0] in self.hidden and (self.home / own).exists()
 
+    def own_entries(self) -> list[Path]:
+        """Return what the case has made in the folder."""
+        return [entry for entry in self.folder.iterdir() if not entry.is_symlink()]
+
     def temporary_files(self) -> set[Path]:
         return {path for path in self.temporary.rglob("*") if path.is_file()}
 
@@ -80,11 +84,9 @@ class Scratch:
         if self.folder.stat().st_mtime == 0:  # no entry has come or gone
             return None
         with self._lock:
-            left = []
+            left = self.own_entries()
             for entry in self.folder.iterdir():
-                if not entry.is_symlink():
-                    left.append(entry)
-                elif entry.readlink() != self.home / entry.name:
+                if entry.is_symlink() and entry.readlink() != self.home / entry.name:
                     entry.unlink()
             kept = None
             if left:

@@ -149,8 +149,22 @@ def failed_region(trial: Trial) -> datasets.Dataset:
     return trial.campaign(cases=trial.size(40, 80, 160), parameters=dict.fromkeys(NAMES, RANGE))
 
 
+def own_loads(trial: Trial) -> datasets.Dataset:
+    """A table of specimens, each at 6 loads of its own, and measured again each time with a scatter of 0.4%."""
+    specimens = pd.concat([trial.sample(trial.size(14, 20, 35), NAMES[:3])] * 6, ignore_index=True)
+    measured = specimens + trial.random.normal(0, 0.004, specimens.shape)
+    return trial.table(measured.join(trial.sample(len(measured), NAMES[3:])))
+
+
+def crowded(trial: Trial) -> datasets.Dataset:
+    """A table of 10 or 20 spread runs, and 60 of an optimiser that closes in on a point."""
+    steps = trial.random.normal(0, np.geomspace(0.15, 0.01, 60)[:, None], (60, len(NAMES)))
+    closing = pd.DataFrame(trial.random.uniform(1.2, 1.8, len(NAMES)) + steps, columns=NAMES).clip(1, 2)
+    return trial.table(pd.concat([trial.sample(trial.size(10, 20)), closing]))
+
+
 Kind = Callable[[Trial], datasets.Dataset]
-KINDS = (sampled, grid, crossed, table_by_levels, few_levels, noisy, near_copies, failed_region)
+KINDS = (sampled, grid, crossed, table_by_levels, few_levels, noisy, near_copies, failed_region, own_loads, crowded)
 
 
 def measure(kind: Kind, formula: str, seed: int, settings: SurrogateSettings) -> dict[str, float]:

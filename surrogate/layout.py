@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .crowding import crowd_weights
 from .data import Columns, Dataset
 from .interpolation import Axis, find_axes
 from .pipeline import numeric
@@ -23,6 +24,8 @@ class Layout:
     """New designs in the territory, with levels as their positions"""
     even: bool
     """Whether the cases are evenly spread over continuous ranges, so that a held-out one lies in a hole"""
+    weights: np.ndarray | None
+    """If the development cases are crowded, how much of the territory each stands for"""
 
     @classmethod
     def of(cls, data: Dataset, seed: int) -> "Layout":
@@ -47,7 +50,8 @@ class Layout:
         kept = inside(territory.outside(inputs, designs), DESIGNS)
         if kept.sum() >= FEWEST_DESIGNS:
             designs = {name: values[kept] for name, values in designs.items()}
-        return cls(axes, territory, designs, even)
+        scattered = not (data.sampled or gridded or data.loads)
+        return cls(axes, territory, designs, even, crowd_weights(development, territory, seed) if scattered else None)
 
     @property
     def crossed(self) -> list[str]:

@@ -1,6 +1,6 @@
 """From the error on held-out cases to that on new designs, which lie neither on a grid's nodes nor in its holes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,21 @@ def spread_ratios(surrogate: Surrogate, held_out: Dataset, designs: Columns) -> 
     return ratios
 
 
+def weighted_folds(folds: pd.DataFrame, data: Dataset, masks: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
+    """Return the folds' scores as they are if each case counts by its weight."""
+    fold = folds.groupby(["output", "model"]).cumcount()
+    ratios = [
+        np.mean(errors * weights[mask]) / (np.mean(errors) or 1.0)
+        for errors, mask in zip(folds["errors"], masks[fold], strict=True)
+    ]
+    return _with_errors(folds, data, ratios * folds["mape"], ratios * folds["rmse"])
+
+
+def weighted_error(errors: Sequence[np.ndarray], masks: np.ndarray, weights: np.ndarray) -> float:
+    """Return the mean of the errors of the rows in each of the masks, if each case counts by its weight."""
+    return float(np.average(np.concatenate(errors), weights=np.concatenate([weights[mask] for mask in masks])))
+
+
 def widened(
     scores: pd.DataFrame,
     data: Dataset,
@@ -42,6 +57,10 @@ def widened(
     ratio = np.array([ratios.get(name, 1.0) for name in scores["output"]])
     more = pd.DataFrame([added.get(key, {"mape": 0.0, "rmse": 0.0}) for key in keys], scores.index)
     mape, rmse = (np.hypot(ratio * scores[name], more[name]) for name in ("mape", "rmse"))
+    return _with_errors(scores, data, mape, rmse)
+
+
+def _with_errors(scores: pd.DataFrame, data: Dataset, mape: pd.Series, rmse: pd.Series) -> pd.DataFrame:
     variances = {one.name: data.expand(data.columns[one.name], one.load_power).var() for one in data.targets}
     variance = scores["output"].map(variances)
     return scores.assign(mape=mape, rmse=rmse, r2=1 - rmse**2 / variance.where(variance > 0))

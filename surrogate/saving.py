@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import InputError, describe
+from .combinations import Tie, Void
 from .data import Input, Target
 from .flags import Rule
 from .intervals import Between, Factor, Interval, Spread
 from .pipeline import Feature, Pipeline, Transform
 from .predictors import KINDS, Kernel
-from .territory import Cloud, Failures, Territory
+from .territory import Cloud, Failures, Rarity, Territory
 
 if TYPE_CHECKING:
     from .surrogate import Surrogate
@@ -87,7 +88,7 @@ def _fields(saved: Saved) -> Saved:
         "intervals": {name: _interval(**output["interval"]) for name, output in outputs.items()},
         "rule": saved["rule"] and Rule(**saved["rule"]),
         "factors": tuple(Factor(**factor) for factor in saved["factors"]),
-        "territory": _territory(**saved["territory"]),
+        "territory": _territory(saved["territory"]),
         **{key: saved[key] for key in ("confidence", "scale", "remark", "can_reject")},
     }
 
@@ -103,9 +104,14 @@ def _interval(multiple: float, spread: Saved | None = None, between: tuple[Saved
     return Interval(multiple, Spread(**spread) if spread else None, tuple(Between(**one) for one in between))
 
 
-def _territory(clouds: tuple[Saved, ...] = (), failures: Saved | None = None, **rest: Any) -> Territory:
+def _territory(saved: Saved) -> Territory:
     return Territory(
-        clouds=tuple(Cloud(**cloud) for cloud in clouds), failures=_failures(**failures) if failures else None, **rest
+        saved.get("stretches", {}),
+        tuple(Cloud(**cloud) for cloud in saved.get("clouds", ())),
+        _failures(**saved["failures"]) if saved.get("failures") else None,
+        tuple(Tie(**tie) for tie in saved.get("ties", ())),
+        tuple(Void(**void) for void in saved.get("voids", ())),
+        tuple(Rarity(**one | {"cases": Cloud(**one["cases"])}) for one in saved.get("rarities", ())),
     )
 
 

@@ -23,6 +23,8 @@ MOST_SKIPPED = 3
 """Near-copies are sought across at most this many inputs whose levels scatter."""
 COMPARED_POINTS, MOST_COMPARED_INPUTS = 300, 8
 """The radius of near-copies is judged on this many rows, and they are sought in this many inputs."""
+MOST_OWN_LOADS, MOST_SEARCHED_ROWS = 2, 20_000
+"""Near-copies may differ freely in this many inputs, which are sought in tables of up to so many rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +55,11 @@ def find_structure(inputs: Sequence[Input], numbers: Columns) -> Structure:
     scattered = [name for name in measured if len(np.unique(shares[name])) > len(shares[name]) / REPEATED]
     scattered.sort(key=lambda name: codes[name].max())
     # Copies of a geometry differ in their loads, which are the inputs that have fallen into the fewest levels.
-    levelled = sum(len(codes[name]) >= REPEATED * _count([codes[name]]) for name in scattered)
+    levelled = sum(_repeated(codes, name) for name in scattered)
     for skipped in range(min(levelled, MOST_SKIPPED) + 1):
         if _merge_near_copies(codes, shares, scattered[skipped:]) and skipped:
             break
+    _merge_copies_at_own_loads(codes, shares, [name for name in scattered if not _repeated(codes, name)])
     axes = found = _axes(codes)
     rest = list(codes)
     while found:
@@ -128,6 +131,22 @@ def _merge_near_copies(codes: dict[str, Array], shares: Columns, names: Sequence
     for name in names:
         codes[name] = codes[name][first[leaders][joint]]
     return len(joint) >= REPEATED * len(set(leaders.tolist()))
+
+
+def _repeated(codes: dict[str, Array], name: str) -> bool:
+    return len(codes[name]) >= REPEATED * _count([codes[name]])
+
+
+def _merge_copies_at_own_loads(codes: dict[str, Array], shares: Columns, names: Sequence[str]) -> None:
+    """Merge rows that nearly agree in all but a few of these inputs, such as a specimen measured at each load."""
+    if not names or len(names) > MOST_COMPARED_INPUTS or len(codes[names[0]]) > MOST_SEARCHED_ROWS:
+        return
+    for count in range(1, MOST_OWN_LOADS + 1):
+        for loads in combinations(names, count):
+            merged = dict(codes)
+            if _merge_near_copies(merged, shares, [name for name in names if name not in loads]):
+                codes.update(merged)
+                return
 
 
 def _axes(codes: dict[str, Array]) -> list[str]:

@@ -1,15 +1,18 @@
-"""Surveying the cases for a surrogate's territory: empty stretches, gaps, and regions where the model fails."""
+"""Surveying the cases for a surrogate's territory: gaps, combinations never run, and regions where the model fails."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from scipy import spatial
+import pandas as pd
+from scipy import spatial, special
 
 from .data import FEWEST_NODES, Columns, Dataset, Input
 from .gaussian import gaussian_process
 from .pipeline import numeric
 from .structure import ROUNDING, Structure
-from .territory import Cloud, Failures, Territory, coordinates
+from .territory import Cloud, Failures, Rarity, Territory, coordinates
+from .ties import find_ties
+from .voids import find_voids
 
 Array = np.ndarray
 
@@ -17,6 +20,10 @@ MOST_POINTS = 1000
 """A cloud is a sample of at most this many cases."""
 REACH = 1.5
 """A gap is farther from every case than this many times the distance within which 95% of cases have a neighbour."""
+RARE_CHANCE = 0.002
+"""A level is rare if an even draw of the levels would give it so few cases less often than this."""
+RARE_REACH = 0.02
+"""How far from such a level's cases a design may lie, as a share of the ranges"""
 
 
 def survey(data: Dataset, structure: Structure, seed: int) -> Territory:
@@ -37,7 +44,31 @@ def survey(data: Dataset, structure: Structure, seed: int) -> Territory:
         clouds.append(_cloud([inputs[name] for name in names], numbers, first, own_ticks, random))
     varied = [one for one in data.case_inputs if one.varies]
     failures = _failures(varied, numbers, data.failed, seed) if data.failed else None
-    return Territory(stretches, tuple(clouds), failures)
+    if data.sampled:  # its inputs are independent by design
+        return Territory(stretches, tuple(clouds), failures)
+    rows, described = random.permutation(len(data))[:MOST_POINTS], list(inputs.values())
+    ties = find_ties(list(ticks), numbers, structure, rows)
+    voids = find_voids(described, numbers, structure, data.groups, ties, rows)
+    rarities = _rarities(described, numbers, structure, data.groups)
+    return Territory(stretches, tuple(clouds), failures, tuple(ties), tuple(voids), tuple(rarities))
+
+
+def _rarities(inputs: Sequence[Input], numbers: Columns, structure: Structure, groups: Array) -> Iterator[Rarity]:
+    """Yield the rare levels and sizes that have fewer than two distinct cases for each other input."""
+    if not (levelled := [one for one in inputs if one.levels or one.discrete]):
+        return
+    distinct = np.unique(structure.numbers(list(structure.codes)), return_index=True)[1]
+    group = pd.factorize(groups)[0]
+    for one in levelled:
+        others = [other for other in inputs if other is not one]
+        values, counts = np.unique(numbers[one.name][distinct], return_counts=True)
+        in_groups = pd.Series(group).groupby(numbers[one.name]).nunique().to_numpy()
+        rare = special.bdtr(in_groups, int(in_groups.sum()), 1 / len(values)) < RARE_CHANCE
+        for value in values[rare & (counts < 2 * len(others))]:
+            rows = distinct[numbers[one.name][distinct] == value]
+            points = coordinates(others, {other.name: numbers[other.name][rows] for other in others}, {})[0]
+            cases = Cloud(tuple(other.name for other in others), points, RARE_REACH)
+            yield Rarity(one.name, float(value), one.levels[value] if one.levels else f"{value:.4g}", cases)
 
 
 def _empty_stretches(one: Input, values: Array) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from .combinations import Tie, Void
 from .data import Columns, Input
 from .predictors import Kernel, blocks, squared_distances
 
@@ -14,7 +15,9 @@ RANGE = "beyond the range trained on"
 LEVEL = "not one of the levels trained on"
 GAP = "in a gap among the cases"
 FAILURE = "in a region where cases failed or could not be built"
+NEVER_RUN = "in a combination that was never run"
 
+MOST_NAMED = 5
 LEVEL_DISTANCE = 0.5
 """How far apart two named levels are, where a number's whole range is 1"""
 
@@ -80,6 +83,26 @@ class Cloud:
 
 
 @dataclass(frozen=True, eq=False)
+class Rarity:
+    """A level with too few cases to show how the other inputs act at it, so that only designs near them are inside."""
+
+    name: str
+    value: float
+    """The number, or the level's position"""
+    label: str
+    cases: Cloud
+
+    def holds(self, inputs: Mapping[str, Input], numbers: Columns) -> Array:
+        x = coordinates([inputs[name] for name in self.cases.names], numbers, {})[0]
+        far = np.linalg.norm(self.cases.offsets(x), axis=1) > self.cases.reach
+        return far & np.isclose(numbers[self.name], self.value, rtol=1e-4, atol=0)
+
+    def __str__(self) -> str:
+        count = len(self.cases.points)
+        return f"only {'one case has' if count == 1 else f'{count} cases have'} {self.name} {self.label}"
+
+
+@dataclass(frozen=True, eq=False)
 class Failures:
     """Where the model gave no result."""
 
@@ -106,6 +129,17 @@ class Territory:
     """For an input, (stretches, 2) open intervals that hold no case"""
     clouds: tuple[Cloud, ...] = ()
     failures: Failures | None = None
+    ties: tuple[Tie, ...] = ()
+    voids: tuple[Void, ...] = ()
+    rarities: tuple[Rarity, ...] = ()
+
+    @property
+    def remark(self) -> str:
+        """A sentence on the combinations of inputs that were never run, or nothing."""
+        found = [str(one) for one in (*self.ties, *self.rarities, *self.voids)]
+        if len(found) > MOST_NAMED:
+            found[MOST_NAMED:] = [f"and {len(found) - MOST_NAMED} more"]
+        return f"Combinations that were never run count as outside: {'; '.join(found)}." if found else ""
 
     def outside(self, inputs: Sequence[Input], numbers: Columns, cautious: bool = False) -> list[Finding]:
         """Return what is wrong with the designs. A gap is found only in those that have nothing else wrong."""
@@ -119,8 +153,19 @@ class Territory:
             values = numbers[name][:, None]
             gaps.append(Finding(GAP, name, ((ends[:, 0] < values) & (values < ends[:, 1])).sum(axis=1) > 0))
         found += _further(gaps, found)
+        found += _further(list(self._never_run(by_name, numbers)), found)
         found += _further([gap for cloud in self.clouds for gap in cloud.gaps(by_name, numbers)], found)
         return [finding for finding in found if finding.mask.any()]
+
+    def _never_run(self, inputs: Mapping[str, Input], numbers: Columns) -> Iterator[Finding]:
+        for tie in self.ties:
+            yield Finding(f"{NEVER_RUN} ({tie})", tie.name, tie.broken(numbers))
+        for rarity in self.rarities:
+            yield Finding(f"{NEVER_RUN} ({rarity})", rarity.name, rarity.holds(inputs, numbers))
+        for void in self.voids:
+            mask = void.holds(numbers)
+            for name, other in (void.names, void.names[::-1]):
+                yield Finding(f"{NEVER_RUN} (with {other}: for instance, {void})", name, mask)
 
 
 def _further(new: Sequence[Finding], found: Sequence[Finding]) -> list[Finding]:

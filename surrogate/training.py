@@ -26,11 +26,17 @@ CALIBRATION_FOLDS = 20
 """For intervals. Errors fall so fast with more cases that those of five folds would make them too wide."""
 CALIBRATION_GROUPS = 1000
 """No more of those folds are fitted than it takes to have the errors of this many groups."""
+CROWDED = (
+    "Most cases crowd in a small part of the space, so each counts by the room around it. "
+    "The scores are of designs anywhere in the space, and rest on the few cases that are spread out."
+)
 
 Stage = Callable[[str, Callable[[], pd.DataFrame], object], pd.DataFrame]
 """Given a stage's name, how to compute its table and the settings that decide it: the table, perhaps a saved one."""
 Staged = Callable[..., pd.DataFrame]
 """As a `Stage`, given a name, a function of the development cases, and that function's further arguments"""
+Errors = Sequence[Sequence[np.ndarray]]
+"""For each chosen recipe and each calibration mask, the errors of the rows in it"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +95,20 @@ def train(data: Dataset, settings: SurrogateSettings, executor: Executor, stage:
         return stage(name, partial(compute, development, *arguments), decisive)
 
     choice = _choose(development, layout, trend, settings, executor, staged)
-    surrogate = _build(development, layout, choice, settings, executor, staged)
+    masks, folds = _calibration_masks(development, settings), choice.folds
+    if settings.method == "physical":
+        folds = staged("calibration", validation.try_folds, choice.recipes, masks, executor, None, len(masks))
+    errors = [_rows_of(recipe, folds)["errors"].tolist()[: len(masks)] for recipe in choice.recipes]
+    surrogate = _build(development, layout, choice, masks, errors, settings.confidence, executor)
     trial = _trial(surrogate, data, choice.recipes, settings, executor)
-    tables = choice.tables | {"holdout": _scores(trial, surrogate, data, layout, choice, settings)}
-    remarks = [remark for remark in (surrogate.remark, holdout.too_few(data)) if remark]
-    summary = {"crossed": layout.crossed, "remarks": remarks}
+    ratios, remarks = {}, [surrogate.remark, holdout.too_few(data), layout.territory.remark]
+    if layout.weights is not None:
+        ratios = _crowding_ratios(surrogate, data, choice.recipes, masks, errors, layout.weights)
+        remarks.append(CROWDED)
+    elif data.held_out.any() and layout.even and settings.method == "physical":
+        ratios = new_designs.spread_ratios(surrogate, data[data.held_out], layout.designs)
+    tables = choice.tables | {"holdout": _scores(trial, surrogate, data, ratios, choice, settings)}
+    summary = {"crossed": layout.crossed, "remarks": [remark for remark in remarks if remark]}
     return Training(surrogate, choice.recipes, trend, trial, tables, choice.folds.drop(columns="errors"), summary)
 
 
@@ -107,12 +122,17 @@ def _choose(
         race = tables["race"] = staged("race", validation.race, recipes, settings, executor)
         beaten = set(zip(race["output"][race["beaten"]], race["model"][race["beaten"]], strict=True))
         recipes = [recipe for recipe in recipes if (recipe.target.name, recipe.learner) not in beaten]
-    folds = staged("cross-validation", validation.cross_validate, recipes, settings, executor, trend)
+    crowded = layout.weights is not None
+    folds = staged("cross-validation", validation.cross_validate, recipes, settings, executor, trend, crowded)
     scored, added, left_out = folds.drop(columns="errors"), {}, pd.DataFrame()
     if layout.crossed:
         left_out = staged("interpolation", interpolation.leave_nodes_out, layout.axes, recipes, executor)
         added = interpolation.added_errors(left_out, data, layout.axes, layout.designs)
         scored = new_designs.widened(scored, data, added, {})
+    elif layout.weights is not None:
+        masks = validation.fold_masks(data, settings.folds, settings.repeats, settings.seed)
+        scored = new_designs.weighted_folds(folds, data, masks, layout.weights).drop(columns="errors")
+    if layout.crossed or crowded:
         relative = [recipe.target.name for recipe in recipes if recipe.transform.log]
         scored["loss"] = scored["mape"].where(scored["output"].isin(relative), scored["rmse"])
     summary = validation.summarise(scored)
@@ -124,14 +144,16 @@ def _choose(
 
 
 def _build(
-    data: Dataset, layout: Layout, choice: Choice, settings: SurrogateSettings, executor: Executor, staged: Staged
+    data: Dataset,
+    layout: Layout,
+    choice: Choice,
+    masks: np.ndarray,
+    errors: Errors,
+    confidence: float,
+    executor: Executor,
 ) -> Surrogate:
     """Refit the chosen models to all the development cases, and size their intervals."""
-    masks, folds, confidence = _calibration_masks(data, settings), choice.folds, settings.confidence
-    if settings.method == "physical":
-        folds = staged("calibration", validation.try_folds, choice.recipes, masks, executor, None, len(masks))
-    errors = [_rows_of(recipe, folds)["errors"].tolist()[: len(masks)] for recipe in choice.recipes]
-    fitted = executor.map(partial(_refit, data, masks, confidence), choice.recipes, errors)
+    fitted = executor.map(partial(_refit, data, masks, confidence, layout.weights), choice.recipes, errors)
     pipelines, intervals = {}, {}
     for recipe, (pipeline, interval) in zip(choice.recipes, fitted, strict=True):
         if layout.axes:
@@ -156,18 +178,34 @@ def _scores(
     trial: holdout.Trial,
     surrogate: Surrogate,
     data: Dataset,
-    layout: Layout,
+    ratios: Mapping[str, float],
     choice: Choice,
     settings: SurrogateSettings,
 ) -> pd.DataFrame:
     """Return the trial's scores, or estimates for new designs where the trial's cases do not stand for those."""
-    scores, ratios = holdout.scores(trial, surrogate, settings.bootstrap, settings.seed), {}
+    scores = holdout.scores(trial, surrogate, settings.bootstrap, settings.seed)
     if not data.held_out.any():
         scores["coverage_percent"] = np.nan  # the intervals were sized on these very cases
-    elif layout.even and settings.method == "physical":
-        ratios = new_designs.spread_ratios(surrogate, data[data.held_out], layout.designs)
     estimates = new_designs.widened(scores, data.development(), choice.added, ratios)
     return new_designs.reported(scores, estimates, bool(choice.added))
+
+
+def _crowding_ratios(
+    surrogate: Surrogate,
+    data: Dataset,
+    recipes: Sequence[Recipe],
+    masks: np.ndarray,
+    errors: Errors,
+    weights: np.ndarray,
+) -> dict[str, float]:
+    """Return, for each output, the weighted error of the calibration folds over the plain error of the trial."""
+    ratios = {}
+    for recipe, own in zip(recipes, errors, strict=True):
+        name, tested = recipe.target.name, np.concatenate(own)
+        if data.held_out.any():
+            tested = recipe.errors(surrogate.pipelines[name], data[data.held_out])
+        ratios[name] = new_designs.weighted_error(own, masks, weights) / (tested.mean() or 1.0)
+    return ratios
 
 
 def _candidates(data: Dataset, settings: SurrogateSettings) -> list[Recipe]:
@@ -191,9 +229,14 @@ def _rows_of(recipe: Recipe, folds: pd.DataFrame) -> pd.DataFrame:
 
 
 def _refit(
-    data: Dataset, masks: np.ndarray, confidence: float, recipe: Recipe, errors: Sequence[np.ndarray]
+    data: Dataset,
+    masks: np.ndarray,
+    confidence: float,
+    weights: np.ndarray | None,
+    recipe: Recipe,
+    errors: Sequence[np.ndarray],
 ) -> tuple[Pipeline, Interval]:
-    return recipe.fit(data), calibration.calibrate(data, masks, recipe, errors, confidence)
+    return recipe.fit(data), calibration.calibrate(data, masks, recipe, errors, confidence, weights)
 
 
 def _as_trained(one: Input, development: Dataset) -> Input:

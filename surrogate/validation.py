@@ -27,13 +27,17 @@ def cross_validate(
     settings: SurrogateSettings,
     executor: Executor,
     trend: Trend | None = None,
+    all_errors: bool = False,
 ) -> pd.DataFrame:
     """One row per output, model and fold, with its scores. All models meet the same folds.
 
-    `groups` is the number of groups validated. See `try_folds` for `errors`, which only the first repeat has.
+    `groups` is the number of groups validated. See `try_folds` for `errors`, which only the first repeat has
+    without `all_errors`.
     """
     masks = fold_masks(data, settings.folds, settings.repeats, settings.seed)
-    return try_folds(data, recipes, masks, executor, trend, len(masks) // settings.repeats)
+    return try_folds(
+        data, recipes, masks, executor, trend, len(masks) if all_errors else len(masks) // settings.repeats
+    )
 
 
 def fold_masks(data: Dataset, folds: int, repeats: int, seed: int) -> np.ndarray:

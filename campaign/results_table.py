@@ -14,14 +14,10 @@ from ..notes import say
 from .tables import UserTable, read_table
 from .tables.cells import FAILURE, NO_VALUE, NOT_RUN
 from .tables.grid import list_rows
+from .tables.placeholders import find_placeholders
+from .tables.status import read_status
 
 MOST_INPUTS = 100
-
-_STATUS_COLUMNS = ("status", "state", "run_status", "trial_status", "job_status", "solver_status")
-_SUCCESS = r"(?i:|done|ok|success(?:ful)?|succeeded|completed?|converged|finished|solved|valid|up to date)"
-_PLACEHOLDERS = (-999.0, -9999.0, -99999.0)
-_HUGE = 1e30
-"""Scripts write these numbers, and optimisers one this large, for a run that has no result."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +54,7 @@ def read_results(path: Path, inputs: Sequence[str], outputs: Sequence[str], grou
     columns = {}
     for name in inputs:
         if table.holds_numbers(name):
+            table.refuse_labels(name, kept)
             table.require(name, kept, numbers=True)
             columns[name] = table.numbers_or_nan(name)
             failed &= np.isfinite(columns[name])
@@ -78,20 +75,23 @@ def _sort_runs(table: UserTable, outputs: Sequence[str], others: Sequence[str]) 
     """Return masks of the runs that have results and of those that failed. A run that is yet to come is in neither."""
     kept, waiting = np.ones(len(table.cells), bool), np.zeros(len(table.cells), bool)
     reasons = {}
-    for name in others:
-        if (unfinished := _unfinished(table, name)).any():
-            reasons[f"by the column {name!r}"] = kept & unfinished
-            waiting |= table.fitting(name, NOT_RUN)
-            kept = kept & ~unfinished
+    statuses = [status for name in others if (status := read_status(table, name))]
+    for status in statuses:
+        reasons[f"by the column {status.name!r}"] = kept & status.unfinished
+        waiting |= status.waiting
+        kept = kept & ~status.unfinished
+    with_results = np.ones(len(kept), bool)
     for name in outputs:
-        numbers = table.numbers_or_nan(name)
-        lacking = _placeholders(numbers)
-        if not np.isfinite(numbers).all():
+        lacking = find_placeholders(table, name, kept)
+        if not np.isfinite(table.numbers_or_nan(name)).all():
             lacking |= table.fitting(name, f"{NO_VALUE}|{FAILURE}|{NOT_RUN}")
             waiting |= table.fitting(name, NOT_RUN)
         table.require(name, kept & ~lacking, numbers=True)
         reasons[f"with no value of {name!r}"] = kept & lacking
+        with_results &= ~lacking
         kept = kept & ~lacking
+    for status in statuses:
+        status.require_clear(kept | (with_results & status.unfinished))
     causes = "; ".join(
         f"{rows.sum():,} {reason} ({list_rows(table.cells.index[rows])})"
         for reason, rows in reasons.items()
@@ -102,33 +102,6 @@ def _sort_runs(table: UserTable, outputs: Sequence[str], others: Sequence[str]) 
     if causes:
         say(f"{table.path}: left out {(~kept).sum():,} of {len(kept):,} runs as failed or unfinished: {causes}")
     return kept, ~kept & ~waiting
-
-
-def _unfinished(table: UserTable, name: str) -> np.ndarray:
-    """Return the runs that a column marks as failed or not yet run, if it is a status column."""
-    none = np.zeros(len(table.cells), bool)
-    if table.names.count(name) > 1:
-        return none
-    if names.loosely(name) in ("converged", "success"):
-        cells = table.text_or_blank(name)
-        return np.isin(cells, [cell for cell in set(cells) if names.truth(cell) is False])
-    if names.loosely(name) not in _STATUS_COLUMNS:
-        return none
-    unfinished = table.fitting(name, f"{FAILURE}|{NOT_RUN}")
-    # Beside `intact` or `pass`, `failed` may well describe the implant and not the run.
-    if unfinished.any() and (unknown := ~unfinished & ~table.fitting(name, _SUCCESS)).any():
-        problem = "is no known status of a run: remove the failed runs, or rename the column if it is not about them"
-        table.refuse(name, unknown, problem)
-    return unfinished
-
-
-def _placeholders(numbers: np.ndarray) -> np.ndarray:
-    """Return where a number stands for "no result", which it does only if all real results are far from it."""
-    negative, huge = np.isin(numbers, _PLACEHOLDERS), np.abs(numbers) >= _HUGE
-    real = numbers[~negative & ~huge & np.isfinite(numbers)]
-    if not len(real):
-        return np.zeros(len(numbers), bool)
-    return (negative & (real.min() >= 0)) | (huge & (np.abs(real).max() < np.sqrt(_HUGE)))
 
 
 def _levels(table: UserTable, name: str, kept: np.ndarray) -> np.ndarray:

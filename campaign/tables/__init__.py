@@ -2,6 +2,7 @@
 
 `delimited` and `aligned` split a text file into a `Grid` of cells, and `typed` does the same for a workbook. `header`
 finds the names in it, `sorting` tells rows of data from everything else, and `UserTable` gives out the columns.
+`status` and `placeholders` find the failed runs in a table of results.
 """
 
 import csv

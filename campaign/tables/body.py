@@ -19,6 +19,12 @@ from .numbers import plain_numbers, read_numbers
 SAMPLE = 200
 """The number of rows that show which columns hold numbers"""
 
+# Kinds of skipped lines, in the words with which they are counted
+REPEAT = "repeating the header"
+COMMENT = "of comment"
+REMARK = "of remarks"
+STATISTIC = "of summary"
+
 
 class Body:
     """Rows and columns are positions in the grid, counted from 0."""
@@ -93,6 +99,10 @@ class Body:
         self.is_data[row] = False
         if kind:
             self._skipped[kind].append(row)
+
+    def skipped(self, *kinds: str) -> list[int]:
+        """Return the rows that were skipped as one of the kinds, in order."""
+        return sorted(row for kind in kinds for row in self._skipped.get(kind, []))
 
     def say_skipped(self) -> None:
         parts = [

@@ -9,6 +9,16 @@ import numpy as np
 
 from .cells import fits
 
+
+def _standard_error(numbers: np.ndarray) -> Any:
+    return np.std(numbers, ddof=1) / np.sqrt(len(numbers))
+
+
+def _variation(numbers: np.ndarray, ddof: int, scale: float) -> Any:
+    mean = np.mean(numbers)
+    return scale * np.std(numbers, ddof=ddof) / mean if mean else np.nan
+
+
 _STATISTICS: dict[str, Sequence[Callable[[np.ndarray], Any]]] = {
     r"(?:.+ )?(?:sub)?totals?|sum|summe|gesamt(?:ergebnis)?|somme|suma|totale|totaal|all|Σ": [np.sum],
     r"(?:.+ )?average|mean|avg|mittel(?:wert)?|durchschnitt|moyenne|promedio|gemiddelde": [np.mean],
@@ -16,11 +26,15 @@ _STATISTICS: dict[str, Sequence[Callable[[np.ndarray], Any]]] = {
     r"min|minimum": [np.min],
     r"max|maximum": [np.max],
     r"s\.?d|std|st(?:d|andard)?[ ._]*dev(?:iation)?|stabw": [np.std, partial(np.std, ddof=1)],
+    r"s\.?e\.?m|st(?:d|andard)?[ ._]*err(?:or)?": [_standard_error],
+    r"(?:cv|rsd|coefficient of variation)(?: ?%)?": [
+        partial(_variation, ddof=ddof, scale=scale) for ddof in (0, 1) for scale in (1, 100)
+    ],
     r"var|variance": [np.var, partial(np.var, ddof=1)],
     r"range": [np.ptp],
     r"count|anzahl": [len],
 }
-STATISTICS = ("sum", "mean", "median", "min", "max", "standard deviation")
+STATISTICS = ("sum", "mean", "median", "min", "max", "standard deviation", "standard error", "coefficient of variation")
 """Those that a row without a known label is tested for"""
 _ENDING = r"(?: (?:absolute )?values?)?(?: ?\(.*\)| ?± ?\w+)?[.:]?"
 SUMMARY = rf"(?i:(?:{'|'.join(_STATISTICS)}){_ENDING})"

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ... import names
-from .body import Body, is_blank
+from .body import COMMENT, REMARK, REPEAT, Body, is_blank
 from .cells import FAILURE, NO_VALUE, NUMERIC, fits, fitting, is_numeric
 from .header import bare, unmarked
 from .labels import SUMMARY
@@ -27,16 +27,16 @@ def skip_text(body: Body, unusual: dict[int, list[str]]) -> None:
             body.skip(row, None)
             in_footer = row > last_with_numbers and bool(body.numeric)
         elif _filled(cells) in top:
-            body.skip(row, "repeating the header")
+            body.skip(row, REPEAT)
         elif all(fits(r"|\.{2,}|[…⋮]", cell) for cell in cells):
             raise body.grid.error(row, "the dots stand for rows that were not printed; save the whole table")
         elif _is_other_header(body, cells):
             raise body.grid.error(row, "a second table starts here, under another header; save each by itself")
         elif body.grid.commented[row]:
             if _is_comment(body, row, cells, first_cells):
-                body.skip(row, "of comment")
+                body.skip(row, COMMENT)
         elif not ordinary[row] and _is_remark(body, cells, last=row > last_with_numbers, in_footer=in_footer):
-            body.skip(row, "of remarks")
+            body.skip(row, REMARK)
 
 
 def _is_other_header(body: Body, cells: Sequence[str]) -> bool:

@@ -78,7 +78,10 @@ class UserTable:
 
     def values(self, name: str) -> np.ndarray:
         """Return `numbers` if the column `holds_numbers`, else `text`."""
-        return self.numbers(name) if self.holds_numbers(name) else self.text(name)
+        if not self.holds_numbers(name):
+            return self.text(name)
+        self.refuse_labels(name, np.ones(len(self.cells), bool))
+        return self.numbers(name)
 
     def holds_numbers(self, name: str) -> bool:
         """Return whether at least half of the cells that have a value are numbers, and none is a boolean."""
@@ -117,6 +120,15 @@ class UserTable:
         if (bad := rows & lacking).any():
             self.refuse(name, bad & self.fitting(name, ""), "is empty")
             self.refuse(name, bad, "is not a number" if numbers else "is an error value")
+
+    def refuse_labels(self, name: str, rows: np.ndarray) -> None:
+        """Refuse text among the `rows` of a column that `holds_numbers`, and say how to make it a column of labels."""
+        if (text := rows & np.isnan(self.numbers_or_nan(name))).any():
+            problem = (
+                "is not a number, as most of the column is: correct it, or, if the cells are labels, "
+                "start every one with a letter, as in G1, G2 and G2a"
+            )
+            self.refuse(name, text & ~self.fitting(name, NO_VALUE), problem)
 
     def refuse(self, name: str, bad: np.ndarray, problem: str) -> None:
         """Name the first cell of the mask, if there is one."""

@@ -22,11 +22,15 @@ class Table:
     """A level, then numbers. The output is the last but one, and None where the run failed."""
 
 
+def like_placeholder(number):
+    return "999" in str(number) or number in (-1, -9, -99, 1e6)
+
+
 @st.composite
 def tables(draw):
     names = draw(st.lists(st.sampled_from(NAMES), min_size=3, max_size=5, unique=True))
     scale = 10 ** draw(st.integers(0, 4))
-    number = st.integers(-(10**6), 10**7).filter(lambda whole: whole not in (-999, -9999, -99999))
+    number = st.integers(1 - 10**6, 10**7 - 1).filter(lambda whole: not like_placeholder(whole / scale))
     rows = []
     for position in range(draw(st.integers(3, 9))):
         row = [draw(st.sampled_from(LEVELS)), *(draw(number) / scale for _ in names)]

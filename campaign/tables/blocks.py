@@ -98,6 +98,8 @@ def _gist(text: str) -> str:
 
 def _subject(gist: str) -> str:
     """Return what a line such as `Material: Ti` or `Load 200 N` gives a value to, or "" for any other line."""
+    if fits(r"\w[\w-]*", gist):  # a bare name, such as PEEK
+        return "name"
     found = re.fullmatch(r"([^:=]+?) ?[:=].+", gist) or re.fullmatch(r"([^\W\d]+)(?: \S+){1,2}", gist)
     return found[1] if found and not fits(_ASIDE, found[1]) else ""
 

@@ -26,7 +26,8 @@ def find_placeholders(table: UserTable, name: str, runs: np.ndarray) -> np.ndarr
     """Return which of the `runs`, a mask, have a placeholder for an output. One that may be a result is an error."""
     numbers = table.numbers_or_nan(name)
     found = runs & (np.abs(numbers) >= _HUGE)
-    suspect = runs & pd.Series(numbers).isin(_NINES | _CODES | _PENALTIES).to_numpy()
+    suspect = runs & ((numbers <= -1) | (numbers >= 999))
+    suspect[suspect] = pd.Series(numbers[suspect]).isin(_NINES | _CODES | _PENALTIES)
     if not (found | suspect).any():
         return found
     results, repeats = np.unique(numbers[runs & ~found & ~suspect & np.isfinite(numbers)], return_counts=True)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 
 import numpy as np
-import pandas as pd
 
 from ... import names
 from .cells import FAILURE, NO_VALUE, NOT_RUN, fits, is_numeric
@@ -25,7 +24,7 @@ _MEASURE = r"[-+]?\d*[.,]\d*[1-9].*|[-+]?[\d.,]+[eE]-\d*[1-9]\d*|\d+[-/:]\d+.*"
 """A fraction, a date or a time, which shows that a column such as `error` or `finished` holds no status"""
 _ZERO = r"0(?:[.,]0*)?"
 _SAMPLE = 50
-"""The number of first cells that show whether a column of any other name speaks of runs"""
+"""The number of first cells that show what kind of values a column holds"""
 
 
 class Verdict(IntEnum):
@@ -69,14 +68,16 @@ def read_status(table: UserTable, name: str) -> Status | None:
     judge = next((judge for pattern, judge in _COLUMNS.items() if fits(pattern, words)), None)
     if judge in (None, _by_remark) and table.names.count(name) > 1:
         return None
+    first_cells = [str(cell) for cell in table.cells[table.name(name)].head(_SAMPLE)]
     if judge is None:
-        if not any(fits(f"{_SUCCESS}|{_STOPPED}", str(cell)) for cell in table.cells[name].head(_SAMPLE)):
+        if not any(fits(f"{_SUCCESS}|{_STOPPED}", cell) for cell in first_cells):
             return None
         judge = _by_remark
-    if judge is _by_remark or table.unit(name) or table.fitting(name, _MEASURE).mean() > 0.25:
+    measured = table.units.get(name) or 4 * sum(fits(_MEASURE, cell) for cell in first_cells) > len(first_cells)
+    if judge is _by_remark or measured:
         stopped = table.fitting(name, _STOPPED)
         return Status(table, name, np.where(stopped, Verdict.UNCLEAR, Verdict.DONE))
-    positions, cells = pd.factorize(table.text_or_blank(name))
+    positions, cells = table.distinct(name)
     if words == "state" and set(map(_by_success, cells)) <= {Verdict.UNCLEAR, Verdict.BLANK}:
         return None  # such as the state of healing
     return Status(table, name, _settle_blanks(np.array([judge(cell) for cell in cells])[positions]))

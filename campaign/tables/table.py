@@ -98,10 +98,15 @@ class UserTable:
 
     def text_or_blank(self, name: str) -> np.ndarray:
         """Return a column as strings, without the apostrophe that keeps a formula from running."""
+        positions, texts = self.distinct(name)
+        return np.array(texts, object)[positions]
+
+    def distinct(self, name: str) -> tuple[np.ndarray, list[str]]:
+        """Return each row's position in a list of the column's different texts, and that list."""
         encoded = self._texts(name).dictionary_encode()
         distinct = pc.replace_substring_regex(encoded.dictionary, "^'([=+@-])", r"\1")
         composed = [unicodedata.normalize("NFC", text) for text in distinct.to_pylist()]
-        return np.array(composed, object)[np.asarray(encoded.indices)]
+        return np.asarray(encoded.indices), composed
 
     def numbers_or_nan(self, name: str) -> np.ndarray:
         """Return a column as floats, with NaN where a cell is not a number."""

@@ -120,6 +120,7 @@ def test_an_unclear_status_does_not_matter_where_the_outputs_agree_with_it(stres
         f"Material: Ti\n{HEADER}{FIRST}Material: PEEK\n{SECOND}",
         f"# Material = Ti\n{HEADER}{FIRST}# Material = PEEK\n{SECOND}",
         f"Material,Ti\n{HEADER}{FIRST}Material,PEEK\n{HEADER}{SECOND}",
+        f"Ti\n{HEADER}{FIRST}\nPEEK\n{SECOND}",
         f"{HEADER}Ti,,\n{FIRST}PEEK,,\n{SECOND}",
         f"{HEADER}{FIRST}PEEK\n{HEADER}{SECOND}",
     ],

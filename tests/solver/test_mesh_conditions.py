@@ -198,7 +198,7 @@ def test_settings_that_are_ambiguous_or_have_no_effect_are_refused(tmp_path, cha
 
 
 def test_a_sizing_is_refused(tmp_path):
-    with pytest.raises(InputError, match="would have no effect"):
+    with pytest.raises(InputError, match="sizing has no effect"):
         bar_model(tmp_path, DECK).check(MeshSettings(sizing="paper"))
 
 

@@ -20,6 +20,7 @@ from .results_table import read_results
 from .rows import DONE, FAILED, HELD_OUT, LOADS, REJECTED, Rows
 from .space import infer_input, log_spaced
 from .store import Store
+from .tables.header import split_unit
 
 MOST_LEVELS = 50
 
@@ -132,14 +133,20 @@ def from_table(path: Path, inputs: Sequence[str], outputs: Sequence[str], group:
     # A group's role follows from the values in its first row, so that rows added elsewhere do not change it.
     labels = pd.Series(_labels(naming)).groupby(designs).transform("first").to_numpy(object)
     return Dataset(
-        tuple(replace(one, unit=table.units.get(one.name, "")) for one in described),
-        tuple(Target(name, table.units.get(name, "")) for name in table.outputs),
+        tuple(replace(one, unit=table.units.get(one.name, ""), short_name=_short(one.name)) for one in described),
+        tuple(Target(name, table.units.get(name, ""), short_name=_short(name)) for name in table.outputs),
         table.inputs | table.outputs,
         groups,
         hold_out_by_name(labels, seed),
         failed=_placed(described, table.failed),
         grouping=grouping,
     )
+
+
+def _short(heading: str) -> str:
+    """Return a heading without its unit, or nothing if it has none."""
+    name = split_unit(heading)[0]
+    return "" if name == heading else name
 
 
 def _labels(columns: Sequence[np.ndarray]) -> list[str]:

@@ -32,6 +32,8 @@ class Optimum:
     """The winners as `predict_table` gives them and, if solved, with `NAME_solved` and `holds_when_solved`"""
     front: pd.DataFrame
     """With several objectives, the Pareto front"""
+    remarks: list[str]
+    """Sentences on what limited the answer, such as a region where cases failed"""
 
     @property
     def ok(self) -> bool:
@@ -70,7 +72,8 @@ def optimize(
         best = best.join(pd.DataFrame(_solved(folder, search, best, workers, client, quiet)))
     write_table(best, folder / FOLDER / "best.csv")
     write_table(front, folder / FOLDER / "front.csv")
-    return Optimum(folder / FOLDER, surrogate, [one.name for one in search.free], search.concerned, best, front)
+    free = [one.name for one in search.free]
+    return Optimum(folder / FOLDER, surrogate, free, search.concerned, best, front, search.remarks)
 
 
 def _solved(

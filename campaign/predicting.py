@@ -10,7 +10,7 @@ import numpy as np
 from .. import names
 from ..errors import InputError
 from ..files import current
-from ..surrogate.data import Input, unused
+from ..surrogate.data import Input, by_full_name, unused
 from ..surrogate.surrogate import DESCRIPTION, Prediction, Surrogate
 from .edits import say_if_edited
 
@@ -72,12 +72,11 @@ def predict_table(
     from .tables import read_table
 
     surrogate = surrogate if isinstance(surrogate, Surrogate) else load(surrogate)
-    inputs = [one.name for one in surrogate.inputs]
-    designs: dict[str, Any] = names.lookup_keys("input", fixed or {}, inputs)
-    source = read_table(Path(table), inputs)
-    columns = names.pair(
-        f"column of {table}", inputs, (name for name in source.names if name not in surrogate.pipelines)
-    )
+    known = surrogate.input_names
+    designs = by_full_name("input", fixed or {}, known)
+    source = read_table(Path(table), known)
+    paired = names.pair(f"column of {table}", known, (name for name in source.names if name not in surrogate.pipelines))
+    columns = by_full_name("input", paired, known)
     for one in surrogate.inputs:
         if one.name in columns and one.name in designs:
             raise InputError(f"{one.name} is both a column of {table} and given as a value")

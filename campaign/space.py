@@ -9,6 +9,7 @@ from ..surrogate.data import FEWEST_NODES, Input
 from . import design as designs
 
 MOST_CHOICES = 20
+MOST_COUNTS = 12
 
 
 def describe_input(model: Model, name: str, axis: designs.Axis) -> dict[str, Any]:
@@ -35,15 +36,16 @@ def infer_input(name: str, values: np.ndarray) -> Input:
         return Input(name, levels=tuple(distinct), default=default)
     # Values that span two decades, and cluster at the low end, are learned by their logarithms.
     log = bool(distinct[0] > 0 and distinct[-1] > 100 * distinct[0] and np.median(distinct) < 0.2 * distinct[-1])
+    consecutive = len(distinct) <= MOST_COUNTS and distinct == [round(distinct[0]) + at for at in range(len(distinct))]
     return Input(
         name,
         limits=(distinct[0], distinct[-1]),
         log=log,
         default=default,
-        choices=tuple(distinct) if 1 < len(distinct) < FEWEST_NODES else (),
+        choices=tuple(distinct) if len(distinct) > 1 and (consecutive or len(distinct) < FEWEST_NODES) else (),
         log_spaced=log or log_spaced(values),
         # So few whole numbers in a row are taken for a count, such as 3, 4, 5 and 6 implants.
-        whole=distinct == [round(distinct[0]) + step for step in range(FEWEST_NODES)],
+        whole=consecutive and len(distinct) == FEWEST_NODES,
     )
 
 

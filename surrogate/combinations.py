@@ -1,10 +1,11 @@
 """Combinations of inputs that no case has, though each value is within its own range. It needs NumPy alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from .data import Columns
+from .data import Columns, Input
 
 Array = np.ndarray
 
@@ -52,6 +53,20 @@ class Tie:
 
     def __str__(self) -> str:
         return f"{self.name} follows from {' and '.join(self.sources)} in all the cases"
+
+
+def followers(ties: Sequence[Tie], inputs: Sequence[Input]) -> list[tuple[Input, Tie]]:
+    """Return those of the inputs that are tied and can take any value, each with its tie. Sources come first."""
+    ranges = {one.name: one for one in inputs if not (one.choices or one.whole)}
+    return [(ranges[tie.name], tie) for tie in reversed(ties) if tie.name in ranges]
+
+
+def tied(designs: Columns, following: Sequence[tuple[Input, Tie]]) -> dict[str, Array]:
+    """Return the designs with each of the `followers` moved onto its tie, as far as its limits allow."""
+    moved = dict(designs)
+    for one, tie in following:
+        moved[one.name] = tie.nearest(moved).clip(*one.limits)
+    return moved
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """The table that surrogates learn from."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -51,6 +52,8 @@ class Input:
     log_spaced: bool = False
     """Whether the cases are spread evenly in its logarithm."""
     whole: bool = False
+    short_name: str = ""
+    """The name without the unit that a table's heading had in it"""
 
     @property
     def discrete(self) -> bool:
@@ -103,6 +106,9 @@ class Input:
         try:
             numbers = np.array(values, float, ndmin=1)
         except (TypeError, ValueError) as error:
+            if isinstance(values, str):
+                hint = ": write it with a decimal point and no thousands separator" if "," in values else ""
+                raise InputError(f"{self.name} must be a number, not {values!r}{hint}") from None
             raise InputError(f"{self.name} must be a number ({error})") from None
         if self.log and self.origin and (beyond := (numbers - self.origin) * (self.limits[0] - self.origin) <= 0).any():
             side = "above" if self.limits[0] > self.origin else "below"
@@ -141,6 +147,24 @@ class Target:
     unit: str = ""
     load_power: int | None = None
     """The power of the load that it is proportional to, if any."""
+    short_name: str = ""
+    """As an input's"""
+
+
+def spellings(quantities: Sequence[Input | Target], others: Sequence[str] = ()) -> dict[str, str]:
+    """Return the name that each spelling stands for. A short name serves only where it can mean nothing else."""
+    full = [*(one.name for one in quantities), *others]
+    spelt = Counter(map(names.loosely, [*full, *(one.short_name for one in quantities)]))
+    short = {one.short_name: one.name for one in quantities if one.short_name}
+    return {name: name for name in full} | {own: short[own] for own in short if spelt[names.loosely(own)] == 1}
+
+
+def by_full_name(what: str, given: Mapping[str, Any], known: Mapping[str, str]) -> dict[str, Any]:
+    """Return the mapping under the names that its keys stand for, given their `spellings`."""
+    found = names.lookup_keys(what, given, known)
+    if twice := [key for key in found if known[key] != key and known[key] in found]:
+        raise InputError(f"{known[twice[0]]} is given twice, once as {twice[0]!r}")
+    return {known[key]: value for key, value in found.items()}
 
 
 @dataclass(frozen=True, eq=False)

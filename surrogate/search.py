@@ -1,5 +1,6 @@
 """Searching a surrogate for the best designs: a space-filling sample, then ever closer around the leaders."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,10 +10,11 @@ from scipy.stats import qmc
 
 from .. import names
 from ..errors import InputError, OsseoError
+from .combinations import followers, tied
 from .constraints import Constraint
-from .data import Input
+from .data import Input, Target, by_full_name, spellings
 from .surrogate import Prediction, Surrogate, interval_ends
-from .territory import RANGE, Finding
+from .territory import FAILURE, RANGE, Finding
 
 Array = np.ndarray
 
@@ -25,6 +27,8 @@ DISTINCT = 0.2
 """Designs count as different if they differ in a level, or by this share of some range."""
 LEAST_GAIN = 1e-3
 """On a front, a gain smaller than this share of an objective's spread earns no place."""
+NEARBY, MOST_OBSTACLES = 0.03, 3
+"""What keeps the winners from doing better is sought this share of each range around them, and so much is named."""
 
 
 class Search:
@@ -35,13 +39,15 @@ class Search:
     ) -> None:
         self.surrogate = surrogate
         usual = replace(surrogate, rejections=None).predict({one.name: one.usual for one in surrogate.inputs})
-        known = list(self._quantities(usual))
-        self.objectives = names.lookup_keys(QUANTITY, objectives, known)
+        quantities = self._quantities(usual)
+        named: list[Input | Target] = [*(one for one in surrogate.inputs if not one.levels), *surrogate.targets]
+        known = spellings(named, [name for name in quantities if all(name != one.name for one in named)])
+        self.objectives = by_full_name(QUANTITY, objectives, known)
         self.constraints = [
-            replace(one, name=names.lookup(QUANTITY, one.name, known)) for one in map(Constraint.parse, where)
+            replace(one, name=known[names.lookup(QUANTITY, one.name, known)]) for one in map(Constraint.parse, where)
         ]
         self.concerned = list(dict.fromkeys([*self.objectives, *(one.name for one in self.constraints)]))
-        self.space = self._space(names.lookup_keys("input", given, (one.name for one in surrogate.inputs)))
+        self.space = self._space(by_full_name("input", given, surrogate.input_names))
         self.free = [one for one in self.space if one.varies]
         if fixed := [one for one in self.space if one.name in self.concerned and not one.varies]:
             raise InputError(
@@ -60,6 +66,10 @@ class Search:
             if one.limits[0] > trained.limits[1] or one.limits[1] < trained.limits[0]
         ]
         """The inputs that were given no value within their trained range, so that the winners must be outside it"""
+        self.followers = followers(surrogate.territory.ties, self.free)
+        """The free inputs that follow from others in all the cases, and so in the search."""
+        self.remarks: list[str] = []
+        """After a run, sentences on what limited its answer"""
 
     def _space(self, given: Mapping[str, Any]) -> list[Input]:
         """Return the inputs as they are searched. The load stays at its usual value unless it is given or asked for."""
@@ -78,12 +88,11 @@ class Search:
         """The best few designs, and all that lead: with several objectives, the Pareto front."""
         random = np.random.default_rng(seed)
         shares = qmc.Sobol(len(self.free), rng=random).random(FIRST_SAMPLES)
-        self._refuse_constant_outputs(shares[:ROUND_SAMPLES])
+        everywhere = shares[:ROUND_SAMPLES]
+        self._refuse_constant_outputs(everywhere)
         for step in STEPS:
             leaders = shares[self._leaders(shares, top)]
-            strays = leaders[random.integers(len(leaders), size=ROUND_SAMPLES)]
-            moves = step * random.normal(size=strays.shape) * (random.random(strays.shape) < 0.5)
-            shares = np.vstack([leaders, (strays + moves).clip(0, 1)])
+            shares = np.vstack([leaders, _strays(leaders, step, random)])
         leaders = shares[self._leaders(shares, top)]
         costs, excess = self._judge(leaders)
         if np.isinf(excess[0]):
@@ -94,7 +103,34 @@ class Search:
             found = ", ".join(f"{one.name} {nearest[one.name][0]:.4g}" for one in self.constraints)
             raise OsseoError(f"no design meets the constraints throughout its intervals; the nearest has {found}")
         best = leaders[np.sort(_spread(costs, top))] if len(self.objectives) > 1 else leaders[:top]
+        winners = best if len(self.objectives) > 1 else best[:1]
+        self.remarks = [f"{tie}, and so it does in the search." for _, tie in self.followers]
+        self.remarks += self._obstacles(winners, np.vstack([_strays(winners, NEARBY, random), everywhere]))
         return self._predict(best), self._predict(leaders if len(self.objectives) > 1 else best)
+
+    def _obstacles(self, winners: Array, rivals: Array) -> list[str]:
+        """Return a sentence if designs that beat a winner were passed over as outside, or else none."""
+        answer = self._predict(rivals)
+        costs, excess = self._merits(answer)
+        beaten = self._merits(self._predict(winners))[0][:, None]
+        gain = (costs < beaten - LEAST_GAIN * costs.std(axis=0)).any(axis=2)
+        better = (excess == 0) & (gain & (costs <= beaten).all(axis=2)).any(axis=0)
+        blamed: dict[bytes, list[Finding]] = {}
+        for one in self._objections(answer):
+            if one.cause != RANGE and (one.mask & better).any():
+                blamed.setdefault(one.mask.tobytes(), []).append(one)
+        reasons = [
+            f"{' or '.join(one.name for one in own)} is in or near a region where cases failed or could not be built"
+            if own[0].cause == FAILURE
+            else str(own[0])
+            for own in blamed.values()
+        ]
+        if not reasons:
+            return []
+        return [
+            "The cases limit this answer. Better designs are predicted, but were passed over because "
+            f"{'; or '.join(reasons[:MOST_OBSTACLES])}. More cases there would show whether they are sound."
+        ]
 
     def _refuse_constant_outputs(self, shares: Array) -> None:
         outputs = replace(self.surrogate, rejections=None).predict(self._designs(shares)).outputs
@@ -107,8 +143,11 @@ class Search:
         designs = {one.name: one.at(np.zeros(len(shares))) for one in self.space}
         return designs | {one.name: one.at(own) for one, own in zip(self.free, shares.T, strict=True)}
 
+    def _tied_designs(self, shares: Array) -> dict[str, Array]:
+        return tied(self._designs(shares), self.followers)
+
     def _predict(self, shares: Array) -> Prediction:
-        return self.surrogate.predict(self._designs(shares), cautious=True)
+        return self.surrogate.predict(self._tied_designs(shares), cautious=True)
 
     def _quantities(self, answer: Prediction) -> dict[str, Array]:
         screening = {self.surrogate.own_name(name): values for name, values in answer.screening.items()}
@@ -119,12 +158,18 @@ class Search:
         return [one for one in answer.findings if not (one.cause == RANGE and one.name in self.extrapolated)]
 
     def _judge(self, shares: Array) -> tuple[Array, Array]:
-        """Costs (designs, objectives), and by how much the constraints fail at the worse end of the intervals.
+        """Return the designs' `_merits`, with an infinite excess for those outside the trained space."""
+        answer = self._predict(shares)
+        costs, excess = self._merits(answer)
+        for finding in self._objections(answer):
+            excess[finding.mask] = np.inf
+        return costs, excess
 
-        That is infinite for a design outside the trained space.
-        """
-        answer, rule, own_name = self._predict(shares), self.surrogate.rule, self.surrogate.own_name
-        values, excess = self._quantities(answer), np.zeros(len(shares))
+    def _merits(self, answer: Prediction) -> tuple[Array, Array]:
+        """Costs (designs, objectives), and by how much the constraints fail at the worse end of the intervals."""
+        values, rule, own_name = self._quantities(answer), self.surrogate.rule, self.surrogate.own_name
+        costs = np.column_stack([sign * values[name] for name, sign in self.objectives.items()])
+        excess = np.zeros(len(costs))
         for one in self.constraints:
             ends = answer.intervals.get(one.name, [values[one.name]])
             if rule and one.name == own_name("flag"):
@@ -132,9 +177,7 @@ class Search:
             elif one.name == own_name("largest_load"):
                 ends = [*ends, answer.screening["largest_load_cautious"]]
             excess += np.max([one.excess(end) for end in ends], axis=0)
-        for finding in self._objections(answer):
-            excess[finding.mask] = np.inf
-        return np.column_stack([sign * values[name] for name, sign in self.objectives.items()]), excess
+        return costs, excess
 
     def _leaders(self, shares: Array, top: int) -> Array:
         """Rows, the best first. While no design meets the constraints, those that come nearest."""
@@ -147,6 +190,8 @@ class Search:
             front = order[_undominated(costs[order])]
             return front[np.sort(_spread(costs[front], LEADERS))]
         places = np.column_stack([one.place(own) for one, own in zip(self.free, shares.T, strict=True)])
+        for one, _ in self.followers:
+            places[:, self.free.index(one)] = one.shares(self._tied_designs(shares)[one.name])
         leaders: list[int] = []
         while len(order) and len(leaders) < max(top, 20):
             leaders.append(order[0])
@@ -154,11 +199,32 @@ class Search:
         return np.array(leaders)
 
 
+def _strays(leaders: Array, step: float, random: np.random.Generator) -> Array:
+    """Return shares around the leaders, each moved in about half of its inputs."""
+    strays = leaders[random.integers(len(leaders), size=ROUND_SAMPLES)]
+    moves = step * random.normal(size=strays.shape) * (random.random(strays.shape) < 0.5)
+    return (strays + moves).clip(0, 1)
+
+
+def _refuse_thousands(one: Input, text: str) -> None:
+    """Refuse a list such as 1,500 that comes at least as near to the input's range if it is read as one number."""
+    if one.levels or not re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text.strip()):
+        return
+    readings = np.array([text.replace(",", ""), *text.split(",")], float)
+    misses = np.abs(np.arcsinh(readings) - np.arcsinh(readings.clip(*one.limits)))
+    if misses[0] <= misses[1:].max():
+        raise InputError(
+            f"{one.name}={text} could be one number or a list: "
+            f"write {text.replace(',', '')} for the number, or {text.replace(',', '.0,', 1)} for the list"
+        )
+
+
 def _narrow(one: Input, given: Any) -> Input:
     """To one value, to a list (`A,B` as text), or to a range (`LOW:HIGH`, or a dict of min and max)."""
     if given is None:
         return replace(one, levels=tuple(level for level in one.levels if level not in one.untrained))
     if isinstance(given, str) and names.find(one.name, given, one.levels) is None:
+        _refuse_thousands(one, given)
         ends = {side: end for side, end in zip(("min", "max"), given.split(":", 1), strict=False) if end}
         given = ends if ":" in given and not one.levels else names.rejoin(given.split(","), one.levels)
     if isinstance(given, Mapping) and not one.levels:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from .combinations import followers, tied
 from .data import Input
 from .pipeline import Pipeline, numeric
 from .surrogate import Surrogate
@@ -36,15 +37,19 @@ def response_curves(surrogate: Surrogate, seed: int) -> pd.DataFrame:
     `median` is of the designs' outputs, and `low` to `high` holds the middle 80% of them. `change` compares each design
     with itself at the input's middle value, as a ratio if the output is `relative` and else as a difference, and is the
     median of those. `change_low` and `change_high` are the same of the ends of the prediction intervals.
+    An input that follows from others moves with them, and has no curve of its own.
     """
     inputs = surrogate.inputs
     varied = list(dict.fromkeys(one for pipeline in surrogate.pipelines.values() for one in _varied(inputs, pipeline)))
     spread = _designs(inputs, varied, stats.qmc.Sobol(len(varied), rng=seed).random(CURVE_DESIGNS).T)
-    tables = []
+    following, tables = followers(surrogate.territory.ties, inputs), []
     for one in varied:
+        if any(one is follower for follower, _ in following):
+            continue
         values = _curve_values(one)
         designs = {name: np.tile(column, len(values)) for name, column in spread.items()}
         designs[one.name] = values.repeat(CURVE_DESIGNS)
+        designs = tied(designs, following)
         answer = surrogate.predict({own.name: own.spelt(designs[own.name]) for own in inputs})
         shown, compared = _comparable(inside(answer.findings, len(values) * CURVE_DESIGNS).reshape(len(values), -1))
         if not compared.any():

@@ -23,7 +23,7 @@ MOST_SKIPPED = 3
 """Near-copies are sought across at most this many inputs whose levels scatter."""
 COMPARED_POINTS, MOST_COMPARED_INPUTS = 300, 8
 """The radius of near-copies is judged on this many rows, and they are sought in this many inputs."""
-MOST_OWN_LOADS, MOST_SEARCHED_ROWS = 2, 20_000
+MOST_OWN_LOADS, MOST_SEARCHED_ROWS = 2, 5000
 """Near-copies may differ freely in this many inputs, which are sought in tables of up to so many rows."""
 
 

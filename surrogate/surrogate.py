@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .. import names
 from ..errors import InputError
 from . import saving
-from .data import Columns, Input, Target, find_input, unused
+from .data import Columns, Input, Target, by_full_name, find_input, spellings, unused
 from .flags import Rule
 from .intervals import Factor, Interval, at_nodes
 from .pipeline import Pipeline, encode
@@ -75,6 +75,12 @@ class Surrogate:
         """Return what a quantity of ours, such as `flag`, is called beside the user's inputs and outputs."""
         return unused(name, [*(one.name for one in self.inputs), *self.pipelines])
 
+    @cached_property
+    def input_names(self) -> dict[str, str]:
+        """The input that each spelling stands for."""
+        every = spellings([*self.inputs, *self.targets])
+        return {spelling: name for spelling, name in every.items() if name not in self.pipelines}
+
     @property
     def exact_in_load(self) -> bool:
         return all(pipeline.transform.scale for pipeline in self.pipelines.values())
@@ -84,7 +90,7 @@ class Surrogate:
 
         If `cautious`, the uncertain edge of a region where cases failed is outside too.
         """
-        given = names.lookup_keys("input", designs, (one.name for one in self.inputs))
+        given = by_full_name("input", designs, self.input_names)
         numbers = {
             one.name: one.numbers(given.get(one.name, one.default), one.name == self.scale) for one in self.inputs
         }

@@ -135,4 +135,6 @@ def optimize(
         workers=workers,
     )
     print(found.best.to_json(orient="records", double_precision=15, indent=1) if json else surrogates.optimum(found))
+    if json and found.remarks:
+        print("\n".join(found.remarks), file=sys.stderr)
     return int(not found.ok)

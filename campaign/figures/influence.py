@@ -39,12 +39,23 @@ def response_curves(curves: pd.DataFrame) -> Figure:
         changes = changes.div(largest.where(largest > 1e-12, 1), axis=0)
     effects = changes["change"].groupby([curves["input"], curves["output"]]).std().fillna(0)
     order = effects.groupby("input").max().nlargest(12).index
+    outputs = curves["output"].unique()
+    # Each line is thinner than those under it, so that outputs with the same curve all show.
+    widths = dict(zip(outputs, np.linspace(1.2, min(1.6 * len(outputs), 6), len(outputs))[::-1], strict=True))
     figure, axes = panels(list(order))
     for panel, name in zip(axes, order, strict=True):
         for output, own in curves[curves["input"] == name].groupby("output", sort=False):
+            width = widths[output]
             named, (change, low, high) = (own["level"] != "").any(), changes.loc[own.index].to_numpy().T
             along, dotted = own["level" if named else "value"], named or len(own) < FEWEST_NODES
-            (line,) = panel.plot(along, change, "o:" if dotted else "-", markersize=4, label=output)
+            (line,) = panel.plot(
+                along,
+                change,
+                "o:" if dotted else "-",
+                linewidth=1.2 if dotted else width,
+                markersize=2 + 2 * width,
+                label=output,
+            )
             if dotted:
                 panel.vlines(along, low, high, color=line.get_color(), alpha=0.3, linewidth=4)
             else:

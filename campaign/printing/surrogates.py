@@ -108,6 +108,7 @@ def optimum(found: "Optimum") -> str:
     parts.append(table(header, zip(*columns, strict=True)))
     if len(found.front) > len(best):
         parts.append(f"These are spread along a Pareto front of {len(found.front):,} designs.")
+    parts += found.remarks
     if surrogate.remark:
         parts.append(surrogate.remark)
     if surrogate.own_name("flag") in header:

@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from formulas import cross, dataset, formula, levels, sample, seeds, trained
+from formulas import cross, dataset, formula, levels, sample, seeds, surrogate_of, trained
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from osseo.surrogate.layout import Layout
 from osseo.surrogate.pipeline import numeric
+from osseo.surrogate.search import Search
+from osseo.surrogate.sensitivity import response_curves
 from osseo.surrogate.surrogate import Surrogate
 from osseo.surrogate.territory import inside
 
@@ -102,3 +104,31 @@ def test_an_optimisers_history_reports_the_error_of_designs_anywhere_in_its_terr
         coverages.append(np.mean(((low <= true) & (true <= high))[kept]))
     assert 0.5 < np.exp(np.log(ratios).mean()) < 2
     assert np.mean(coverages) > 0.8
+
+
+def test_a_search_follows_a_tie(tmp_path):
+    cases = sample(np.random.default_rng(0), 50).assign(a=lambda t: t["a"] - 1, e=lambda t: t["a"] * t["b"])
+    search = Search(surrogate_of(tmp_path, cases, lambda t: 3 + t["a"] - 2 * t["e"] + t["c"]), {}, {"y": 1}, [])
+    best = search.run(3)[0].inputs
+    assert best["e"] == pytest.approx(best["a"] * best["b"], abs=0.01)
+    assert search.remarks[0].startswith("e follows from a and b")
+
+
+def test_a_search_says_when_an_untested_region_limits_it(tmp_path):
+    cases = sample(np.random.default_rng(0), 60).assign(bar=["Ti", "PEEK"] * 30)
+    cases.loc[cases["bar"] == "PEEK", "a"] = np.linspace(1.5, 2, 30)
+    surrogate = surrogate_of(tmp_path, cases, lambda t: t["a"] + t["b"] + t["c"])
+    limited, free = (Search(surrogate, {"bar": bar, "b": 1.5, "c": 1.5}, {"y": 1}, []) for bar in ("PEEK", "Ti"))
+    assert limited.run(1)[0].inputs["a"] == pytest.approx(1.5, abs=0.05)
+    assert "no case has a below 1.49" in limited.remarks[0]
+    assert free.run(1)[0].inputs["a"] == pytest.approx(1, abs=0.05)
+    assert not free.remarks
+
+
+def test_a_response_curve_takes_a_tied_input_along(tmp_path):
+    cases = sample(np.random.default_rng(0), 40).assign(e=lambda t: 2.5 * t["a"])
+    curves = response_curves(surrogate_of(tmp_path, cases, lambda t: t["a"] * t["e"] * t["b"]), 0)
+    assert set(curves["input"]) == set("abc")
+    values, change = curves.query("input == 'a'")[["value", "change"]].to_numpy().T
+    assert len(values) > 10
+    assert change / change[0] == pytest.approx((values / values[0]) ** 2, rel=0.02)

@@ -45,5 +45,5 @@ def test_equal_models_and_a_lone_one():
 
 def test_correlations_are_spearmans_over_every_load():
     data = beams(20)
-    matrix, rows = correlations(data, 0).set_index("/"), data.expanded().columns
+    matrix, rows = correlations(data, 0).set_index("column"), data.expanded().columns
     assert matrix.loc["load", "stress"] == pytest.approx(stats.spearmanr(rows["load"], rows["stress"]).statistic)

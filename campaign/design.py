@@ -178,6 +178,8 @@ def _read_columns(model: Model, table: UserTable) -> dict[str, np.ndarray]:
 def _sample(axes: Mapping[str, Axis], section: DesignSection) -> dict[str, np.ndarray]:
     from scipy.stats import qmc
 
+    if section.cases is None:
+        raise InputError(f'design.cases is missing: a {section.method} design needs a count, unlike method = "grid"')
     batches = section.cases if isinstance(section.cases, list) else [section.cases]
     if not batches or not all(type(count) is int and count > 0 for count in batches):
         raise InputError(f"design.cases should be a positive whole number, or a list of them, not {section.cases!r}")

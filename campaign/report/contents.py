@@ -52,9 +52,9 @@ def answer(material: Material) -> Blocks:
                     f"Cases that {'were rejected as unbuildable' if name == 'rejected' else 'failed'}, by cause.",
                 )
         if len(large := beyond_linear_cases(material.store)):
-            yield Alert(f"At their highest load, {len(large):,} cases are {TOO_LARGE}. Do not rely on their numbers.")
-            yield material.new(
-                "beyond_linear", large, "Those cases. An exported table marks their rows in beyond_linear."
+            yield Alert(
+                f"At their highest load, {len(large):,} cases are {TOO_LARGE}. Do not rely on their numbers there. "
+                "They are listed with the solver's checks."
             )
     elif metrics:
         yield f"{metrics['source']}, {metrics['cases']:,} rows of results."

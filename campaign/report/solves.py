@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...solver import fields
+from ..deformations import beyond_linear_cases
 from ..figures import field, inputs
 from ..figures.validation import parity
 from ..printing import cell
@@ -33,7 +34,8 @@ def pictures(material: Material) -> Blocks:
     titles = {"typical": "The median case", "worst": "The worst case" if worse else "The case of the highest value"}
     for kind, row in {"typical": order[(len(order) - 1) // 2], "worst": order[-1]}.items():
         if fields.read_if_whole(path := field_files(material.folder, cases["case_id"][row])[0]):
-            design = ", ".join(f"{name} {cell(cases[name].item(row))}" for name in shown)
+            values = {name: cell(cases[name].item(row)) for name in shown}
+            design = ", ".join(f"{name} {value}" for name, value in values.items() if value not in ("", "-"))
             value = f"{output} {cell(float(cases[output][row]))} {cases.labels[output].get('units', '')}".strip()
             caption = f"{titles[kind]}, with {value}: {design} ({cases['case_id'][row]})."
             yield Figure(f"{kind}_case", caption, partial(field.mesh_and_stress, path))
@@ -99,6 +101,9 @@ def checks(material: Material) -> Blocks:
         f"All {len(cases):,} cases passed: a relative residual of at most 1e-8, and reactions within 1e-6 % "
         "of the load."
     )
+    if material.store and len(large := beyond_linear_cases(material.store)):
+        caption = "Cases that are too large for linear theory. An exported table marks their rows in beyond_linear."
+        yield material.new("beyond_linear", large, caption)
     names = [*cases.named("check"), "iterations", *cases.named("timing")]
     methods = ", ".join(f"{name} for {count:,}" for name, count in pd.Series(cases["method"]).value_counts().items())
     yield material.new(

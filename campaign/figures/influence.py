@@ -1,5 +1,7 @@
 """What drives each output."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -8,6 +10,8 @@ from ...surrogate.data import FEWEST_NODES
 from . import legend, panels, plain_log
 
 MOST_INPUTS = 10
+_DASHES = ((1, 0), (5, 2), (1, 1.5), (5, 1.5, 1, 1.5), (2.5, 2.5))
+_MARKERS = "os^Dv<>"
 
 
 def shares(table: pd.DataFrame, columns: dict[str, str], label: str) -> Figure:
@@ -40,22 +44,16 @@ def response_curves(curves: pd.DataFrame) -> Figure:
     effects = changes["change"].groupby([curves["input"], curves["output"]]).std().fillna(0)
     order = effects.groupby("input").max().nlargest(12).index
     outputs = curves["output"].unique()
-    # Each line is thinner than those under it, so that outputs with the same curve all show.
-    widths = dict(zip(outputs, np.linspace(1.2, min(1.6 * len(outputs), 6), len(outputs))[::-1], strict=True))
+    # Each output has its own dashes and hollow marker, so that outputs with the same curve all show.
+    styles = dict(zip(outputs, zip(cycle(_DASHES), cycle(_MARKERS)), strict=False))
     figure, axes = panels(list(order))
     for panel, name in zip(axes, order, strict=True):
         for output, own in curves[curves["input"] == name].groupby("output", sort=False):
-            width = widths[output]
+            dashes, marker = styles[output]
             named, (change, low, high) = (own["level"] != "").any(), changes.loc[own.index].to_numpy().T
             along, dotted = own["level" if named else "value"], named or len(own) < FEWEST_NODES
-            (line,) = panel.plot(
-                along,
-                change,
-                "o:" if dotted else "-",
-                linewidth=1.2 if dotted else width,
-                markersize=2 + 2 * width,
-                label=output,
-            )
+            style = {"linestyle": ":", "marker": marker} if dotted else {"dashes": dashes}
+            (line,) = panel.plot(along, change, linewidth=1.4, fillstyle="none", label=output, **style)
             if dotted:
                 panel.vlines(along, low, high, color=line.get_color(), alpha=0.3, linewidth=4)
             else:

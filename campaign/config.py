@@ -178,10 +178,12 @@ class _Site(Section):
     cluster: ClusterSettings = ClusterSettings()
 
 
-def read_config(path: Path) -> Config:
-    """The campaign file, with the site's `[cluster]` settings wherever it has none of its own."""
+def read_config(path: Path, cluster: ClusterSettings | None = None) -> Config:
+    """The campaign file, with the site's `[cluster]` settings wherever it has none of its own, or with these."""
     content = _read_toml(path)
-    if isinstance(own := content.get("cluster", {}), dict):
+    if cluster:
+        content["cluster"] = cluster
+    elif isinstance(own := content.get("cluster", {}), dict):
         content["cluster"] = site_settings().model_dump(exclude_unset=True) | own
     return validate(Config, content, f"{path}: ")
 

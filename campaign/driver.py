@@ -14,43 +14,39 @@ from typing import TYPE_CHECKING, Any
 
 import psutil
 
+from ..cluster import batch
 from ..errors import InputError, OsseoError
 from ..files import replacing
+from .ownership import SUBMITTED
 from .progress import Progress
 
 if TYPE_CHECKING:
+    from ..cluster.layout import Layout
     from ..cluster.pool import Pool
     from ..cluster.settings import ClusterSettings
 
 LOCK, HEARTBEAT, CANCEL = ".lock", ".driver.json", ".cancel"
-SLURM_MARK = ".slurm"
-"""Present once a campaign has had jobs"""
+STARTED = "The driver starts"
+"""Begins each run in a submitted driver's log"""
 BEAT_SECONDS, SILENCE_SECONDS = 2.0, 90.0
 """A driver on another node counts as dead after this much silence, which allows for NFS caches."""
 OUR_NAMES = (
     *("results.zarr", "fields", "surrogate", "figures", "tables", "optimize", "work", "report.html"),
-    *("adaptive.json", ".inputs.json", ".stages", ".report", ".keys", LOCK, HEARTBEAT, CANCEL, SLURM_MARK),
+    *("adaptive.json", ".inputs.json", ".stages", ".report", ".keys", LOCK, HEARTBEAT, CANCEL, batch.MARK, SUBMITTED),
 )
 
 
 class Driver:
-    def __init__(
-        self, folder: Path, progress: Progress, cluster: "ClusterSettings", client: Any, stack: ExitStack
-    ) -> None:
-        self.folder, self.progress = folder, progress
-        self._cluster, self._client, self._stack = cluster, client, stack
+    def __init__(self, folder: Path, progress: Progress, start_workers: Callable[[], "Pool"]) -> None:
+        self.folder, self.progress, self._start_workers = folder, progress, start_workers
+        self.on_reading: Callable[[Path], None] = lambda _: None
+        """Is told of each undeclared file that the model turns out to read, and may refuse it"""
         self._pool: Pool | None = None
 
     def pool(self) -> "Pool":
         """Workers start when they are first needed, so a run with nothing to do starts none."""
         if self._pool is None:
-            from ..cluster.connect import open_pool
-
-            if self._cluster.kind == "slurm":
-                (self.folder / SLURM_MARK).touch()
-            self._pool = self._stack.enter_context(
-                open_pool(self._cluster, self.folder, self._client, self.progress.note)
-            )
+            self._pool = self._start_workers()
             self._pool.tend = partial(self._unless_cancelled, self._pool.tend)
         return self._pool
 
@@ -71,15 +67,24 @@ class Driver:
 
 
 @contextmanager
-def driving(folder: Path, cluster: "ClusterSettings", client: Any = None, quiet: bool = False) -> Iterator[Driver]:
+def driving(
+    folder: Path, cluster: "ClusterSettings", client: Any = None, quiet: bool = False, layout: "Layout | None" = None
+) -> Iterator[Driver]:
+    """`layout` is that of a submitted campaign."""
     folder = folder.resolve()
     claim(folder)
+
+    def start_workers() -> "Pool":
+        from ..cluster.connect import open_pool
+
+        return stack.enter_context(open_pool(cluster, folder, client, progress.note, layout))
+
     with ExitStack() as stack:
         stack.enter_context(_locked(folder))
         (folder / CANCEL).unlink(missing_ok=True)
         progress = stack.enter_context(Progress(quiet))
-        stack.enter_context(_beating(folder, progress))
-        yield Driver(folder, progress, cluster, client, stack)
+        stack.enter_context(_beating(folder, progress, submitted=layout is not None))
+        yield Driver(folder, progress, start_workers)
 
 
 def check_folder(folder: Path) -> None:
@@ -128,9 +133,9 @@ def _locked(folder: Path) -> Iterator[None]:
         except BlockingIOError:
             raise busy(folder) from None
         except OSError:  # some mounts have no locks
-            if heartbeat(folder):
+            if (beat := heartbeat(folder)) and beat["host"] == socket.gethostname():
                 raise busy(folder) from None
-        # Some Lustre mounts keep locks per node, so listen for a driver on another.
+        # Others keep their locks per node, so listen for a driver on another.
         if (beat := heartbeat(folder)) and beat["host"] != socket.gethostname():
             time.sleep(3 * BEAT_SECONDS)
             if heartbeat(folder) not in (beat, None):
@@ -139,13 +144,13 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _beating(folder: Path, progress: Progress) -> Iterator[None]:
+def _beating(folder: Path, progress: Progress, submitted: bool) -> Iterator[None]:
     stop = threading.Event()
     me = {
         "host": socket.gethostname(),
         "pid": os.getpid(),
         "born": psutil.Process().create_time(),
-        "job": os.environ.get("SLURM_JOB_ID"),
+        "submitted": submitted,
     }
 
     def beat() -> None:

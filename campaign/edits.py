@@ -9,6 +9,7 @@ from pathlib import Path
 from ..files import replacing
 from ..notes import say
 from ..solver.user.hashing import content_hash, files_in
+from .ownership import original
 
 FILE = ".inputs.json"
 
@@ -17,7 +18,7 @@ def remember(folder: Path, paths: Iterable[Path]) -> None:
     """Keep the time and hash of each file that the results come from."""
     files = [file for path in paths for file in files_in(path)]
     text = json.dumps(
-        {os.path.relpath(file, folder): [file.stat().st_mtime_ns, content_hash(file).hex()] for file in files}
+        {os.path.relpath(original(file), folder): [file.stat().st_mtime_ns, content_hash(file).hex()] for file in files}
     )
     if not ((folder / FILE).exists() and (folder / FILE).read_bytes() == text.encode()):
         with replacing(folder / FILE) as temporary:

@@ -1,6 +1,7 @@
 """What running a user's model has shown of it: the files that it reads, and whether its load levels are multiples."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from ..files import current, replacing
 from ..solver.model import Model
 from ..solver.user.hashing import short_hash
 from ..solver.user.watch import MISSING, ON_PATH, VARIABLE, changed, hash_now
+from .ownership import original
 from .store import FINDINGS, NAME
 
 
@@ -23,6 +25,7 @@ class Findings:
     def __init__(self, folder: Path | None, model: Model) -> None:
         self._store, self._home = folder and folder.absolute() / NAME, model.home or Path()
         self._key = f"{model.name} {model.version}"
+        self.declared_version = model.version
         own = self._read().get(self._key, {})
         self.scaling_fault: str = own.get("scaling_fault", "")
         self._first_hashes: dict[str, str] = own.get("files", {})
@@ -37,7 +40,8 @@ class Findings:
     def note_files(self, files_read: Mapping[str, str]) -> None:
         """Keep the files that a worker has read. Raises if one is not as it was when the run began."""
         count = len(self._first_hashes)
-        for key, found in files_read.items():
+        for name, found in files_read.items():
+            key = self._key_of(name)
             if key not in self._hashes:
                 now = hash_now(self._home, key)
                 # A file or program that only the workers have cannot be checked before the next run.
@@ -55,6 +59,13 @@ class Findings:
                 raise changed(key)
         if len(self._first_hashes) > count:
             self._save()
+
+    def _key_of(self, name: str) -> str:
+        """A model that runs from a submitted copy must leave the findings that its original would."""
+        home = original(self._home)
+        if home == self._home or name.startswith((ON_PATH, VARIABLE)):
+            return name
+        return os.path.relpath(original(Path(os.path.normpath(self._home / name))), home)
 
     def check_files(self) -> None:
         """Raise if a file has changed since the run began."""

@@ -9,6 +9,16 @@ from ..errors import InputError
 from ..files import replacing
 from ..solver.user.hashing import content_hash, short_hash
 
+SUBMITTED = ".submitted"
+COPIES = f"{SUBMITTED}/files"
+"""In a campaign folder, the copies of a submitted campaign's files, each under its whole path"""
+
+
+def original(path: Path) -> Path:
+    """Return the user's own file for a submitted copy, and any other path as it is."""
+    _, copied, rest = f"{path}/".partition(f"/{COPIES}/")
+    return Path("/", rest) if copied else path
+
 
 @contextmanager
 def own_file(path: Path, overwrite: bool = False) -> Iterator[None]:
@@ -34,6 +44,7 @@ def own_file(path: Path, overwrite: bool = False) -> Iterator[None]:
 
 def is_another_file(recorded: Path, source: Path) -> bool:
     """Whether a folder's results come from a file that is still there, and is not `source` under an earlier name."""
+    recorded, source = original(recorded.resolve()), original(source.resolve())
     return recorded.exists() and source.exists() and not recorded.samefile(source)
 
 

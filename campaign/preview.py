@@ -1,15 +1,22 @@
 """A dry run: what a campaign would do and cost. It writes nothing and starts no job."""
 
+import math
+import os
+import shutil
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from ..cluster import batch
-from ..cluster.settings import KEYS
-from ..errors import OsseoError
+from ..cluster.layout import Layout, fit
+from ..cluster.settings import seconds
+from ..errors import InputError, OsseoError
+from ..solver.linear import methods
 from ..solver.model import Case
+from .job_preview import described, job_scripts, remarks_on
 from .plan import Plan, buildable
 from .reconcile import read_all, reconcile, to_do
 from .rows import CASES, DONE, MESH_CHECKS, Rows
@@ -17,7 +24,7 @@ from .simulate import mesh_settings, open_existing
 from .single import solve_case
 from .stages import TablePlan, check, output_folder
 from .store import rereading
-from .submitting import submit_script
+from .submitting import checked_layout
 
 GROWTH = 2.6
 """Time and disk go as the size factor to this negative power."""
@@ -38,6 +45,20 @@ class Preview:
     """What the estimates come from"""
     scripts: dict[str, str]
     """Job scripts by role"""
+    jobs: dict[str, str]
+    """What each role asks SLURM for, in words"""
+    remarks: list[str]
+    """What will not stop the campaign from starting, but is worth changing or knowing"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of one case"""
+
+    seconds: float | None = 0.0
+    disk_bytes: float = 0.0
+    basis: str = "nothing is left to solve"
+    nodes: float = 0.0
 
 
 def dry_run(
@@ -51,27 +72,58 @@ def dry_run(
     """Validate a campaign, and estimate what is left of it. `submitted` adds the driver's job script."""
     folder = output_folder(file, out)
     plan = check(Path(file), folder, workers=workers)
+    _require_writable(folder)
+    layout = _layout(plan, folder.resolve(), submitted)
+    scripts, jobs = job_scripts(layout, folder.resolve()) if layout else {}, described(layout) if layout else {}
+    remarks = remarks_on(layout, folder.resolve()) if layout else []
     if isinstance(plan, TablePlan):
-        return Preview(
-            folder,
-            len(plan.data),
-            0,
-            0,
-            0,
-            0,
-            "nothing is left to solve",
-            _scripts(plan, Path(file), folder.resolve(), submitted),
-        )
+        return Preview(folder, len(plan.data), 0, 0, 0, 0, Cost().basis, scripts, jobs, remarks)
     groups = reconcile(plan, _stored_groups(folder), retry_failed)
     wanted, cases = to_do(plan, groups, folder), groups[CASES]
     pending, checks = wanted[CASES], groups[MESH_CHECKS].take(wanted[MESH_CHECKS]) if MESH_CHECKS in groups else Rows()
-    seconds, size, basis = _cost(plan, cases) if len(pending) + len(checks) else (0.0, 0.0, "nothing is left to solve")
-    work = len(pending) + (np.sum((cases["size_factor"][0] / checks["size_factor"]) ** GROWTH) if len(checks) else 0)
-    hours = None if seconds is None else float(work * seconds / 3600)
-    scripts = _scripts(plan, Path(file), folder.resolve(), submitted)
-    return Preview(
-        folder, len(cases), len(pending), len(checks), hours, len(pending) * (size + STORE_BYTES), basis, scripts
-    )
+    cost = _cost(plan, cases) if len(pending) + len(checks) else Cost()
+    finer = (cases["size_factor"][0] / checks["size_factor"]) ** GROWTH if len(checks) else np.zeros(0)
+    hours = None if cost.seconds is None else float((len(pending) + finer.sum()) * cost.seconds / 3600)
+    disk = len(pending) * (cost.disk_bytes + STORE_BYTES)
+    if disk > (free := shutil.disk_usage(_existing(folder)).free):
+        remarks.append(f"Only {free / 1e9:.3g} GB are free there. Choose another --out, or set fields.hdf5 = false.")
+    if layout:
+        remarks += _too_small(layout, plan, cost, finer.max(initial=1))
+    return Preview(folder, len(cases), len(pending), len(checks), hours, disk, cost.basis, scripts, jobs, remarks)
+
+
+def _layout(plan: Plan | TablePlan, folder: Path, submitted: bool) -> Layout | None:
+    cluster = plan.config.cluster
+    if submitted:
+        return checked_layout(plan, folder, ask=batch.available())
+    if cluster.kind == "slurm" and not cluster.scheduler:
+        return fit(cluster, folder, submitted=False, ask=batch.available())
+    return None
+
+
+def _too_small(layout: Layout, plan: Plan, cost: Cost, growth: float) -> Iterator[str]:
+    """Yield advice where the largest case, which takes `growth` times an ordinary one, may not fit in a job."""
+    settings, cores = layout.settings, layout.worker.cores
+    longest = growth * (cost.seconds or 0)
+    for key, limit in {"walltime": 60 * layout.worker.minutes, "case_timeout": seconds(settings.case_timeout)}.items():
+        if longest > limit:
+            yield f"A case may take {longest / 60:.0f} min. Raise cluster.{key}."
+    method = methods.choose(plan.config.solver.method, growth * cost.nodes, True, math.inf)
+    needed = methods.memory_needed(method, growth * cost.nodes, plan.config.mesh.element == "tet10")
+    if cost.nodes and not settings.case_memory and needed > layout.case_bytes:
+        yield (
+            f"The largest case needs about {needed / 1e9:.1f} GB, and each gets {layout.case_bytes / 1e9:.1f}. "
+            f'Set cluster.memory = "{math.ceil(1.2 * cores * needed / 2**30)}GB", or give the job fewer cores.'
+        )
+
+
+def _require_writable(folder: Path) -> None:
+    if not os.access(_existing(folder), os.W_OK | os.X_OK):
+        raise InputError(f"you may not write in {_existing(folder)}: choose another folder with --out")
+
+
+def _existing(folder: Path) -> Path:
+    return next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
 
 
 @rereading
@@ -79,19 +131,19 @@ def _stored_groups(folder: Path) -> dict[str, Rows]:
     return read_all(open_existing(folder, sweep=False))
 
 
-def _cost(plan: Plan, cases: Rows) -> tuple[float | None, float, str]:
-    """Seconds and bytes of fields per case, and where they come from."""
+def _cost(plan: Plan, cases: Rows) -> Cost:
     keep = plan.config.fields.hdf5 * (1 + 4 / 3 * plan.config.fields.vtu)  # VTU is base64
     done = cases.with_status(DONE)
     if len(done) and (solved := done["seconds_solve"] > 0).any():
-        seconds = np.sum([done[name][solved] for name in done.named("timing")], axis=0).mean()
-        return (
-            seconds,
+        mean_seconds = np.sum([done[name][solved] for name in done.named("timing")], axis=0).mean()
+        return Cost(
+            mean_seconds,
             keep and np.nan_to_num(done.columns.get("field_bytes", 0)).mean() * keep,
             f"the {len(done):,} cases that are done",
+            np.nan_to_num(done.columns.get("nodes", 0)).max(),
         )
     if not plan.model.has_fields or (row := next(buildable(plan.model, cases), None)) is None:
-        return None, 0, "a dry run does not call your model; once some cases are done, it estimates from those"
+        return Cost(None, 0, "a dry run does not call your model; once some cases are done, it estimates from those")
     first = cases.take(np.array([row]))
     mesh = mesh_settings(first)[0]
     with tempfile.TemporaryDirectory() as scratch:
@@ -100,23 +152,11 @@ def _cost(plan: Plan, cases: Rows) -> tuple[float | None, float, str]:
             for factor in (plan.model.sweep[0], max(mesh.size_factor, 1)):  # the first only loads the solver
                 trial = solve_case(plan.model, case, replace(mesh, size_factor=factor), threads=1)
         except OsseoError as error:
-            return None, 0, f"a trial case does not run on this machine: {error}"
+            return Cost(None, 0, f"a trial case does not run on this machine: {error}")
         growth = max(1, mesh.size_factor**-GROWTH)
-        return (
+        return Cost(
             growth * sum(trial.seconds.values()),
             growth * keep * file.stat().st_size,
             "one trial case on this machine",
+            growth * trial.mesh["nodes"],
         )
-
-
-def _scripts(plan: Plan | TablePlan, file: Path, folder: Path, submitted: bool) -> dict[str, str]:
-    cluster, scripts = plan.config.cluster, {}
-    if submitted or cluster.single_allocation:
-        scripts["driver"] = submit_script(cluster, file, folder)
-    if cluster.kind == "slurm" and not cluster.single_allocation and not cluster.scheduler:
-        from ..cluster.scripts import worker_job
-
-        scripts["worker"] = worker_job(cluster, folder, "tls://DRIVER:PORT", "worker-NAME", folder / KEYS).job_script()
-    for script in scripts.values() if batch.available() else ():
-        batch.call("sbatch", "--test-only", script=script)
-    return scripts

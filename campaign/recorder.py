@@ -2,7 +2,9 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -37,8 +39,9 @@ _KINDS = {
 
 
 class Recorder:
-    def __init__(self, store: Store, groups: Groups, plan: Plan) -> None:
+    def __init__(self, store: Store, groups: Groups, plan: Plan, on_reading: Callable[[Path], None]) -> None:
         self.store, self.groups, self.findings = store, groups, plan.findings
+        self.on_reading, self.home = on_reading, plan.model.home or plan.home
         self.declared = {output.name: output for output in plan.model.outputs}
         self.has_fields = plan.model.has_fields
         self.highest_factors = deformations.highest_factors(groups, plan.model.scale)
@@ -54,6 +57,8 @@ class Recorder:
         if isinstance(record, Failure):
             record = {"outputs": {}, "error_cause": record.cause}
         if "files_read" in record:
+            for name in record["files_read"]:
+                self.on_reading(self.home / name)
             self.findings.note_files(record.pop("files_read"))
         if "scaling_fault" in record and not self.store.attrs["sweep"]:
             raise self.findings.note_scaling_fault(record["scaling_fault"])

@@ -23,7 +23,7 @@ from . import edits, surrogate_folder
 from . import store as stores
 from .derived import remove_derived
 from .driver import Driver
-from .ownership import is_another_file, taken
+from .ownership import is_another_file, original, taken
 from .plan import Plan
 from .reconcile import outdates_analysis, read_all, reconcile, to_do
 from .recorder import Recorder
@@ -48,8 +48,9 @@ def simulate(plan: Plan, driver: Driver, retry_failed: bool = False) -> Store:
     progress.begin("solving", sum(map(len, bundles)))
     limits = pool.limits(len(bundles))
     pool.probe(partial(probe, plan.model, driver.folder, __version__), len(bundles))
-    settings = RunSettings(plan.config.solver.method, limits.threads, limits.memory, plan.config.fields.vtu)
-    with closing(Recorder(store, groups, plan)) as recorder:
+    memory = max(limits.memory, limits.most_memory)
+    settings = RunSettings(plan.config.solver.method, limits.threads, memory, plan.config.fields.vtu)
+    with closing(Recorder(store, groups, plan, driver.on_reading)) as recorder:
         for answers in pool.stream(Solve(plan.model, settings, driver.folder), bundles, limits):
             done = [
                 recorder.record(*place, record)
@@ -141,7 +142,7 @@ def _prepare(plan: Plan, driver: Driver, retry_failed: bool) -> tuple[Store, dic
         "sweep": sweep,
         "grouping": plan.grouping,
         "campaign": plan.config.model_dump(mode="json", exclude={"cluster"}, exclude_none=True),
-        "campaign_folder": os.path.relpath(plan.home.resolve(), folder),
+        "campaign_folder": os.path.relpath(original(plan.home.resolve()), folder),
         "campaign_file": plan.file_name,
         "study": plan.study.model_dump(mode="json"),
         "runs": [*(store.attrs["runs"] if store else []), *([provenance()] if work else [])],

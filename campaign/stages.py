@@ -22,7 +22,7 @@ from .driver import Driver, check_folder, driving
 from .findings import LevelsMustBeSolved
 from .in_effect import refuse_without_effect
 from .learning import Origin, learn
-from .ownership import is_another_file, taken
+from .ownership import is_another_file, original, taken
 from .plan import Plan, make_plan
 from .report.writing import write_report
 from .rows import CASES, UNUSED
@@ -51,6 +51,10 @@ class Outcome:
     metrics: dict[str, Any] | None = None
     """The content of `surrogate/metrics.json`, if a surrogate was trained"""
 
+    @classmethod
+    def of(cls, folder: Path, metrics: dict[str, Any] | None) -> "Outcome":
+        return cls(folder, status(folder) if stores.exists(folder) else None, metrics)
+
     @property
     def ok(self) -> bool:
         return self.status is None or self.status.ok
@@ -69,27 +73,33 @@ def run(
     """Do whatever of the campaign is still missing. `client` is a Dask client to use instead of `[cluster]`."""
     folder = output_folder(file, out)
     plan = check(Path(file), folder, until, workers)
-    metrics = None
     with driving(folder, plan.config.cluster, client, quiet) as driver:
-        if isinstance(plan, Plan):
-            try:
-                store = _solve(plan, driver, retry_failed)
-            except LevelsMustBeSolved:
-                plan = _plan(plan.config, Path(file), folder)
-                store = _solve(plan, driver, retry_failed)
-            if plan.model.has_fields and len(large := beyond_linear_cases(store)):
-                say(f"At their highest load, {len(large):,} cases are {TOO_LARGE}. The report lists them.")
-            audit(plan, store, driver)
-            reference.compare(plan, store, folder)
-        if until != "simulate":
-            data, origin = (plan.data, plan.origin) if isinstance(plan, TablePlan) else _stored(store, plan.study)
-            if reason := shortfall(data):
-                driver.progress.note(f"No surrogate is trained: {reason}.")
-            else:
-                metrics = learn(data, plan.study, driver, origin)
-        if until in (None, "report"):
-            write_report(driver)
-    return Outcome(folder, None if isinstance(plan, TablePlan) else status(folder), metrics)
+        metrics = carry_out(plan, driver, until, retry_failed)
+    return Outcome.of(folder, metrics)
+
+
+def carry_out(plan: Plan | TablePlan, driver: Driver, until: str | None, retry_failed: bool) -> dict[str, Any] | None:
+    """Do the stages, and return the surrogate's metrics if one is trained."""
+    metrics = None
+    if isinstance(plan, Plan):
+        try:
+            store = _solve(plan, driver, retry_failed)
+        except LevelsMustBeSolved:
+            plan = _plan(plan.config, plan.home / plan.file_name, driver.folder)
+            store = _solve(plan, driver, retry_failed)
+        if plan.model.has_fields and len(large := beyond_linear_cases(store)):
+            say(f"At their highest load, {len(large):,} cases are {TOO_LARGE}. The report lists them.")
+        audit(plan, store, driver)
+        reference.compare(plan, store, driver.folder)
+    if until != "simulate":
+        data, origin = (plan.data, plan.origin) if isinstance(plan, TablePlan) else _stored(store, plan.study)
+        if reason := shortfall(data):
+            driver.progress.note(f"No surrogate is trained: {reason}.")
+        else:
+            metrics = learn(data, plan.study, driver, origin)
+    if until in (None, "report"):
+        write_report(driver)
+    return metrics
 
 
 def train(
@@ -129,7 +139,11 @@ def check(file: Path, folder: Path, until: str | None = None, workers: int | Non
     if until not in (None, *STAGES):
         raise unknown("stage", until, STAGES)
     config = read_config(file)
-    config = config.model_copy(update={"cluster": with_workers(config.cluster, workers)})
+    return plan_campaign(config.model_copy(update={"cluster": with_workers(config.cluster, workers)}), file, folder)
+
+
+def plan_campaign(config: Config, file: Path, folder: Path) -> Plan | TablePlan:
+    """The config's paths start from the folder of `file`."""
     check_folder(folder)
     if (model := config.model).results is None:
         return _plan(config, file, folder)
@@ -138,7 +152,7 @@ def check(file: Path, folder: Path, until: str | None = None, workers: int | Non
     study = config.study({})
     data, origin = _table(results, model.inputs, model.outputs or (), model.group, study)
     _refuse_too_few(data, model.results)
-    return TablePlan(config, study, data, origin)
+    return TablePlan(config, study, data, replace(origin, file=original(results)))
 
 
 def _plan(config: Config, file: Path, folder: Path) -> Plan:
@@ -208,4 +222,5 @@ def with_workers(cluster: ClusterSettings, workers: int | None) -> ClusterSettin
     """On SLURM, `workers` is the number of worker jobs."""
     if workers is None:
         return cluster
-    return validate(ClusterSettings, cluster.model_dump() | {"jobs" if cluster.kind == "slurm" else "workers": workers})
+    key = "jobs" if cluster.kind == "slurm" else "workers"
+    return validate(ClusterSettings, cluster.model_dump(exclude_unset=True) | {key: workers})

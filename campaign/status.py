@@ -1,14 +1,13 @@
 """How far a campaign has come. It only reads, so it works from another shell during a run."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..cluster import batch
-from ..errors import OsseoError
 from . import store as stores
-from .driver import SLURM_MARK, heartbeat
+from .driver import LOCK, STARTED, heartbeat
 from .rows import CASES, DONE, FAILED, MESH_CHECKS, PENDING, REJECTED
 from .store import Store, rereading
 
@@ -33,20 +32,28 @@ class Status:
     seconds_left: float | None = None
     jobs: list[dict[str, str]] = field(default_factory=list)
     """The `id`, `role`, `state` and `reason` of each SLURM job"""
+    problem: str | None = None
+    """Why a submitted campaign stopped, or why its jobs cannot be listed"""
 
     @property
     def ok(self) -> bool:
         return not self.failures
 
 
-def slurm_jobs(folder: Path, must_answer: bool = True) -> list[batch.Job]:
-    """None where there is no SLURM, or the campaign has never used it."""
+def _on_slurm(folder: Path) -> dict[str, Any]:
+    """Return the fields of `Status` that tell of jobs, or nothing if there is nothing to tell."""
     try:
-        return batch.jobs(folder) if (folder / SLURM_MARK).exists() and batch.available() else []
-    except OsseoError:
-        if must_answer:
-            raise
-        return []
+        jobs = batch.jobs(folder)
+    except batch.NoAnswer as error:
+        return {"problem": f"SLURM does not answer, so its jobs are not shown ({error})"}
+    if jobs:
+        return {"jobs": [{key: getattr(job, key) for key in ("id", "role", "state", "reason")} for job in jobs]}
+    log = folder / "logs" / "driver.log"
+    if log.is_file() and not heartbeat(folder) and log.stat().st_mtime >= (folder / LOCK).stat().st_mtime:
+        last_run = log.read_text(errors="replace").rpartition(STARTED)[2]
+        if error_message := last_run.partition("\nosseo: ")[2].strip():
+            return {"problem": f"the submitted driver stopped: {error_message}"}
+    return {}
 
 
 @rereading
@@ -56,8 +63,7 @@ def status(folder: str | Path) -> Status:
     live: dict[str, Any] = {}
     if folder.is_dir() and (beat := heartbeat(folder)):
         live |= {"running": True} | {key: beat[key] for key in ("stage", "rate", "seconds_left")}
-    if jobs := slurm_jobs(folder, must_answer=False):
-        live["jobs"] = [asdict(job) for job in jobs]
+    live |= _on_slurm(folder)
     if live and not stores.exists(folder):
         return Status(**live)
     store = Store(folder)

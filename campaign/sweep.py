@@ -91,7 +91,7 @@ def _content(source: Path, parameters: Mapping[str, object]) -> dict[str, Any]:
     model = models.get(str(source))
     values = model.complete(parameters)
     design = {"method": "grid", "parameters": {name: values[name] for name in model.by_parameter(parameters)}}
-    return {"model": {"name": str(source)}, "design": design, "cluster": site_settings().model_dump()}
+    return {"model": {"name": str(source)}, "design": design, "cluster": site_settings().model_dump(exclude_unset=True)}
 
 
 def _plan(campaign: Plan) -> tuple[Plan, dict[str, int]]:

@@ -1,6 +1,7 @@
 """Workers that the driver starts as its own subprocesses."""
 
 import os
+import secrets
 import subprocess
 import sys
 from collections.abc import Collection, Sequence
@@ -26,7 +27,8 @@ class LocalFleet(Fleet):
         self.command = [*launcher, sys.executable, "-P", "-m", WORKER_MODULE, *arguments, f"--nthreads={slots}"]
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
-    def start(self, name: str) -> None:
+    def start(self) -> str:
+        name = f"worker-{secrets.token_hex(3)}"
         with self.log(name).open("wb") as log:
             # In a session of its own, Ctrl-C reaches the driver alone, which then stops it in good order.
             self.processes[name] = subprocess.Popen(
@@ -37,6 +39,7 @@ class LocalFleet(Fleet):
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
                 start_new_session=True,
             )
+        return name
 
     def stop(self, names: Collection[str]) -> None:
         for name in names:

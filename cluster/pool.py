@@ -1,10 +1,12 @@
 """Feeding work to Dask workers in batches, and taking it back when a worker is lost."""
 
+import asyncio
+import concurrent.futures
+import math
 import queue
 import secrets
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -23,9 +25,12 @@ _LOST = f"{LOSSES} workers died while they held it: is the walltime or the memor
 
 Answers = list[tuple[int, list[Any]]]
 """Finished bundles: each one's position, and its items' results"""
+Delivery = concurrent.futures.Future[tuple[list[Any], float]]
+"""A task's results and seconds on their way to the driver"""
+Finished = queue.SimpleQueue[tuple[Future, Delivery]]
 
 
-class Pool(Executor):
+class Pool(concurrent.futures.Executor):
     """Runs work in the supervised children of a Dask client's workers.
 
     `limits(tasks)` is what one item may use when there are that many tasks. `tend(tasks)` is called
@@ -47,36 +52,60 @@ class Pool(Executor):
     def stream(
         self, work: Work, bundles: Sequence[Sequence[Any]], limits: Limits, coming: int = 0
     ) -> Iterator[Answers]:
-        """Yield bundles as they finish. While none does, yield an empty list now and then."""
-        waiting = deque(range(len(bundles)))
+        """Yield bundles as they finish. While none does, yield an empty list now and then.
+
+        Bundles that outgrow their share of the machine's memory run again at the end, fewer at a time.
+        """
+        waiting, at_once, work = deque(range(len(bundles))), math.inf, Packed(cloudpickle.dumps(work))
+        while waiting:
+            crowded, served = [], 0
+            for answers in self._run(work, bundles, waiting, limits, coming, at_once):
+                if limits.memory < limits.most_memory:
+                    crowded += [at for at, results in answers if _over_memory(results)]
+                    answers = [(at, results) for at, results in answers if not _over_memory(results)]
+                    served += len(answers)
+                    if len(crowded) > served + 2 * self.capacity:  # the rest would most likely fare no better
+                        crowded += [waiting.popleft() for _ in range(len(waiting))]
+                yield answers
+            if crowded:
+                waiting, at_once = deque(crowded), max(1, round(limits.most_memory / limits.memory) // 2)
+                limits = replace(limits, memory=limits.most_memory / at_once)
+
+    def _run(
+        self,
+        work: Work,
+        bundles: Sequence[Sequence[Any]],
+        waiting: deque[int],
+        limits: Limits,
+        coming: int,
+        at_once: float,
+    ) -> Iterator[Answers]:
+        """Run the bundles at the `waiting` positions, in at most `at_once` tasks at a time."""
         running: dict[Future, list[int]] = {}
-        finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
+        finished = Finished()
         losses: Counter[int] = Counter()
-        size, work = 1, Packed(cloudpickle.dumps(work))
-        task_seconds = max(TASK_SECONDS, self.capacity / TASKS_PER_SECOND)
+        size, task_seconds = 1, max(TASK_SECONDS, self.capacity / TASKS_PER_SECOND)
         limits = replace(limits, batch_seconds=max(limits.batch_seconds, 2 * task_seconds))
+
+        def suspect(at: int) -> bool:
+            return losses[at] >= LOSSES // 2
+
         try:
             while waiting or running:
                 slots = self.tend(max(coming, -(-len(waiting) // size) + len(running)))
-                while waiting and len(running) < 2 * slots:
+                while waiting and len(running) < min(2 * slots, at_once):
                     # Two suspects never run together, so that an innocent one does not share all the other's losses.
-                    if losses[waiting[0]] >= LOSSES // 2 and any(
-                        losses[one[0]] >= LOSSES // 2 for one in running.values()
-                    ):
+                    if suspect(waiting[0]) and any(suspect(batch[0]) for batch in running.values()):
                         break
                     count = 1 if waiting[0] in losses else min(size, -(-len(waiting) // (2 * slots)))
                     batch = [waiting.popleft() for _ in range(count)]
-                    future = self._submit(work, [bundles[at] for at in batch], limits)
-                    running[future] = batch
-                    future.add_done_callback(finished.put)
+                    running[self._submit(work, [bundles[at] for at in batch], limits, finished)] = batch
                 answers: Answers = []
-                for future in _drain(finished):
-                    batch = running[future]
+                for future, delivery in _drain(finished):
+                    batch = running.pop(future)
+                    future.release()
                     try:
-                        results, seconds = future.result(timeout=5)
-                    except TimeoutError:  # its worker died with the result, and Dask is running it again
-                        future.add_done_callback(finished.put)
-                        continue
+                        results, seconds = delivery.result()
                     except KilledWorker:
                         losses.update(batch)
                         if losses[batch[0]] >= LOSSES and len(batch) == 1:
@@ -92,9 +121,8 @@ class Pool(Executor):
                         answers += done
                         waiting.extendleft(reversed(batch[len(done) :]))
                         size = max(1, min(8 * size, int(task_seconds * len(done) / seconds)))
-                    del running[future]
-                    future.release()
                 yield answers
+            self.tend(coming)
         finally:
             for future in running:
                 future.release()
@@ -114,12 +142,28 @@ class Pool(Executor):
                 yield result
                 turn += 1
 
-    def _submit(self, work: Work, bundles: list[Sequence[Any]], limits: Limits) -> Future:
+    def _submit(self, work: Work, bundles: list[Sequence[Any]], limits: Limits, finished: Finished) -> Future:
+        """The task's results are fetched in the background, so that a silent worker delays no other."""
+
+        def fetch(future: Future) -> None:
+            if not future.cancelled():
+                loop = self.client.loop.asyncio_loop  # type: ignore[union-attr]
+                delivery = asyncio.run_coroutine_threadsafe(self.client.gather(future, asynchronous=True), loop)
+                delivery.add_done_callback(lambda _: finished.put((future, delivery)))
+
         # As a partial with no arguments, the bundles are opaque to Dask, which would search them for futures.
-        return self.client.submit(partial(supervise_timed, work, bundles, limits), key=f"osseo-{secrets.token_hex(8)}")
+        future = self.client.submit(
+            partial(supervise_timed, work, bundles, limits), key=f"osseo-{secrets.token_hex(8)}"
+        )
+        future.add_done_callback(fetch)
+        return future
 
 
-def _drain(finished: "queue.SimpleQueue[Future]") -> list[Future]:
+def _over_memory(results: list[Any]) -> bool:
+    return any(isinstance(result, Failure) and result.over_memory for result in results)
+
+
+def _drain(finished: Finished) -> list[tuple[Future, Delivery]]:
     try:
         return [finished.get(timeout=0.5), *(finished.get() for _ in range(finished.qsize()))]
     except queue.Empty:

@@ -1,14 +1,16 @@
 """The `[cluster]` table of a campaign file."""
 
 import re
-from contextlib import suppress
-from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from . import directives
+
 KEYS = ".keys"
-"""The private folder for TLS keys, inside the campaign folder"""
+"""The private folder, inside the campaign folder, that tells workers where the driver is and holds their TLS keys"""
+CASE_BYTES = 3 * 2**29
+"""What a case is taken to need unless the user says: a default case's mesh check fits in it."""
 
 _MEMORY_UNITS = {"m": 2**20, "g": 2**30, "t": 2**40}
 
@@ -43,6 +45,11 @@ def _word(text: str) -> str:
 def _directive(text: str) -> str:
     if not re.fullmatch(r"-[^\n\r]+", text):
         raise ValueError('should be one line of sbatch options, such as "--qos=short"')
+    if ours := directives.split([text], directives.OURS)[0]:
+        raise ValueError(f"cannot set --{next(iter(ours))}, by which Osseo follows its jobs: remove it")
+    for option, value in directives.split([text], directives.SETTINGS)[0].items():
+        if not re.fullmatch(directives.SETTINGS[option], value):
+            raise ValueError(f"should have a value for --{option} that sbatch can read")
     return text
 
 
@@ -73,19 +80,7 @@ class ClusterSettings(BaseModel):
     scheduler_interface: Word | None = None
     setup: list[str] = []
     directives: list[Annotated[str, AfterValidator(_directive)]] = []
+    driver_queue: Word | None = None
     driver_walltime: Duration | None = None
     driver_memory: Memory = "4GB"
     single_allocation: bool = False
-
-    @property
-    def job_bytes(self) -> int:
-        """The memory of one SLURM job: 2 GB per core unless stated."""
-        return size_in_bytes(self.memory or f"{2 * self.cores}GB")
-
-
-def remove_keys(folder: Path) -> None:
-    """Remove the two key files, and their folder unless something else is in it."""
-    with suppress(OSError):
-        for name in ("cert.pem", "key.pem"):
-            (folder / name).unlink(missing_ok=True)
-        folder.rmdir()

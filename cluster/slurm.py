@@ -1,60 +1,76 @@
 """Workers as SLURM jobs.
 
-dask-jobqueue writes and submits each job. Its `scale` does not replace a lost job and its `adapt`
+dask-jobqueue writes each job's script. Its `scale` does not replace a lost job and its `adapt`
 can submit and cancel without end, so `Fleet` decides when.
 """
 
-import shlex
-import time
+import os
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 
-from distributed import Client
-
 from ..errors import OsseoError
+from ..files import replacing
+from ..notes import say
 from . import batch
-from .fleet import Fleet
-from .scripts import worker_job
-from .settings import ClusterSettings, seconds
+from .fleet import Fleet, Refused
+from .layout import Layout
+from .scripts import worker_script
+from .settings import seconds
+
+CLOSING_SECONDS = 60
+"""How long the driver tries to cancel its workers. Those that are left end by themselves, as they find no driver."""
 
 _STATES = {"RUNNING": "running", "COMPLETING": None}
 """Any other state in the queue is a kind of waiting."""
 
 
 class SlurmFleet(Fleet):
-    def __init__(self, settings: ClusterSettings, client: Client, folder: Path, keys: Path) -> None:
-        super().__init__(settings.jobs, settings.cores, folder / "logs", seconds(settings.connect_timeout))
-        self.settings, self.client, self.folder, self.keys = settings, client, folder, keys
-        self.idle_seconds, self.began = seconds(settings.idle_timeout), time.monotonic()
-        self.ids: dict[str, str] = {}
-        self._cancel_all()  # those of a driver that was killed
+    def __init__(self, layout: Layout, folder: Path) -> None:
+        settings = layout.settings
+        super().__init__(layout.jobs, layout.worker.cores, folder / "logs", seconds(settings.connect_timeout))
+        self.folder, self.script = folder, worker_script(settings, layout.worker, folder)
+        self.idle_seconds = seconds(settings.idle_timeout)
+        self.queued: dict[str, batch.Job] = {}
+        """As SLURM last listed them"""
 
-    def start(self, name: str) -> None:
-        job = worker_job(self.settings, self.folder, self.client.scheduler.address, name, self.keys)
-        job.submit_command = shlex.join(["sbatch", *batch.log_options(self.log(name))])
+    def start(self) -> str:
         try:
-            self.client.sync(job.start)
-        except RuntimeError as error:
-            raise OsseoError(
-                f"sbatch refused a worker job: {' '.join(str(error).rpartition('stderr:')[2].split())}"
-            ) from None
-        self.ids[name] = job.job_id
+            return f"worker-{batch.submit(self.folder, self.script, self.logs / 'worker.log', numbered=True)}"
+        except batch.NoAnswer:
+            raise  # if the job was queued after all, the next list of jobs has it
+        except OsseoError as error:
+            raise Refused(f"sbatch refused a worker job: {str(error).removeprefix('sbatch failed: ')}") from None
 
     def stop(self, names: Collection[str]) -> None:
-        with suppress(OsseoError):  # `close` tries again
-            batch.cancel([self.ids[name] for name in names])
+        batch.cancel([self.queued[name] for name in names])
 
     def states(self) -> dict[str, str]:
-        self.check_seconds = min(30, 1 + (time.monotonic() - self.began) / 30)  # spare the controller
-        try:
-            queue = {job.id: _STATES.get(job.state, "waiting") for job in batch.jobs(self.folder)}
-        except OsseoError:  # a busy controller has lost no job
-            return dict(self.jobs)
-        return {name: state for name in self.jobs if (state := queue.get(self.ids[name]))}
+        """The workers of an earlier driver count as ours if they have the same script, and are cancelled if not."""
+        workers, last_script = _workers(self.folder), self.logs / "worker.sh"
+        if not (last_script.exists() and last_script.read_bytes() == os.fsencode(self.script)):
+            batch.cancel(workers)
+            with replacing(last_script) as temporary:
+                temporary.write_bytes(os.fsencode(self.script))
+            workers = []
+        self.queued = {f"worker-{job.id}": job for job in workers}
+        if workers and all(job.held_for_ever for job in workers):
+            raise Refused(f"SLURM will never start the worker jobs {workers[0].reason}: ask for less in [cluster]")
+        return {name: state for name, job in self.queued.items() if (state := _STATES.get(job.state, "waiting"))}
 
-    def close(self) -> None:
-        self._cancel_all()
+    def log(self, name: str) -> Path:
+        return batch.numbered_log(self.logs / "worker.log", name.removeprefix("worker-"))
 
-    def _cancel_all(self) -> None:
-        batch.cancel([job.id for job in batch.jobs(self.folder) if job.role == "worker"])
+    def close(self, driver_returns: bool) -> None:
+        if not driver_returns:
+            cancel_workers(self.folder)
+
+
+def cancel_workers(folder: Path) -> None:
+    try:
+        batch.patiently(lambda: batch.cancel(_workers(folder)), CLOSING_SECONDS)
+    except batch.NoAnswer as error:
+        say(f"Any worker jobs that are left will end as soon as they start ({error}). osseo cancel removes them.")
+
+
+def _workers(folder: Path) -> list[batch.Job]:
+    return [job for job in batch.jobs(folder) if job.role == "worker"]

@@ -37,6 +37,8 @@ class Limits:
     threads: int = 1
     batch_seconds: float = 5.0
     """No new bundle starts after this long, so a batch that turns out slow still gets stored soon."""
+    most_memory: float = 0.0
+    """What an item that outgrows `memory` can get when fewer run at once, if that is more"""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Failure:
     """Stands for the result of an item that took its process down."""
 
     cause: str
+    over_memory: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,8 @@ def call_each(function: Callable[..., Any], bundle: Sequence[Sequence[Any]]) -> 
 
 
 class _Death(Exception):
-    def __init__(self, cause: str, from_outside: bool = False) -> None:
-        self.cause, self.from_outside = cause, from_outside
+    def __init__(self, cause: str, from_outside: bool = False, over_memory: bool = False) -> None:
+        self.failure, self.from_outside = Failure(cause, over_memory), from_outside
 
 
 class _Child:
@@ -119,7 +122,7 @@ class _Child:
             process = psutil.Process(self.process.pid)
             family = [process, *process.children(recursive=True)] if seconds > 1 else [process]
             if sum(member.memory_info().rss for member in family) > limits.memory:
-                raise _Death(f"it went over its memory limit of {limits.memory / 1e9:.3g} GB")
+                raise _Death(f"it went over its memory limit of {limits.memory / 1e9:.3g} GB", over_memory=True)
 
     def _death(self) -> _Death:
         with suppress(subprocess.TimeoutExpired):
@@ -163,7 +166,7 @@ def supervise(work: Work, bundles: Sequence[Sequence[Any]], limits: Limits) -> l
             if death.from_outside and killed_at != len(results):
                 killed_at = len(results)  # not surely the item's fault, so it gets a second try
             else:
-                results.append(Failure(death.cause))
+                results.append(death.failure)
             remaining = _unfinished(bundles, len(results))
         except BaseException:
             child.stop()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import InputError, OsseoError
 
 if TYPE_CHECKING:
+    from .campaign.cancel import cancel
     from .campaign.export import export, open_store, results
     from .campaign.optimizing import optimize
     from .campaign.predicting import load, predict, predict_table
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from .campaign.single import solve
     from .campaign.stages import run, train
     from .campaign.status import status
-    from .campaign.submitting import cancel, submit
+    from .campaign.submitting import submit
     from .campaign.sweep import converge
     from .campaign.templates import init
 
@@ -46,6 +47,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "cancel": ("cancel",),
     "export": ("export", "open_store", "results"),
     "optimizing": ("optimize",),
     "report.writing": ("report",),
@@ -54,7 +56,7 @@ _MODULES = {
     "single": ("solve",),
     "stages": ("run", "train"),
     "status": ("status",),
-    "submitting": ("cancel", "submit"),
+    "submitting": ("submit",),
     "sweep": ("converge",),
     "templates": ("init",),
 }

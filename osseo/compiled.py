@@ -1,14 +1,13 @@
 """How kernels are compiled, cached and spread over threads."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
 from typing import Any
 
 import numba
-from filelock import FileLock
 
 Span = tuple[int, int]
 
@@ -21,8 +20,8 @@ def kernel(function: Callable[..., Any]) -> Any:
     compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):
         compiled.enable_caching()
-        # Numba's cache has no lock of its own, and simultaneous first compiles corrupt it.
-        compiled.compile = _lock(compiled.stats.cache_path)(compiled.compile)
+        files = compiled._cache._cache_file
+        files.save = partial(_save_without_lock, files)
     return compiled
 
 
@@ -43,9 +42,17 @@ def split(count: int, parts: int) -> list[Span]:
     return [(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 
-@cache
-def _lock(folder: str) -> Any:
-    return FileLock(Path(folder) / "kernels.lock")
+def _save_without_lock(files: Any, signature: object, code: object) -> None:
+    """Add to numba's cache in a way that is safe from any number of processes at once.
+
+    Numba numbers a kernel's files, so two processes that compile at once can file one signature's code under another.
+    A lock would prevent that, but many cluster file systems have none. Here a file is named by what it holds, and is
+    written before the index lists it. At worst an entry is lost, and compiled again.
+    """
+    identity = hashlib.sha256(repr((signature, files._source_stamp, files._version)).encode()).digest()
+    name = files._data_name(int.from_bytes(identity[:8]))
+    files._save_data(name, code)
+    files._save_index(files._load_index() | {signature: name})
 
 
 @cache

@@ -61,11 +61,11 @@ def function_campaign(folder, body, cases=20, more="", design=""):
     return folder / "campaign.toml"
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 

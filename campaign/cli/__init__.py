@@ -11,7 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 from ... import __version__
 from ...errors import InputError, OsseoError
 from ...notes import LOGGER
-from .campaigns import cancel, export, init, report, run, status, submit
+from .campaigns import cancel, drive, export, init, report, run, status, submit
 from .cases import converge, solve
 from .surrogates import optimize, predict, train
 
@@ -28,6 +28,7 @@ app = App(
 )
 for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
+app.command(drive, show=False)
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -76,6 +76,15 @@ def submit(
     print(f"Follow it with: osseo status {shlex.quote(str(folder))}")
 
 
+def drive(folder: Path, /) -> int:
+    """What the job of a submitted campaign runs."""
+    from ..job import drive
+
+    if outcome := drive(folder):
+        print(printing.outcome(outcome))
+    return int(bool(outcome and not outcome.ok))
+
+
 def status(folder: Path, /, *, json: bool = False) -> int:
     """Show how far a campaign has come, and what failed.
 

@@ -63,8 +63,10 @@ def status(state: "Status") -> str:
             else ""
         )
         lines.append(f"running: {state.stage}{pace}")
-    elif state.pending and not state.jobs:
+    elif state.pending and not (state.jobs or state.problem):
         lines.append("not running: run it again to resume")
+    if state.problem:
+        lines.append(state.problem)
     if state.jobs:
         lines += [
             "",
@@ -95,5 +97,7 @@ def preview(plan: "Preview") -> str:
         f"core-hours  {hours}, for solving",
         f"disk        about {cell(plan.disk_bytes / 1e9, 2)} GB more",
         f"basis       {plan.basis}",
+        *(f"{role:<12}{what}" for role, what in plan.jobs.items()),
+        *(f"note        {remark}" for remark in plan.remarks),
     ]
     return "\n".join([*(f"# The {role}'s job script\n{script}" for role, script in plan.scripts.items()), *summary])

@@ -7,7 +7,9 @@ import pytest
 from helpers import function_campaign
 
 import osseo
-from osseo.cluster.scripts import driver_script, worker_job
+from osseo.cluster.directives import megabytes, minutes
+from osseo.cluster.layout import fit
+from osseo.cluster.scripts import driver_script, worker_script
 from osseo.cluster.settings import ClusterSettings, seconds
 
 ODD = Path("/my runs/$(touch x); 'a' 100%")
@@ -25,17 +27,48 @@ def test_a_worker_script_asks_for_what_was_written():
         setup=["module load gcc"],
         directives=["--qos=high"],
     )
-    *lines, command = worker_job(settings, ODD, "tls://host:1", "w", ODD / "keys").job_script().splitlines()
+    *lines, command = worker_script(settings, fit(settings, ODD, submitted=False, ask=False).worker, ODD).splitlines()
     wanted = ["-p long", "-A p-1", "--cpus-per-task=8", "--mem=16384M", "-t 1-12:00:00", "--qos=high"]
     assert {f"#SBATCH {option}" for option in wanted} | {"module load gcc"} <= set(lines)
-    assert f"--keys={ODD}/keys" in shlex.split(command)
+    assert f"{ODD}/.keys" in shlex.split(command)
     assert "--nthreads 8" in command
     assert "--interface ib0" in command
 
 
 def test_a_driver_script_keeps_a_path_as_one_word():
-    script = driver_script(ClusterSettings(kind="slurm"), ODD, ["osseo", str(ODD)])
-    assert ["osseo", str(ODD), "&"] in [shlex.split(line) for line in script.splitlines() if line.startswith("osseo")]
+    layout = fit(ClusterSettings(kind="slurm"), ODD, submitted=True, ask=False)
+    script = driver_script(layout.settings, layout.driver, ODD, ["osseo", str(ODD)])
+    assert shlex.split(script.splitlines()[-1]) == ["exec", "osseo", str(ODD)]
+
+
+@pytest.mark.parametrize(
+    ("directives", "lines"),
+    [
+        (["--mem-per-cpu=3G", "-c 2"], ["--mem-per-cpu=3072M", "--cpus-per-task=2"]),
+        (["--mem 500 --comment='a b'"], ["--mem=500M", "--comment='a b'"]),
+        (["--mem=0"], ["--mem=0"]),
+        (["-t90", "--partition=long", "-A lab"], ["-t 0-01:30:00", "-p long", "-A lab"]),
+    ],
+)
+def test_a_directive_that_stands_for_a_setting_takes_its_place(directives, lines):
+    layout = fit(ClusterSettings(kind="slurm", directives=directives), ODD, submitted=False, ask=False)
+    script = worker_script(layout.settings, layout.worker, ODD)
+    header = [shlex.split(line)[1:] for line in script.splitlines() if line.startswith("#SBATCH")]
+    assert all(shlex.split(line) in header for line in lines)
+    assert script.count("#SBATCH --mem") == script.count("#SBATCH -t") == 1
+
+
+@pytest.mark.parametrize("directive", ["-J mine", "--output=log", "--array=1-3", "--time=soon", "--comment='open"])
+def test_a_directive_that_cannot_be_used_is_refused(here, directive):
+    with pytest.raises(osseo.InputError, match=r"cluster\.directives"):
+        osseo.dry_run(function_campaign(here, "pass", more=f'[cluster]\ndirectives = ["{directive}"]'))
+
+
+def test_slurms_own_notation():
+    times = {"90": 90, "1:30": 1.5, "2:30:00": 150, "1-12": 2160, "1-00:30": 1470, "UNLIMITED": float("inf")}
+    assert {text: minutes(text) for text in times} == times
+    amounts = {"500": 500, "2G": 2048, "1.5T": 1.5 * 2**20, "2048K": 2, "UNLIMITED": float("inf")}
+    assert {text: megabytes(text) for text in amounts} == amounts
 
 
 @pytest.mark.parametrize(("text", "value"), [("2:30:00", 9000), ("1-00:00:10", 86410), ("90s", 90), ("1.5 h", 5400)])

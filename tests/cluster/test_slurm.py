@@ -35,7 +35,8 @@ def finish(seconds=90):
 
 @pytest.fixture(scope="module")
 def _slurm():
-    with private_slurm():
+    with private_slurm() as site, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SLURM_CONF", site.environment["SLURM_CONF"])
         yield
 
 
@@ -165,7 +166,6 @@ def test_waiting_in_the_queue_is_no_error_and_a_killed_drivers_jobs_are_cleared(
     [
         ('setup = ["echo no such module >&2; exit 1"]', ["no worker connects", "no such module"]),
         ('setup = ["echo stuck; sleep 100"]\nconnect_timeout = "1s"', ["ran for 1 s without connecting", "stuck"]),
-        ('queue = "nowhere"', ["sbatch refused", "partition"]),
         ('setup = ["export PYTHONPATH=$PWD/broken"]', ["Gmsh cannot load", "libGLU.so.1"]),
     ],
 )
@@ -186,5 +186,5 @@ def test_a_dry_run_shows_the_script_and_asks_slurm_about_it(here):
     assert "1,000 of 1,000 cases" in done.stdout
     assert "core-hours  about" in done.stdout
     function_campaign(here, "pass", more=cluster('queue = "nowhere"'))
-    assert "partition" in command("run", "campaign.toml", "--dry-run").stderr
+    assert "cluster.queue to one of: open, shut" in command("run", "campaign.toml", "--dry-run").stderr
     assert not (here / "runs").exists()

@@ -1,0 +1,146 @@
+"""The driver as a SLURM job: it runs what was submitted, and goes back in the queue before its walltime."""
+
+import os
+import signal
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..cluster import batch
+from ..cluster.keys import Handover, remove_keys
+from ..cluster.settings import KEYS
+from ..errors import InputError, OsseoError
+from . import edits
+from .driver import STARTED, Driver, driving
+
+if TYPE_CHECKING:
+    from .config import Config
+    from .stages import Outcome
+    from .submission import Submission
+
+MOST_RESTARTS = 200
+
+Metrics = dict[str, Any] | None
+
+
+class _OutOfTime(Handover):
+    """Unlike after any other handover, the job must requeue itself."""
+
+
+def drive(folder: Path) -> "Outcome | None":
+    """Return the outcome, or None if the job will start again."""
+    signal.signal(signal.SIGUSR1, partial(_stop, lambda: _OutOfTime))
+    signal.signal(signal.SIGTERM, partial(_stop, _why_terminated))
+    try:
+        print(f"{STARTED} on {socket.gethostname()} at {time.strftime('%F %T')}.", flush=True)
+        return _run(folder)
+    except _OutOfTime:
+        if _restarts() >= MOST_RESTARTS:
+            _dismiss_workers(folder)
+            raise OsseoError(f"the driver has used {MOST_RESTARTS} walltimes: submit the campaign again") from None
+        print("The driver's walltime is nearly over. It goes back in the queue, and its workers stay.", flush=True)
+        _requeue()
+    except Handover:
+        print("SLURM has requeued the driver. Its workers stay.", flush=True)
+    return None
+
+
+def _run(folder: Path) -> "Outcome":
+    from .stages import Outcome
+    from .submission import Submission
+
+    submission = Submission.begin(folder)
+    with driving(folder, submission.layout.settings, layout=submission.layout) as driver:
+        driver.on_reading = submission.keep
+        try:
+            metrics = _as_submitted(submission, driver)
+        except Handover:
+            raise
+        except BaseException:
+            _dismiss_workers(folder)
+            raise
+        edits.remember(folder, submission.copies())
+    _dismiss_workers(folder)
+    outcome = Outcome.of(folder, metrics)
+    return replace(outcome, status=outcome.status and replace(outcome.status, jobs=[]))  # they are all but gone
+
+
+def _as_submitted(submission: "Submission", driver: Driver) -> Metrics:
+    """Run from the user's own files, unless one has been edited by the time that ends."""
+    if not submission.edited():
+        try:
+            metrics = _carry_out(submission, submission.config(), submission.file, driver)
+        except OsseoError:
+            if not submission.edited():
+                raise
+        else:
+            if not submission.edited():
+                return metrics
+    driver.progress.note(f"{submission.edited()[0]} has been edited. The campaign runs as it was submitted.")
+    with submission.from_copies() as (config, file):
+        return _carry_out(submission, config, file, driver)
+
+
+def _carry_out(submission: "Submission", config: "Config", file: Path, driver: Driver) -> Metrics:
+    from .stages import carry_out, plan_campaign
+    from .submitting import declared_version
+
+    plan = plan_campaign(config, file, driver.folder)
+    if declared_version(plan) != submission.model_version:
+        raise InputError(
+            "the model is not as it was submitted, and its copy cannot stand in: submit the campaign again"
+        )
+    return carry_out(plan, driver, submission.until, submission.retry_failed)
+
+
+def _dismiss_workers(folder: Path) -> None:
+    """A driver that needed no workers may have inherited some."""
+    from ..cluster.slurm import cancel_workers
+
+    if (folder / KEYS).exists():
+        remove_keys(folder / KEYS)
+        cancel_workers(folder)
+
+
+def _stop(why: Callable[[], type[KeyboardInterrupt]], *_: object) -> None:
+    for number in (signal.SIGUSR1, signal.SIGTERM):  # a second signal must not cut the clean-up short
+        signal.signal(number, lambda *_: None)
+    raise why()
+
+
+def _why_terminated() -> type[KeyboardInterrupt]:
+    """SLURM sends the same signal to a job that is cancelled, preempted, or at its time limit."""
+    with suppress(OsseoError):
+        restarts, reason = _own_state()
+        if restarts > _restarts():
+            return Handover
+        if reason == "TimeLimit":
+            return _OutOfTime
+    return KeyboardInterrupt
+
+
+def _own_state() -> tuple[int, str]:
+    job = f"--jobs={os.environ['SLURM_JOB_ID']}"
+    lines = batch.call("squeue", job, "--all", "--states=all", "--noheader", "--Format=RestartCnt:|,Reason:")
+    restarts, _, reason = lines.strip().rpartition("\n")[2].partition("|")
+    return int(restarts) if restarts.isdigit() else 0, reason
+
+
+def _requeue() -> None:
+    def ask() -> None:
+        try:
+            batch.call("scontrol", "requeue", os.environ["SLURM_JOB_ID"])
+        except OsseoError as error:  # the script is all that is left of this job, so nothing is lost by trying on
+            raise batch.NoAnswer(str(error)) from None
+
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0) if _why_terminated() is not _OutOfTime else None)
+    batch.patiently(ask)
+
+
+def _restarts() -> int:
+    return int(os.environ.get("SLURM_RESTART_COUNT", 0))

@@ -1,5 +1,7 @@
 """Results as a table, and one case as a field file or an input deck."""
 
+import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,18 +11,19 @@ import pandas as pd
 from ..errors import InputError, unknown
 from ..notes import say
 from ..solver.deformation import MOTION, beyond_linear
+from ..solver.model import FIELD_SUFFIXES
 from . import spreadsheets
+from .case_files import field_files
 from .edits import say_if_edited
 from .in_effect import without_unused
 from .ownership import own_file
 from .rows import BEYOND_LINEAR, DONE, LOADS, Rows
 from .store import Store, rereading
-from .tasks import field_files
 
 if TYPE_CHECKING:
     import xarray
 
-CASE_SUFFIXES = (".vtu", ".inp")
+CASE_SUFFIXES = (*FIELD_SUFFIXES, ".inp")
 _EXPORTED = ("identity", "parameter", "derived", "setting", "output", "check", "mesh")
 
 
@@ -35,8 +38,34 @@ def open_store(folder: str | Path, group: str | None = None) -> "xarray.Dataset"
     with store.reporting_damage():
         # Status comes first, so that while a driver writes, a row that is done has its values.
         status = xarray.open_zarr(store.files, group=group, chunks=None).get("status")
-        first = {} if status is None else {"status": status.load()}
-        return xarray.open_zarr(store.files, group=group, chunks=None).assign(first).load()
+        first = {} if status is None else {"status": status.variable.load()}
+        dataset = xarray.open_zarr(store.files, group=group, chunks=None).reset_coords().assign(first).load()
+    return _with_plain_types(dataset)
+
+
+def _with_plain_types(dataset: "xarray.Dataset") -> "xarray.Dataset":
+    """Return the dataset with only the types that xarray can mask, and write as netCDF."""
+    texts = {name: values.astype(object) for name, values in dataset.items() if values.dtype.kind == "T"}
+    dataset = dataset.assign(texts)
+    dataset.attrs = _plain_attributes(dataset.attrs)
+    for variable in dataset.variables.values():
+        variable.attrs.pop("dimensions", None)  # the variable has them itself, and SciPy's writer needs the name
+        variable.attrs = _plain_attributes(variable.attrs)
+    return dataset
+
+
+def _plain_attributes(attributes: Mapping[Any, Any]) -> dict[str, Any]:
+    """Return texts, numbers and lists of numbers as they are, booleans as 0 and 1, and anything else as JSON."""
+    plain: dict[str, Any] = {}
+    for name, value in attributes.items():
+        numbers = isinstance(value, list) and value and all(isinstance(entry, int | float) for entry in value)
+        if isinstance(value, bool):
+            plain[name] = int(value)
+        elif isinstance(value, str | int | float) or numbers:
+            plain[name] = value
+        elif value is not None:
+            plain[name] = json.dumps(value)
+    return plain
 
 
 @rereading
@@ -110,7 +139,7 @@ def _export_case(folder: Path, file: Path, case: str) -> None:
     row = _solved(folder, case)
     stored = fields.read_if_whole(path := field_files(folder, row["case_id"][0])[0])
     if path.exists() and not stored:
-        raise InputError(f"{path} is damaged: move it away and run the campaign again")
+        raise InputError(f"{path} is damaged, or the mesh that it links to: move it away and run the campaign again")
     if not stored or not row.parameters()[0].items() <= stored.about["parameters"].items():
         raise InputError(
             f"case {row['case_id'][0]} has no stored fields: run a finite-element campaign with fields.hdf5 = true"
@@ -118,7 +147,7 @@ def _export_case(folder: Path, file: Path, case: str) -> None:
     if LOADS in store.attrs["groups"]:
         scale = store.attrs["scale"]
         say(f"The case is at {scale} = {row[scale][0]:g}. Its results at other load levels are multiples of these.")
-    if file.suffix.lower() == ".vtu":
+    if file.suffix.lower() in FIELD_SUFFIXES:
         fields.write(file, stored)
     else:
         model: Any = stored_model(store)[0]

@@ -1,15 +1,20 @@
 """Bringing a store in line with a plan. Keeping what still holds gives resume, extension and reuse."""
 
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from ..solver.mesh_digest import matches_name
 from . import deformations
+from .case_files import field_files, mesh_file
 from .plan import Plan
 from .rows import CASES, DONE, FAILED, LOADS, MESH_CHECKS, PENDING, REJECTED, SUPERSEDED, Groups, Rows
 from .store import Store
-from .tasks import field_files
+
+MESH_BYTES_READ = 250e6
+"""A run reads this much of the shared meshes to check them. It judges the rest by their sizes, as it does fields."""
 
 
 def read_all(store: Store | None) -> dict[str, Rows]:
@@ -88,8 +93,26 @@ def _fields_are_whole(rows: Rows, folder: Path, vtu: bool) -> np.ndarray:
     columns = ("field_bytes", "vtu_bytes")[: 1 + vtu]
     if not (len(rows) and rows.columns.keys() >= set(columns)):
         return np.zeros(len(rows), bool)
-    sizes = [
-        [path.stat().st_size if path.exists() else -1 for path in field_files(folder, case_id, vtu)]
-        for case_id in rows["case_id"]
-    ]
-    return (np.array(sizes) == np.stack([rows[name] for name in columns], axis=1)).all(axis=1)
+    sizes = [[_size(path) for path in field_files(folder, case_id, vtu)] for case_id in rows["case_id"]]
+    whole = (np.array(sizes) == np.stack([rows[name] for name in columns], axis=1)).all(axis=1)
+    return whole & _meshes_are_whole(rows, folder)
+
+
+def _meshes_are_whole(rows: Rows, folder: Path) -> np.ndarray:
+    """Return False for each case whose shared mesh is lost or damaged. Those that serve most cases are read first."""
+    if not rows.columns.keys() >= {"field_mesh", "field_mesh_bytes"}:
+        return np.ones(len(rows), bool)
+    meshes = list(zip(rows["field_mesh"], rows["field_mesh_bytes"].tolist(), strict=True))
+    broken, total = set(), 0.0
+    for (name, size), _ in Counter(mesh for mesh in meshes if mesh[0]).most_common():
+        path, total = mesh_file(folder, name), total + size
+        if _size(path) != size or (total <= MESH_BYTES_READ and not matches_name(path)):
+            broken.add(name)
+    return np.array([name not in broken for name, _ in meshes])
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return -1

@@ -29,6 +29,8 @@ _KINDS = {
     "method": "solver",
     "iterations": "solver",
     "field_bytes": "record",
+    "field_mesh": "record",
+    "field_mesh_bytes": "record",
     "vtu_bytes": "record",
     "run_number": "record",
     "scaling_fault": "record",

@@ -51,6 +51,7 @@ _RESERVED = {
 _RESERVED_WITH_FIELDS = {
     *("element", "sizing", "residual", "imbalance_percent", "method", "iterations"),
     *("nodes", "elements", "min_quality", "mean_quality", "min_jacobian", "mended_elements"),
+    *("field_mesh", "field_mesh_bytes"),
     *("seconds_mesh", "seconds_assemble", "seconds_post", MOTION, STRAIN, BEYOND_LINEAR, FACET_ANGLE),
 }
 

@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .. import __version__
 from ..cluster.supervisor import call_apart
 from ..errors import InputError
-from ..files import PARTIAL
 from ..libraries import LIBRARIES
 from ..solver.settings import MeshSettings, RunSettings
-from . import edits, surrogate_folder
+from . import case_files, edits, surrogate_folder
 from . import store as stores
 from .derived import remove_derived
 from .driver import Driver
@@ -58,6 +58,7 @@ def simulate(plan: Plan, driver: Driver, retry_failed: bool = False) -> Store:
             ]
             recorder.save_if_due()
             progress.advance(len(done), done.count(False))
+    case_files.remove_empty_work(driver.folder)
     plan.findings.check_files()
     _remember_inputs(plan, driver.folder)
     return store
@@ -70,8 +71,9 @@ def bundle(
     by_mesh: dict[str, list[tuple[Place, Item]]] = {}
     for group, pending in wanted.items():
         rows = groups[group].take(pending)
-        kept = [group == CASES and plan.model.has_fields and plan.config.fields.hdf5] * len(rows)
-        items = zip(rows.parameters(), mesh_settings(rows), rows["case_id"], kept, strict=True)
+        kept = group == CASES and plan.model.has_fields and plan.config.fields.hdf5
+        shared = _shared_mesh_ids(groups[group])[pending] if kept else [""] * len(rows)
+        items = zip(rows.parameters(), mesh_settings(rows), rows["case_id"], [kept] * len(rows), shared, strict=True)
         for mesh_id, row, item in zip(rows["mesh_id"], pending.tolist(), items, strict=True):
             by_mesh.setdefault(mesh_id, []).append(((group, row), item))
     places, bundles, materials = [], [], plan.model.changing("material")
@@ -82,6 +84,11 @@ def bundle(
             places.append([place for place, _ in pairs[start : start + size]])
             bundles.append([item for _, item in pairs[start : start + size]])
     return places, bundles
+
+
+def _shared_mesh_ids(rows: Rows) -> np.ndarray:
+    """Return each case's `mesh_id`, or nothing where it is alone on its mesh, which its own file then holds."""
+    return np.where(pd.Index(rows["mesh_id"]).duplicated(keep=False), rows["mesh_id"], "")
 
 
 def inspect(plan: Plan, store: Store | None) -> None:
@@ -130,6 +137,7 @@ def _prepare(plan: Plan, driver: Driver, retry_failed: bool) -> tuple[Store, dic
     store = open_existing(folder, sweep)
     old = read_all(store)
     groups = reconcile(plan, old, retry_failed)
+    case_files.spread(folder)
     wanted = to_do(plan, groups, folder)
     work = any(map(len, wanted.values()))
     if store and store.damaged:
@@ -150,8 +158,7 @@ def _prepare(plan: Plan, driver: Driver, retry_failed: bool) -> tuple[Store, dic
         return store, groups, wanted
     if outdates_analysis(old, groups):
         remove_derived(folder)
-    for leftover in (folder / "fields").glob(f".*{PARTIAL}"):
-        leftover.unlink(missing_ok=True)
+    case_files.remove_partial_fields(folder)
     return Store.create(folder, groups, attrs), groups, wanted
 
 

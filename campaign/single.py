@@ -14,13 +14,11 @@ from ..errors import InputError, OsseoError, unknown
 from ..notes import say
 from ..solver import models
 from ..solver.deformation import MOTION, RUNAWAY, TOO_LARGE, beyond_linear, runs_away
-from ..solver.model import Case, Model, Result
+from ..solver.model import FIELD_SUFFIXES, Case, Model, Result
 from ..solver.settings import Element, MeshSettings, Method, RunSettings, Sizing, one_of, size_factor
 from .in_effect import no_effect
 from .ownership import own_file
 from .printing import cell
-
-FIELD_SUFFIXES = (".vtkhdf", ".hdf", ".hdf5", ".h5", ".vtu")
 
 
 @dataclass(frozen=True)

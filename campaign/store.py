@@ -211,7 +211,7 @@ class Store:
 
 def _put_column(rows: Rows, name: str, array: zarr.Array, values: np.ndarray) -> None:
     rows.columns[name] = values.astype(object) if values.dtype.kind == "T" else values
-    rows.labels[name] = {key: value for key, value in array.attrs.items() if key != "position"}
+    rows.labels[name] = {key: value for key, value in array.attrs.items() if key not in ("position", "coordinates")}
 
 
 def _create_array(group: zarr.Group, rows: Rows, name: str) -> zarr.Array:
@@ -221,6 +221,10 @@ def _create_array(group: zarr.Group, rows: Rows, name: str) -> zarr.Array:
         dimensions.append(dimension)
         if dimension not in group:
             group.create_array(dimension, data=np.arange(1, size + 1), dimension_names=[dimension])
+    attributes = labels | {"position": list(rows.columns).index(name)}
+    # xarray's `where` fails on Zarr's texts, but passes over coordinates, which it lists between spaces.
+    if values.dtype == object and " " not in name:
+        attributes["coordinates"] = name
     array = group.create_array(
         name,
         shape=values.shape,
@@ -228,7 +232,7 @@ def _create_array(group: zarr.Group, rows: Rows, name: str) -> zarr.Array:
         chunks=(min(len(values), CHUNK_ROWS if group.path in (CASES, MESH_CHECKS) else 2**20), *values.shape[1:]),
         fill_value={"O": "", "f": np.nan}.get(values.dtype.kind, -1),
         dimension_names=dimensions,
-        attributes=labels | {"position": list(rows.columns).index(name)},
+        attributes=attributes,
         chunk_key_encoding={"name": "default", "separator": "."},
         compressors=[ZstdCodec(), Crc32cCodec()],
         config={"write_empty_chunks": True},

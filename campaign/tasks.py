@@ -11,18 +11,13 @@ from .. import __version__
 from ..errors import OsseoError, printable
 from ..solver.model import Case, Model, Values
 from ..solver.settings import MeshSettings, RunSettings
+from .case_files import field_files, mesh_file, work_folder
 
-WORK = "work"
-
-Item = tuple[Values, MeshSettings, str, bool]
-"""A case's parameters, mesh and id, and whether its fields are kept"""
+Item = tuple[Values, MeshSettings, str, bool, str]
+"""A case's parameters, mesh and id, whether its fields are kept, and its `mesh_id` if other cases have that too"""
 
 Record = dict[str, Any]
 """A case's results by column of the store, with its outputs in a dict of their own under `outputs`"""
-
-
-def field_files(folder: Path, case_id: str, vtu: bool = False) -> list[Path]:
-    return [folder / "fields" / f"{case_id}{suffix}" for suffix in (".vtkhdf", ".vtu")[: 1 + vtu]]
 
 
 @dataclass(frozen=True)
@@ -40,9 +35,10 @@ class Solve:
             Case(
                 self.model.defaults | dict(values),
                 field_files(self.folder, case_id)[0] if kept else None,
-                work_folder=f"{self.folder}/{WORK}/{case_id}",
+                work_folder=work_folder(self.folder, case_id),
+                shared_mesh=mesh_file(self.folder, shared) if shared else None,
             )
-            for values, _, case_id, kept in bundle
+            for values, _, case_id, kept, shared in bundle
         ]
         for case, result in zip(cases, self.model.run(cases, bundle[0][1], self.settings), strict=True):
             record = {
@@ -63,10 +59,23 @@ class Solve:
             for stage, seconds in result.seconds.items():
                 record[f"seconds_{stage}"] = seconds
             if case.field_file and not result.error:
-                record["field_bytes"] = case.field_file.stat().st_size
-                if self.settings.vtu:
-                    record["vtu_bytes"] = case.field_file.with_suffix(".vtu").stat().st_size
+                record |= _field_record(case.field_file, self.settings.vtu)
             yield record
+
+
+def _field_record(field_file: Path, vtu: bool) -> Record:
+    """Return what the next run needs to see that a case's files are still there, without opening them."""
+    from ..solver.fields import linked_mesh
+
+    mesh = linked_mesh(field_file)
+    record = {
+        "field_bytes": field_file.stat().st_size,
+        "field_mesh": mesh.name if mesh else "",
+        "field_mesh_bytes": mesh.stat().st_size if mesh else 0,
+    }
+    if vtu:
+        record["vtu_bytes"] = field_file.with_suffix(".vtu").stat().st_size
+    return record
 
 
 def probe(model: Model, folder: Path, version: str) -> None:

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from .. import names
 from ..errors import InputError, OsseoError
-from . import continuum, fields, loads
+from . import continuum, fields, loads, rounding
 from .linear import methods
 from .mesh import Mesh
 from .model import Case, Result
@@ -28,6 +28,10 @@ THREADED_NODES = 50_000
 """Below this, threads cost more than they save."""
 TRIAL_BELOW = 0.5
 """A smaller size factor is first tried at 1, to refuse a mesh that could never be solved before making it."""
+DISPLACEMENT_BITS = (46, 48, 50, 52)
+"""Stored displacements keep the first of these numbers of bits that passes the checks, or else all."""
+CHECK_MARGIN = 1.05
+"""They pass by this factor, so that they do on a machine that rounds otherwise too."""
 DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE)
 
 
@@ -47,6 +51,16 @@ def _worst(each: Sequence[dict[str, float]]) -> dict[str, float]:
     return {name: float(np.max([one[name] for one in each])) for name in each[0]}
 
 
+def _shortened(solution: Solution, forces: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """Return the displacements without the last bits, which are noise and cannot be compressed."""
+    for bits in DISPLACEMENT_BITS:
+        rounded = rounding.to_bits_of_largest(solution.displacement, bits)
+        checks = solution.with_displacement(rounded).checks(forces, fixed)
+        if not fault({name: CHECK_MARGIN * value for name, value in checks.items()}):
+            return rounded
+    return solution.displacement
+
+
 class Analysis:
     """Holds the mesh and the latest system between cases."""
 
@@ -56,6 +70,7 @@ class Analysis:
         self.grid: Discretisation | None = None
         self.system: System | None = None
         self._mesh_error: Exception | None = None
+        self._shared_mesh = cache(fields.SharedMesh)
         self._writing = False
 
     def result(self, case: Case) -> Result:
@@ -96,9 +111,8 @@ class Analysis:
         with self._timing("post"):
             solutions = [self._polished(self.system, *pair) for pair in zip(displacements, forces, strict=True)]
             solver = {"method": self.system.method, "iterations": sum(iterations)}
-            return self._conclude(
-                case, solutions, Result({}, _checks(solutions, forces, fixed), self.record, {}, solver)
-            )
+            result = Result({}, _checks(solutions, forces, fixed), self.record, {}, solver)
+            return self._conclude(case, solutions, forces, fixed, result)
 
     def _restore(self, case: Case) -> Result | None:
         """The result from the case's stored field, if that is whole and passes the checks."""
@@ -113,7 +127,7 @@ class Analysis:
             sampler = Sampler(stored.mesh, geometry.volumes)
             solutions = [Solution(sampler, geometry, lame, factor * one) for one in stored.displacements]
             result = Result({}, _checks(solutions, forces, fixed), stored.about["mesh"], {}, stored.about["solver"])
-            return None if fault(result.checks) else self._conclude(case, solutions, result)
+            return None if fault(result.checks) else self._conclude(case, solutions, forces, fixed, result)
 
     def _polished(self, system: System, displacement: np.ndarray, forces: np.ndarray) -> Solution:
         """In a slender or softly held body, rounding in the matrix can exceed the checks. The stresses have less."""
@@ -148,7 +162,9 @@ class Analysis:
             raise InputError(f"the volume {bare[0]} has no material")
         return lame_by_element(mesh, materials), fixed, forces
 
-    def _conclude(self, case: Case, solutions: Sequence[Solution], result: Result) -> Result:
+    def _conclude(
+        self, case: Case, solutions: Sequence[Solution], forces: Sequence[np.ndarray], fixed: np.ndarray, result: Result
+    ) -> Result:
         result.error = fault(result.checks)
         if not result.error:
             result.accept(self.model.worst([self.model.measure(case.values, one) for one in solutions]))
@@ -171,8 +187,9 @@ class Analysis:
                 for at, one in enumerate(solutions)
                 for name, values in one.cell_data().items()
             }
-            content = fields.Fields(solutions[0].mesh, [one.displacement for one in solutions], cell_data, about)
-            fields.write(case.field_file, content)
+            displacements = [_shortened(one, own, fixed) for one, own in zip(solutions, forces, strict=True)]
+            content = fields.Fields(solutions[0].mesh, displacements, cell_data, about)
+            fields.write(case.field_file, content, self._shared_mesh(case.shared_mesh) if case.shared_mesh else None)
             if self.settings.vtu:
                 fields.write(case.field_file.with_suffix(".vtu"), content)
         return result

@@ -16,6 +16,7 @@ from .settings import DENSITIES, MeshSettings, RunSettings
 Value = float | str
 Values = Mapping[str, Value]
 Change = Literal["mesh", "material", "load", "scale"]
+FIELD_SUFFIXES = (".vtkhdf", ".hdf", ".hdf5", ".h5", ".vtu")
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,8 @@ class Case:
     """Whether a whole field file that is already there replaces the solve."""
     work_folder: str = ""
     """A folder of its own that the case may make. By default a temporary one."""
+    shared_mesh: Path | None = None
+    """How the path starts of a file that holds the mesh for all its cases. By default the field file holds it."""
 
 
 @dataclass

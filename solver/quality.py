@@ -10,6 +10,7 @@ from ..errors import OsseoError
 from .continuum import mapping
 from .elements import EDGES
 from .mesh import Mesh
+from .rounding import to_step
 
 SMALLEST_JACOBIAN = 0.02
 """A curved element is straightened until its Jacobian stays above this share of the straight one's."""
@@ -59,18 +60,21 @@ def edge_ends(mesh: Mesh) -> np.ndarray:
     return ends
 
 
-def mend(mesh: Mesh, singular: str | None = None) -> tuple[Mesh, dict[str, float]]:
+def mend(mesh: Mesh, singular: str | None = None, step: float = 0.0) -> tuple[Mesh, dict[str, float]]:
     """A mesh with a positive Jacobian everywhere, and its quality record.
 
     Only the mid-side nodes of offending elements move, a step at a time towards their edges' middles.
     Then those next to the curves named `singular` move towards them, as far as their elements allow.
+    With a `step` in mm, places and moves are first rounded to it, so that the mesh that is solved compresses well.
     """
+    if step:
+        mesh = _on_grid(mesh, step)
     quality = shape_quality(mesh)
     if not quality.min() > 0:
         raise OsseoError(f"the mesh has {np.count_nonzero(~(quality > 0))} flat or inverted elements")
     mesh, least, mended = _take_back(mesh, bulges(mesh), SMALLEST_JACOBIAN)
     if singular and mesh.quadratic:
-        shifts = _shifts_towards(mesh, mesh.nodes_on(singular))
+        shifts = to_step(_shifts_towards(mesh, mesh.nodes_on(singular)), step)
         mesh, crowded, _ = _take_back(replace(mesh, points=mesh.points + shifts), shifts, SMALLEST_CROWDED_JACOBIAN)
         least = min(least, crowded)
     if not least > 0:
@@ -82,6 +86,12 @@ def summary(mesh: Mesh, quality: np.ndarray) -> dict[str, float]:
     """The size of a mesh, and the least and the mean of its elements' `shape_quality`."""
     size = {"nodes": len(mesh.points), "elements": len(mesh.cells)}
     return size | {"min_quality": float(quality.min()), "mean_quality": float(quality.mean())}
+
+
+def _on_grid(mesh: Mesh, step: float) -> Mesh:
+    """Round the corners and the bulges apart, so that straight edges stay exactly straight."""
+    corners, ends = to_step(mesh.points, step), edge_ends(mesh)
+    return replace(mesh, points=(corners[ends[:, 0]] + corners[ends[:, 1]]) / 2 + to_step(bulges(mesh), step))
 
 
 def _take_back(mesh: Mesh, offsets: np.ndarray, floor: float) -> tuple[Mesh, float, int]:

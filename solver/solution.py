@@ -40,7 +40,10 @@ class Solution:
 
     def scaled(self, factor: float) -> "Solution":
         """The solution under that many times the load."""
-        return Solution(self._sampler, self._geometry, self._lame, factor * self.displacement)
+        return self.with_displacement(factor * self.displacement)
+
+    def with_displacement(self, displacement: np.ndarray) -> "Solution":
+        return Solution(self._sampler, self._geometry, self._lame, displacement)
 
     def max_displacement(self, nodes: np.ndarray | slice = slice(None)) -> float:
         moved = self.displacement[nodes]

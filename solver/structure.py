@@ -105,6 +105,8 @@ class FiniteElementModel(Model):
 
     meshed = has_fields = True
     mesh_options: Sequence[str] = ("element", "sizing")
+    point_step = 0.0
+    """A power of two, in mm, that nodes are rounded to before the solve. It makes field files smaller."""
     surely_held = False
     """Whether to skip the check that supports hold every body"""
     surely_scales = True
@@ -180,7 +182,7 @@ class FiniteElementModel(Model):
 
         sizes, quadratic = self.sizes(p, settings), settings.element == "tet10"
         raw = meshing.generate(lambda cad: self.geometry(cad, p, settings), sizes, settings.size_factor, quadratic)
-        return quality.mend(raw, sizes.singular)
+        return quality.mend(raw, sizes.singular, self.point_step)
 
     def prepare(self) -> None:
         import_module(".analysis", __package__)

@@ -13,6 +13,8 @@ from .outputs import PERI_IMPLANT_REACH
 
 PAPER_SIZES = [1.08 * size for size in (2.0, 1.25, 0.6, 0.45, 0.5, 0.7)]  # the factor gives its node counts
 RIM = 0.25
+POINT_STEP = 2.0**-16
+"""Nodes are rounded to this many mm, which is 15 nm."""
 _TOP = ABUTMENT_HEIGHT * UP
 
 

@@ -34,6 +34,7 @@ class AllOn4(FiniteElementModel):
     outputs = (*OUTPUTS, *by_implant(4))
     screening = SCREENING
     surely_held = True
+    point_step = grading.POINT_STEP
 
     def geometry(self, cad: Any, p: Parameters, mesh: MeshSettings) -> Groups:
         return build(cad, _jaw(p), grading.rim_size(mesh))

@@ -113,6 +113,7 @@ class FullArch(FiniteElementModel):
     screening = SCREENING
     stand_ins = MappingProxyType({"bone_quality": "trabecular_modulus"})
     surely_held = True
+    point_step = grading.POINT_STEP
 
     def unused(self, p: Parameters) -> list[str]:
         implants, load_cases = range(1, int(p["implants"]) + 1), range(1, int(p["load_cases"]) + 1)

@@ -112,7 +112,7 @@ class CommandModel(Model):
             except (OsseoError, ValueError) as error:
                 result.error = describe(error)
             if result.error:
-                result.error += f"; see {f'{folder.parent.name}/CASE_ID' if case.work_folder else folder}/{LOG}"
+                result.error += f"; see {'work/*/CASE_ID' if case.work_folder else folder}/{LOG}"
             else:
                 shutil.rmtree(folder, ignore_errors=True)
             result.seconds["solve"] = time.perf_counter() - start

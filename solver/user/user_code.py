@@ -69,6 +69,8 @@ class UserCode:
         trace = Trace()
         if case.field_file:
             trace.own += [str(case.field_file), f"{case.field_file.parent}/.{case.field_file.stem}"]
+        if case.shared_mesh:
+            trace.own.append(f"{case.shared_mesh.parent}/")
         for value in case.values.values():
             if isinstance(value, str):
                 self.tracer.suspect(value)

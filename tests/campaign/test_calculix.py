@@ -20,7 +20,7 @@ def test_calculix_agrees_in_displacement_and_stress(here, element, sizing):
         f'[mesh]\nelement = "{element}"\nsizing = "{sizing}"\ndensity = "coarse"\ncheck_cases = 0\n'
     )
     assert osseo("run", "one.toml").returncode == 0
-    (file,) = here.glob("runs/one/fields/*.vtkhdf")
+    (file,) = here.glob("runs/one/fields/*/*.vtkhdf")
     assert osseo("export", "runs/one", "case.inp", "--case", file.stem).returncode == 0
     subprocess.run(["ccx", "case"], check=True, capture_output=True)
 

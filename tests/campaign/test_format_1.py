@@ -5,6 +5,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import xarray
+from helpers import simulate
 
 import osseo
 
@@ -25,6 +27,29 @@ def test_the_store_opens_whole_and_nothing_is_solved_again(stored):
     osseo.export("out", "case.inp", case="1")
     assert "*CLOAD" in Path("case.inp").read_text()
     assert "10 done" in osseo.report("out", quiet=True).read_text()
+
+
+def test_a_run_moves_the_files_of_cases_into_subfolders_and_goes_on_using_them(stored, here):
+    (old,) = here.glob("out/fields/*")
+    content, case_id = old.read_bytes(), old.stem
+    for name in (f"work/{case_id}/log.txt", "work/cases.txt", "fields/case.vtu"):
+        (here / "out" / name).parent.mkdir(exist_ok=True, parents=True)
+        (here / "out" / name).write_text("kept")
+    (here / "campaign.toml").write_text((here / "campaign.toml").read_text().replace("hdf5 = false", "hdf5 = true"))
+    assert osseo.dry_run("campaign.toml", "out").to_do == 9  # the archive has only the first case's fields
+    assert simulate().ok
+    assert (osseo.open_store("out")["run_number"] == osseo.open_store("out")["run_number"].max()).sum() == 9
+    assert (old.exists(), (old.parent / case_id[:4] / old.name).read_bytes()) == (False, content)
+    for name in (f"work/{case_id[:4]}/{case_id}/log.txt", "work/cases.txt", "fields/case.vtu"):
+        assert (here / "out" / name).read_text() == "kept"
+    assert osseo.dry_run("campaign.toml", "out").to_do == 0
+
+
+@pytest.mark.parametrize("group", [None, "mesh_checks", "superseded_1"])
+def test_the_store_can_be_masked_and_written_as_netcdf(stored, group):
+    store = osseo.open_store("out", group)
+    store.where(store.status == "done", drop=True).to_netcdf("done.nc")
+    assert xarray.load_dataset("done.nc").equals(store)
 
 
 @pytest.mark.parametrize("folder", ["out", "xgboost", "mlp"])

@@ -40,7 +40,7 @@ def test_parallel_functions_write_the_same_name_apart_and_leave_the_users_file_a
     table = osseo.results("out")
     assert (table["own_x"].tolist(), set(table["k"])) == (table["x"].tolist(), {7})
     assert (here / "study/job.inp").read_text() == "mine"
-    assert (here / "out/work" / table["case_id"][0] / "job.out").read_text() == f"{table['x'][0]} 7"
+    assert next(here.glob(f"out/work/*/{table['case_id'][0]}/job.out")).read_text() == f"{table['x'][0]} 7"
 
 
 def test_a_file_that_cases_share_is_never_taken_for_a_cases_own(here):

@@ -74,7 +74,7 @@ def test_export_has_every_load_level_tied_to_its_geometry(jaw, here, suffix, rea
 @pytest.mark.parametrize(("suffix", "reader"), [("vtkhdf", vtkHDFReader), ("vtu", vtkXMLUnstructuredGridReader)])
 def test_vtk_reads_the_fields_with_the_right_values(jaw, suffix, reader):
     case = osseo.open_store(jaw).isel(case=3)
-    source = reader(file_name=str(jaw / "fields" / f"{case['case_id'].item()}.{suffix}"))
+    source = reader(file_name=str(next(jaw.glob(f"fields/*/{case['case_id'].item()}.{suffix}"))))
     source.Update()
     grid = source.GetOutput()
     assert (grid.GetNumberOfPoints(), grid.GetNumberOfCells()) == (case["nodes"], case["elements"])
@@ -87,7 +87,8 @@ def test_vtk_reads_the_fields_with_the_right_values(jaw, suffix, reader):
     assert np.percentile(cell["von_mises"][cortical], 95) == pytest.approx(
         case["paper_cortical_stress"].item(), rel=1e-6
     )
-    assert cell["stress"][cortical, 3:] == pytest.approx(13_700 / 1.3 * cell["strain"][cortical, 3:], rel=1e-5)
+    rounding = 2 * 2**-11 if suffix == "vtkhdf" else 1e-5
+    assert cell["stress"][cortical, 3:] == pytest.approx(13_700 / 1.3 * cell["strain"][cortical, 3:], rel=rounding)
     # VTK's own strain from the displacements shows that nodes and components are in its order.
     # It is the value at the centre, and ours the mean, so they differ a little in curved elements.
     grid.GetPointData().SetActiveVectors("displacement")
@@ -159,7 +160,7 @@ def test_another_load_is_scaled_and_never_solved(rerun, jaw, fields):
 
 def test_damaged_and_deleted_fields_come_back_and_growth_solves_only_new_cases(rerun, jaw, here):
     before = osseo.open_store(jaw)
-    files = [here / "out/fields" / f"{case_id}.vtkhdf" for case_id in before["case_id"].values]
+    files = [here / "out/fields" / case_id[:4] / f"{case_id}.vtkhdf" for case_id in before["case_id"].values]
     files[0].unlink()
     files[1].write_bytes(files[1].read_bytes()[:5000])
     files[2].with_suffix(".vtu").write_text("")
@@ -176,7 +177,7 @@ def test_new_post_processing_recomputes_outputs_from_fields(rerun, jaw, here, mo
     after = rerun(("check_cases = 1", "check_cases = 0"))
     assert set(after["post_version"].values) == {"next"}
     assert (after["seconds_solve"] == 0).all()
-    assert after["bone_strain"].values == pytest.approx(osseo.open_store(jaw)["bone_strain"].values, rel=1e-12)
+    assert after["bone_strain"].values == pytest.approx(osseo.open_store(jaw)["bone_strain"].values, rel=1e-9)
     assert not (here / "out/surrogate").exists()
 
 

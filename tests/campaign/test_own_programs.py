@@ -51,10 +51,11 @@ def test_a_program_runs_without_a_shell_and_keeps_its_log_when_it_fails(here):
     ]
     for case_id, cause, words in zip(store["case_id"].values, store["error_cause"].values, expected, strict=False):
         assert words in cause
-        assert "working on" in (here / "out/work" / case_id / "log.txt").read_text()
-    assert len(list(here.glob("out/work/*"))) == 5
+        assert "working on" in (here / "out/work" / case_id[:4] / case_id / "log.txt").read_text()
+    assert len(list(here.glob("out/work/*/*"))) == 5
+    assert all(any(subfolder.iterdir()) for subfolder in here.glob("out/work/*"))
     assert osseo.results("out")[["y", "letters"]].to_numpy().tolist() == [[13, len(WORD)]]
-    pid = int(next(here.glob("out/work/*/pid")).read_text())
+    pid = int(next(here.glob("out/work/*/*/pid")).read_text())
     wait_for(lambda: not psutil.pid_exists(pid) or gone(psutil.Process(pid)), 5)
     assert not list(here.rglob("pwned"))
 

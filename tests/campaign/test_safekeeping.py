@@ -44,7 +44,7 @@ def test_any_damage_to_the_store_is_noticed_and_made_up(here):
 
 def test_a_damaged_field_file_is_never_exported(here, jaw):
     shutil.copytree(jaw, "out")
-    flip(here / "out/fields" / f"{osseo.results('out')['case_id'][0]}.vtkhdf")
+    flip(next(here.glob(f"out/fields/*/{osseo.results('out')['case_id'][0]}.vtkhdf")))
     with pytest.raises(osseo.InputError, match="is damaged"):
         osseo.export("out", "case.vtu", case="1")
 

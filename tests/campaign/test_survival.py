@@ -195,7 +195,7 @@ def test_a_disk_that_fills_with_fields(here, small_disk, jaw):
     assert osseo.open_store("out")["bone_strain"].values == pytest.approx(
         osseo.open_store(jaw)["bone_strain"].values, rel=1e-7
     )
-    assert len(list(here.glob("out/fields/*"))) == 20
+    assert len(list(here.glob("out/fields/*/*"))) == 20
 
 
 def test_a_disk_that_fills_under_the_driver(here, small_disk):

@@ -114,11 +114,22 @@ def test_a_stored_field_replaces_the_solve_unless_it_is_damaged(tmp_path):
     case = Case(MODEL.complete({}), tmp_path / "case.vtkhdf")
     first, doubled = solve(case), solve(replace(case, values=MODEL.complete({"load": 300})))
     assert doubled.seconds["mesh"] == doubled.seconds["solve"] == 0
-    assert doubled.outputs["bone_strain"] == pytest.approx(2 * first.outputs["bone_strain"], rel=1e-12)
+    assert doubled.outputs["bone_strain"] == pytest.approx(2 * first.outputs["bone_strain"], rel=1e-9)
     case.field_file.write_bytes(case.field_file.read_bytes()[:100_000])
     again = solve(case)
     assert again.seconds["solve"] > 0
     assert again.outputs["bone_strain"] == pytest.approx(first.outputs["bone_strain"], rel=1e-7)
+
+
+def test_a_default_case_is_stored_in_two_megabytes_and_passes_its_checks_from_there(tmp_path):
+    case = Case(MODEL.complete({}), tmp_path / "case.vtkhdf")
+    (solved,) = MODEL.run([case], MeshSettings(), RunSettings())
+    assert case.field_file.stat().st_size <= 2_000_000
+    (restored,) = MODEL.run([case], MeshSettings(), RunSettings())
+    assert restored.seconds["solve"] == 0
+    assert restored.checks["residual"] <= 1e-8
+    for name, value in solved.outputs.items():
+        assert restored.outputs[name] == pytest.approx(value, rel=1e-9)
 
 
 def test_a_hopeless_mesh_is_refused_before_it_is_made():

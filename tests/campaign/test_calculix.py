@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from helpers import osseo
 
-from osseo.solver import fields
-from osseo.solver.continuum import mapping
+from osseo.solver import fields, models
+from osseo.solver.continuum import mapping, recover
+from osseo.solver.system import lame_by_element
 
 pytestmark = pytest.mark.skipif(not shutil.which("ccx"), reason="CalculiX is not installed (Debian: calculix-ccx)")
 
@@ -28,12 +29,18 @@ def test_calculix_agrees_in_displacement_and_stress(here, element, sizing):
         np.loadtxt(part.splitlines()[1:]) for part in (here / "case.dat").read_text().strip().split(" stresses")
     )
     ours = fields.read(file)
-    volumes = mapping(ours.mesh.points, ours.mesh.cells).volumes
-    theirs = stresses[np.lexsort(stresses[:, 1::-1].T), 2:].reshape(*volumes.shape, 6)[..., [0, 1, 2, 3, 5, 4]]
-    mean_stress = np.einsum("eq,eqk->ek", volumes, theirs) / volumes.sum(axis=1, keepdims=True)
+    geometry = mapping(ours.mesh.points, ours.mesh.cells)
+    lame = lame_by_element(ours.mesh, models.get("all-on-4").materials(ours.about["parameters"]))
+    weights = geometry.volumes / geometry.volumes.sum(axis=1, keepdims=True)
+    theirs = stresses[np.lexsort(stresses[:, 1::-1].T), 2:].reshape(*weights.shape, 6)[..., [0, 1, 2, 3, 5, 4]]
+    our_mean, their_mean = (
+        np.einsum("eq,eqk->ek", weights, stress)
+        for stress in (recover(geometry, lame, ours.displacements[0])[1], theirs)
+    )
+    np.testing.assert_allclose(ours.cell_data["stress"], our_mean, rtol=5e-4, atol=1e-8)  # the stored one is rounded
     gaps = [
         np.abs(a - b).max() / np.abs(b).max()
-        for a, b in [(ours.displacements[0], displacements[:, 1:]), (ours.cell_data["stress"], mean_stress)]
+        for a, b in [(ours.displacements[0], displacements[:, 1:]), (our_mean, their_mean)]
     ]
     print(
         f"\n{element}, {len(ours.mesh.points):,} nodes: "

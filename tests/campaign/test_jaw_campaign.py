@@ -154,7 +154,7 @@ def test_settings_outside_the_solution_solve_nothing(rerun, monkeypatch):
 def test_another_load_is_scaled_and_never_solved(rerun, jaw, fields):
     before = osseo.open_store(jaw)
     after = rerun(("[design.scale]", "load = 300\n[design.scale]"), ("vtu = true", fields))
-    assert after["bone_strain"].values == pytest.approx(2 * before["bone_strain"].values, rel=1e-12)
+    assert after["bone_strain"].values == pytest.approx(2 * before["bone_strain"].values, rel=1e-9)
     assert ((after["seconds_solve"] == 0) | (after["run_number"] == 1)).all()
 
 

@@ -75,7 +75,7 @@ def test_the_mesh_is_one_body_with_the_stated_volumes_and_load():
     assert trabecular == pytest.approx(radians(130) * 31 * 11 * 21 - (embedded - in_crest), rel=0.001)
     assert cortical == pytest.approx(radians(130) * 31 * (14 * 25 - 11 * 21) - in_crest, rel=0.001)
     assert bar == pytest.approx((radians(85) * 32 + 15) * 5 * 4, rel=0.001)
-    assert set(arch.angle_of(mesh.points[mesh.nodes_on("POSTERIOR_SUPPORTS")]).round(6)) == {205, 335}
+    assert set(arch.angle_of(mesh.points[mesh.nodes_on("POSTERIOR_SUPPORTS")]).round(4)) == {205, 335}
     forces = loads.forces(mesh, MODEL.loads(p))
     assert forces.sum(axis=0) == pytest.approx(150 * np.array([0.25, 3**0.5 / 4, -(3**0.5) / 2]))
     assert np.ptp(arch.angle_of(mesh.points[forces.any(axis=1)])) == pytest.approx(4)

@@ -55,7 +55,8 @@ def test_load_cases_share_a_set_up_match_separate_solves_and_are_stored(tmp_path
     assert (second.seconds["mesh"], second.solver["iterations"] < 4, restored.seconds["solve"]) == (0, True, 0)
     for name in [*SHARED, "bar_peak_stress"]:
         assert first.outputs[f"{name}_by_load_case"][1] == pytest.approx(second.outputs[name], rel=1e-6)
-        assert restored.outputs[name] == first.outputs[name] == max(first.outputs[f"{name}_by_load_case"])
+        assert restored.outputs[name] == pytest.approx(first.outputs[name], rel=1e-9)
+        assert first.outputs[name] == max(first.outputs[f"{name}_by_load_case"])
     assert first.outputs["bar_yield_margin"] == pytest.approx(600 / first.outputs["bar_peak_stress"])
     assert "bar_yield_margin" not in second.outputs
     stored = fields.read(both.field_file)

@@ -32,7 +32,7 @@ NODE_CORES, CASE_SECONDS = 64, 1.0
 
 def real_record(folder: Path) -> dict[str, Any]:
     solve = Solve(models.get("all-on-4"), RunSettings(), folder)
-    (record,) = solve([({}, MeshSettings(), "c0123456789abcdef", True)])
+    (record,) = solve([({}, MeshSettings(), "c0123456789abcdef", True, "")])
     assert not record["error_cause"]
     return record
 

@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import math
+import pickle
 import queue
 import secrets
 from collections import Counter, deque
@@ -15,7 +16,7 @@ import cloudpickle
 from distributed import Client, Future, KilledWorker
 
 from ..errors import OsseoError, describe
-from .supervisor import Failure, Limits, Packed, Work, call_each, supervise_timed
+from .supervisor import Failure, Limits, Packed, Work, call_each, supervise_pickled
 
 TASK_SECONDS, TASKS_PER_SECOND = 0.3, 200
 """Bundles travel in batches of at least this much work, and of more where the scheduler would get more tasks."""
@@ -25,7 +26,7 @@ _LOST = f"{LOSSES} workers died while they held it: is the walltime or the memor
 
 Answers = list[tuple[int, list[Any]]]
 """Finished bundles: each one's position, and its items' results"""
-Delivery = concurrent.futures.Future[tuple[list[Any], float]]
+Delivery = concurrent.futures.Future[bytes]
 """A task's results and seconds on their way to the driver"""
 Finished = queue.SimpleQueue[tuple[Future, Delivery]]
 
@@ -84,7 +85,8 @@ class Pool(concurrent.futures.Executor):
         running: dict[Future, list[int]] = {}
         finished = Finished()
         losses: Counter[int] = Counter()
-        size, task_seconds = 1, max(TASK_SECONDS, self.capacity / TASKS_PER_SECOND)
+        task_seconds = max(TASK_SECONDS, self.capacity / TASKS_PER_SECOND)
+        size = math.ceil(task_seconds)  # until one has been timed, a bundle is taken to last a second
         limits = replace(limits, batch_seconds=max(limits.batch_seconds, 2 * task_seconds))
 
         def suspect(at: int) -> bool:
@@ -93,19 +95,23 @@ class Pool(concurrent.futures.Executor):
         try:
             while waiting or running:
                 slots = self.tend(max(coming, -(-len(waiting) // size) + len(running)))
-                while waiting and len(running) < min(2 * slots, at_once):
+                batches: list[list[int]] = []
+                while waiting and len(running) + len(batches) < min(2 * slots, at_once):
                     # Two suspects never run together, so that an innocent one does not share all the other's losses.
-                    if suspect(waiting[0]) and any(suspect(batch[0]) for batch in running.values()):
+                    if suspect(waiting[0]) and any(suspect(batch[0]) for batch in (*running.values(), *batches)):
                         break
-                    count = 1 if waiting[0] in losses else min(size, -(-len(waiting) // (2 * slots)))
-                    batch = [waiting.popleft() for _ in range(count)]
-                    running[self._submit(work, [bundles[at] for at in batch], limits, finished)] = batch
+                    # Batches shrink towards the end so that all slots finish together, but not to a flood of tasks.
+                    share = max(-(-len(waiting) // (2 * slots)), min(size // 3, len(bundles) // (2 * self.capacity)))
+                    count = 1 if waiting[0] in losses else min(size, share, len(waiting))
+                    batches.append([waiting.popleft() for _ in range(count)])
+                tasks = [pickle.dumps((work, [bundles[at] for at in batch], limits)) for batch in batches]
+                running.update(zip(self._submit(tasks, finished), batches, strict=True))
                 answers: Answers = []
                 for future, delivery in _drain(finished):
                     batch = running.pop(future)
                     future.release()
                     try:
-                        results, seconds = delivery.result()
+                        results, seconds = pickle.loads(delivery.result())
                     except KilledWorker:
                         losses.update(batch)
                         if losses[batch[0]] >= LOSSES and len(batch) == 1:
@@ -142,8 +148,8 @@ class Pool(concurrent.futures.Executor):
                 yield result
                 turn += 1
 
-    def _submit(self, work: Work, bundles: list[Sequence[Any]], limits: Limits, finished: Finished) -> Future:
-        """The task's results are fetched in the background, so that a silent worker delays no other."""
+    def _submit(self, tasks: list[bytes], finished: Finished) -> list[Future]:
+        """Each task's results are fetched in the background, so that a silent worker delays no other."""
 
         def fetch(future: Future) -> None:
             if not future.cancelled():
@@ -151,12 +157,11 @@ class Pool(concurrent.futures.Executor):
                 delivery = asyncio.run_coroutine_threadsafe(self.client.gather(future, asynchronous=True), loop)
                 delivery.add_done_callback(lambda _: finished.put((future, delivery)))
 
-        # As a partial with no arguments, the bundles are opaque to Dask, which would search them for futures.
-        future = self.client.submit(
-            partial(supervise_timed, work, bundles, limits), key=f"osseo-{secrets.token_hex(8)}"
-        )
-        future.add_done_callback(fetch)
-        return future
+        keys = [f"osseo-{secrets.token_hex(8)}" for _ in tasks]
+        futures = self.client.map(supervise_pickled, tasks, key=keys) if tasks else []
+        for future in futures:
+            future.add_done_callback(fetch)
+        return futures
 
 
 def _over_memory(results: list[Any]) -> bool:

@@ -182,9 +182,10 @@ def call_apart(function: Callable[..., Any], *arguments: Any) -> Any:
     return result
 
 
-def supervise_timed(work: Work, bundles: Sequence[Sequence[Any]], limits: Limits) -> tuple[list[Any], float]:
+def supervise_pickled(arguments: bytes) -> bytes:
+    """Return the results and the seconds. Both ways the data are pickled, since Dask would search through them."""
     start = time.perf_counter()
-    return supervise(work, bundles, limits), time.perf_counter() - start
+    return pickle.dumps((supervise(*pickle.loads(arguments)), time.perf_counter() - start))
 
 
 def _unfinished(bundles: Sequence[Sequence[Any]], answered: int) -> list[Sequence[Any]]:

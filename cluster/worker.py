@@ -72,6 +72,7 @@ def main() -> None:
     parser.add_argument("--rejoin", action="store_true", help="when the driver goes, wait for the next")
     parser.add_argument("--memory-limit", help="dask-jobqueue always passes it; not used")
     logging.getLogger("distributed").setLevel(logging.WARNING)
+    logging.getLogger("distributed.worker.state_machine").setLevel(logging.ERROR)  # it names each task that is cut off
     try:
         with dask.config.set(DASK_CONFIG):
             asyncio.run(serve(parser.parse_args()))

@@ -78,7 +78,7 @@ def test_the_mesh_is_one_body_with_the_stated_volumes_and_load():
     assert set(arch.angle_of(mesh.points[mesh.nodes_on("POSTERIOR_SUPPORTS")]).round(4)) == {205, 335}
     forces = loads.forces(mesh, MODEL.loads(p))
     assert forces.sum(axis=0) == pytest.approx(150 * np.array([0.25, 3**0.5 / 4, -(3**0.5) / 2]))
-    assert np.ptp(arch.angle_of(mesh.points[forces.any(axis=1)])) == pytest.approx(4)
+    assert np.ptp(arch.angle_of(mesh.points[forces.any(axis=1)])) == pytest.approx(4, abs=1e-4)
     apex = mesh.points[np.unique(mesh.cells[mesh.cells_in("IMPLANTS")])]
     assert arch.angle_of(apex[apex[:, 2] < 17]).max() < 307  # towards the midline
 

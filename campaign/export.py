@@ -1,7 +1,5 @@
 """Results as a table, and one case as a field file or an input deck."""
 
-import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +30,8 @@ def open_store(folder: str | Path, group: str | None = None) -> "xarray.Dataset"
     """The store as xarray sees it: one row per case, whatever its status."""
     import xarray
 
+    from .store_dataset import StoreDataset
+
     store = Store(Path(folder))
     if group and group not in store.attrs["groups"]:
         raise unknown("group of the store", group, filter(None, store.attrs["groups"]))
@@ -40,32 +40,7 @@ def open_store(folder: str | Path, group: str | None = None) -> "xarray.Dataset"
         status = xarray.open_zarr(store.files, group=group, chunks=None).get("status")
         first = {} if status is None else {"status": status.variable.load()}
         dataset = xarray.open_zarr(store.files, group=group, chunks=None).reset_coords().assign(first).load()
-    return _with_plain_types(dataset)
-
-
-def _with_plain_types(dataset: "xarray.Dataset") -> "xarray.Dataset":
-    """Return the dataset with only the types that xarray can mask, and write as netCDF."""
-    texts = {name: values.astype(object) for name, values in dataset.items() if values.dtype.kind == "T"}
-    dataset = dataset.assign(texts)
-    dataset.attrs = _plain_attributes(dataset.attrs)
-    for variable in dataset.variables.values():
-        variable.attrs.pop("dimensions", None)  # the variable has them itself, and SciPy's writer needs the name
-        variable.attrs = _plain_attributes(variable.attrs)
-    return dataset
-
-
-def _plain_attributes(attributes: Mapping[Any, Any]) -> dict[str, Any]:
-    """Return texts, numbers and lists of numbers as they are, booleans as 0 and 1, and anything else as JSON."""
-    plain: dict[str, Any] = {}
-    for name, value in attributes.items():
-        numbers = isinstance(value, list) and value and all(isinstance(entry, int | float) for entry in value)
-        if isinstance(value, bool):
-            plain[name] = int(value)
-        elif isinstance(value, str | int | float) or numbers:
-            plain[name] = value
-        elif value is not None:
-            plain[name] = json.dumps(value)
-    return plain
+    return StoreDataset.of(dataset)
 
 
 @rereading

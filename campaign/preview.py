@@ -30,6 +30,9 @@ GROWTH = 2.6
 """Time and disk go as the size factor to this negative power."""
 STORE_BYTES = 300
 """Of one case's row"""
+MESH_SHARE, VTU_FACTOR = 0.35, 3
+"""The sizes of a mesh and of a VTU file, over that of a field file that holds its mesh"""
+_MEASURED = ("field_bytes", "field_mesh_bytes", "nodes")
 
 
 @dataclass(frozen=True)
@@ -132,16 +135,12 @@ def _stored_groups(folder: Path) -> dict[str, Rows]:
 
 
 def _cost(plan: Plan, cases: Rows) -> Cost:
-    keep = plan.config.fields.hdf5 * (1 + 4 / 3 * plan.config.fields.vtu)  # VTU is base64
     done = cases.with_status(DONE)
     if len(done) and (solved := done["seconds_solve"] > 0).any():
         mean_seconds = np.sum([done[name][solved] for name in done.named("timing")], axis=0).mean()
-        return Cost(
-            mean_seconds,
-            keep and np.nan_to_num(done.columns.get("field_bytes", 0)).mean() * keep,
-            f"the {len(done):,} cases that are done",
-            np.nan_to_num(done.columns.get("nodes", 0)).max(),
-        )
+        field, mesh, nodes = (np.nan_to_num(done.columns.get(name, 0)) for name in _MEASURED)
+        disk = _disk(plan, cases, float(np.mean(field + mesh)))
+        return Cost(mean_seconds, disk, f"the {len(done):,} cases that are done", np.max(nodes))
     if not plan.model.has_fields or (row := next(buildable(plan.model, cases), None)) is None:
         return Cost(None, 0, "a dry run does not call your model; once some cases are done, it estimates from those")
     first = cases.take(np.array([row]))
@@ -154,9 +153,13 @@ def _cost(plan: Plan, cases: Rows) -> Cost:
         except OsseoError as error:
             return Cost(None, 0, f"a trial case does not run on this machine: {error}")
         growth = max(1, mesh.size_factor**-GROWTH)
-        return Cost(
-            growth * sum(trial.seconds.values()),
-            growth * keep * file.stat().st_size,
-            "one trial case on this machine",
-            growth * trial.mesh["nodes"],
-        )
+        disk = _disk(plan, cases, growth * file.stat().st_size)
+    return Cost(
+        growth * sum(trial.seconds.values()), disk, "one trial case on this machine", growth * trial.mesh["nodes"]
+    )
+
+
+def _disk(plan: Plan, cases: Rows, with_mesh: float) -> float:
+    """Return the mean bytes of a case's files, from those of a field file that holds its mesh."""
+    kept, meshes_per_case = plan.config.fields, len(set(cases["mesh_id"])) / len(cases)
+    return with_mesh * (kept.hdf5 * (1 - MESH_SHARE + MESH_SHARE * meshes_per_case) + kept.vtu * VTU_FACTOR)

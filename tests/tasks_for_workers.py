@@ -28,3 +28,11 @@ def thread_counts(_):
     import threadpoolctl
 
     return {pool["num_threads"] for pool in threadpoolctl.threadpool_info()} | {numba.config.NUMBA_NUM_THREADS}
+
+
+def hold_memory(bundle):
+    """Each item is a number of megabytes to hold for a moment."""
+    for megabytes in bundle:
+        held = b"x" * (megabytes * 10**6)
+        time.sleep(0.5 * bool(megabytes))
+        yield len(held) // 10**6

@@ -119,7 +119,7 @@ def report(folder: Path, /) -> None:
 
 
 def export(folder: Path, file: Path, /, *, case: str | None = None, overwrite: bool = False) -> None:
-    """Write the results as .csv, .parquet or .xlsx, or one case as .vtu or .inp.
+    """Write the results as .csv, .parquet or .xlsx, or one case as .vtkhdf, .hdf, .vtu or .inp.
 
     Args:
         folder: The campaign folder.

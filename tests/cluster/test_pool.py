@@ -12,6 +12,8 @@ from helpers import function_campaign
 
 import osseo
 from osseo.cluster.connect import open_pool
+from osseo.cluster.local import LocalFleet
+from osseo.cluster.machine import Machine
 from osseo.cluster.security import PRIVATE_HTTP, temporary_keys
 from osseo.cluster.settings import ClusterSettings
 from osseo.cluster.supervisor import Failure, Limits, supervise
@@ -44,6 +46,39 @@ def test_work_that_kills_every_worker_fails_alone(tmp_path, monkeypatch):
         answers = dict(answer for answers in pool.stream(tasks.process_ids, bundles, Limits()) for answer in answers)
     assert [at for at, (result,) in answers.items() if isinstance(result, Failure)] == [5]
     assert len(answers) == 11
+
+
+@pytest.mark.parametrize(
+    ("cores", "gigabytes", "case_memory", "workers"),
+    [(16, 10, None, 6), (16, 64, None, 16), (16, 10, "4GB", 2), (16, 10, "500MB", 16), (4, 1, None, 1)],
+)
+def test_local_workers_are_as_many_as_cores_and_memory_allow(
+    tmp_path, monkeypatch, cores, gigabytes, case_memory, workers
+):
+    monkeypatch.setattr(Machine, "here", lambda: Machine(cores, gigabytes * 1e9))
+    with open_pool(ClusterSettings(case_memory=case_memory), tmp_path) as pool:
+        assert pool.capacity == workers
+
+
+def test_work_that_outgrows_its_share_of_memory_runs_again_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(Machine, "here", lambda: Machine(2, 0.6e9))
+    with open_pool(ClusterSettings(workers=2), tmp_path) as pool:
+        stream = pool.stream(tasks.hold_memory, [[0], [400], [0, 400], [900]], pool.limits(4))
+        answers = sorted((answer for answers in stream for answer in answers), key=lambda answer: answer[0])
+    assert answers[:3] == [(0, [0]), (1, [400]), (2, [0, 400])]
+    assert [result.cause for _, (result,) in answers[3:]] == ["it went over its memory limit of 0.6 GB"]
+
+
+def test_the_logs_of_many_ended_workers_are_joined(tmp_path, monkeypatch):
+    monkeypatch.setattr("osseo.cluster.fleet.KEPT_LOGS", 2)
+    fleet = LocalFleet([], 1, tmp_path, patience=60, launcher=["echo"])
+    names = []
+    for _ in range(6):
+        fleet.maintain(1, {}, joined=names)
+        names += fleet.jobs
+        fleet.processes[names[-1]].wait()
+    assert {log.stem for log in tmp_path.glob("worker-*.log")} == set(names[3:])
+    assert (tmp_path / "earlier-workers.log").read_text().count("--name=worker-") == 3
 
 
 def test_ports_are_private_and_keys_are_removed(tmp_path):

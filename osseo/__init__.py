@@ -3,6 +3,7 @@
 Each name is imported when it is first used, so that a quick command pays for no more than it needs.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
     from .campaign.submitting import cancel, submit
     from .campaign.sweep import converge
     from .campaign.templates import init
+
+if sys.platform == "win32":
+    _USE_WSL = "Osseo does not run on Windows itself. Use WSL: run `wsl --install`, then install Osseo inside it."
+    # The command imports this package before its own error handling begins. `python -m osseo` is still "-m" here.
+    if sys.argv[0] == "-m" or sys.argv[0].endswith(("osseo", "osseo.exe")):
+        sys.exit(_USE_WSL)
+    raise ImportError(_USE_WSL)
 
 __version__ = "0.1.0"
 

@@ -1,17 +1,41 @@
 #!/bin/sh
 # Build the wheel, and run a campaign from it outside the checkout, beside a user's own solver.py and campaign.py.
+# A checkout without symbolic links and an sdist must give the same wheel.
 # The argument is a Python that has Osseo's dependencies.
 set -eu
 python=$(cd "$(dirname "$1")" && pwd)/$(basename "$1")
+root=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
 
-git clone --quiet "$(dirname "$0")/.." "$scratch/clone"
-"$python" -m pip wheel --quiet --no-deps --wheel-dir "$scratch" "$scratch/clone"
-"$python" -m pip install --quiet --no-deps --no-warn-conflicts --target "$scratch/site" "$scratch"/osseo-*.whl
-rm -rf "$scratch/clone"
-mkdir "$scratch/study"
-cd "$scratch/study"
+"$python" -m pip install --quiet --no-warn-conflicts --target tools build setuptools
+build() { PYTHONPATH="$scratch/tools" "$python" -m build --no-isolation "$@" >build.log 2>&1 || { cat build.log >&2; exit 1; }; }
+
+git clone --quiet "$root" linked
+git clone --quiet --config core.symlinks=false "$root" unlinked
+git clone --quiet --config core.symlinks=false "$root" through-sdist
+build --wheel linked
+build --wheel unlinked
+build through-sdist # makes an sdist, and then the wheel from that
+
+# Each wheel holds every file that git has in osseo/ and in the folders that it links to.
+(cd linked && git ls-files osseo | xargs sh -c 'find -L "$@" -type f ! -name "*.pyc"' sh | sort) >expected
+for source in linked unlinked through-sdist; do
+    "$python" -m zipfile --extract "$source"/dist/osseo-*.whl "$source/unpacked"
+    (cd "$source/unpacked" && find osseo -type f | sort) | diff expected - || { echo "The $source wheel differs." >&2; exit 1; }
+done
+
+"$python" -m pip install --quiet --no-deps --no-warn-conflicts --target site unlinked/dist/osseo-*.whl
+rm -rf linked unlinked through-sdist
+
+git clone --quiet --config core.symlinks=false "$root" editable
+"$python" -m venv --without-pip empty
+"$python" -m pip --python empty/bin/python install --quiet --no-deps --editable editable
+empty/bin/python -c 'import osseo.campaign, osseo.jobs'
+
+mkdir study
+cd study
 echo 'raise SystemExit("the wrong module")' | tee solver.py >campaign.py
 
 export PYTHONPATH="$scratch/site"

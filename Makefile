@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint benchmark gmsh
+.PHONY: demo test test-lowest lint benchmark gmsh
 
 demo: gmsh
 	$(BIN)/osseo run jobs/quickstart.toml
 
 test: gmsh
 	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile
+
+test-lowest:
+	sh scripts/check-lowest.sh $(PYTHON)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -20,7 +20,7 @@ loads "$1" && exit 0
 
 "$1" -c 'import gmsh' 2>&1 | tail -n 1 >&2
 cat >&2 <<MESSAGE
-Gmsh needs system libraries. Run this as root, then make again:
+Gmsh needs system libraries. Run this as root, then try again:
     $install
 Without root, use conda, which brings its own:
     conda env create -f environment.yml

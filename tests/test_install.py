@@ -7,9 +7,11 @@ import ast
 import errno
 import runpy
 import shutil
+import socket
 import subprocess
 import sys
 import tomllib
+import urllib.request
 from importlib.metadata import packages_distributions
 from pathlib import Path
 from unittest.mock import Mock
@@ -18,6 +20,9 @@ import pytest
 from helpers import COMMAND
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+
+from osseo.cluster.connect import open_pool
+from osseo.cluster.settings import ClusterSettings
 
 ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -40,6 +45,18 @@ def test_every_import_is_a_declared_dependency():
     providers = packages_distributions()
     undeclared = [name for name in imported if declared.isdisjoint(map(canonicalize_name, providers.get(name, [name])))]
     assert undeclared == []
+
+
+def test_the_dashboard_extra_serves_the_dashboard(tmp_path):
+    pytest.importorskip("bokeh", reason="make test-lowest installs the dashboard extra")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with (
+        open_pool(ClusterSettings(workers=1, dashboard=port), tmp_path),
+        direct.open(f"http://127.0.0.1:{port}/status", timeout=60) as page,
+    ):
+        assert b"embed_items" in page.read()
 
 
 def on_windows(code, *arguments):

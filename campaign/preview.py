@@ -16,11 +16,12 @@ from ..cluster.settings import seconds
 from ..errors import InputError, OsseoError
 from ..solver.linear import methods
 from ..solver.model import Case
+from .bundles import mesh_settings
 from .job_preview import described, job_scripts, remarks_on
 from .plan import Plan, buildable
 from .reconcile import read_all, reconcile, to_do
 from .rows import CASES, DONE, MESH_CHECKS, Rows
-from .simulate import mesh_settings, open_existing
+from .simulate import open_existing
 from .single import solve_case
 from .stages import TablePlan, check, output_folder
 from .store import rereading

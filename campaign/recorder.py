@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -52,6 +52,7 @@ class Recorder:
         self.run_number = len(store.attrs["runs"])
         # Ctrl-C interrupts only the main thread, so a save made here is never cut short or overtaken.
         self.writer = ThreadPoolExecutor(1)
+        self.saving = self.writer.submit(lambda: None)
 
     def record(self, group: str, row: int, record: Record | Failure) -> bool:
         """Returns whether the case did not fail."""
@@ -92,18 +93,33 @@ class Recorder:
         return columns["status"][row] != FAILED
 
     def save_if_due(self) -> None:
-        if self.changed and (start := time.monotonic()) >= self.due:
-            self.writer.submit(self._save).result()
-            self.due = time.monotonic() + min(max(20 * (time.monotonic() - start), SAVE_SECONDS[0]), SAVE_SECONDS[1])
+        """Start a save, which goes on while further records come in."""
+        if self.saving.done():
+            self.saving.result()
+            if self.changed and time.monotonic() >= self.due:
+                self._start_saving()
 
     def close(self) -> None:
         with self.writer:
-            self.writer.submit(self._save).result()
+            self.saving.result()
+            self._start_saving()
+            self.saving.result()
 
-    def _save(self) -> None:
-        for group in list(self.changed):
-            self.store.update(group, self.groups[group], self.changed[group])
-            del self.changed[group]
+    def _start_saving(self) -> None:
+        # With the statuses as they are now, a row that is recorded meanwhile is never stored as done before its values.
+        groups = {
+            group: Rows(rows.columns | {"status": rows["status"].copy()}, dict(rows.labels))
+            for group, rows in self.groups.items()
+            if group in self.changed
+        }
+        self.saving = self.writer.submit(self._save, groups, self.changed)
+        self.changed = defaultdict(set)
+
+    def _save(self, groups: Groups, changed: Mapping[str, set[int]]) -> None:
+        start = time.monotonic()
+        for group, rows in groups.items():
+            self.store.update(group, rows, changed[group])
+        self.due = time.monotonic() + min(max(20 * (time.monotonic() - start), SAVE_SECONDS[0]), SAVE_SECONDS[1])
 
     def _add_output(self, rows: Rows, name: str, given: Any) -> None:
         check_name(name, "output", self.has_fields)

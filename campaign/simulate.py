@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .. import __version__
 from ..cluster.supervisor import call_apart
 from ..errors import InputError
 from ..libraries import LIBRARIES
-from ..solver.settings import MeshSettings, RunSettings
+from ..solver.settings import RunSettings
 from . import case_files, edits, surrogate_folder
 from . import store as stores
+from .bundles import Bundles
 from .derived import remove_derived
 from .driver import Driver
 from .ownership import is_another_file, original, taken
@@ -29,13 +29,10 @@ from .reconcile import outdates_analysis, read_all, reconcile, to_do
 from .recorder import Recorder
 from .rows import CASES, DONE, Groups, Rows
 from .store import Store
-from .tasks import Item, Solve, probe
+from .tasks import Solve, probe
 
 FEWEST_BUNDLED, BUNDLE_CASES = 4, 128
 """Many cases on one mesh are split within these limits, to spread over the workers and be stored as they go."""
-
-Place = tuple[str, int]
-"""A group of the store, and a row in it"""
 
 
 def simulate(plan: Plan, driver: Driver, retry_failed: bool = False) -> Store:
@@ -44,8 +41,8 @@ def simulate(plan: Plan, driver: Driver, retry_failed: bool = False) -> Store:
     if not (count := sum(map(len, wanted.values()))):
         return store
     pool, progress = driver.pool(), driver.progress
-    places, bundles = bundle(plan, groups, wanted, min(BUNDLE_CASES, max(FEWEST_BUNDLED, -(-count // pool.capacity))))
-    progress.begin("solving", sum(map(len, bundles)))
+    bundles = Bundles(plan, groups, wanted, min(BUNDLE_CASES, max(FEWEST_BUNDLED, -(-count // pool.capacity))))
+    progress.begin("solving", count)
     limits = pool.limits(len(bundles))
     pool.probe(partial(probe, plan.model, driver.folder, __version__), len(bundles))
     memory = max(limits.memory, limits.most_memory)
@@ -55,7 +52,7 @@ def simulate(plan: Plan, driver: Driver, retry_failed: bool = False) -> Store:
             done = [
                 recorder.record(*place, record)
                 for at, records in answers
-                for place, record in zip(places[at], records, strict=True)
+                for place, record in zip(bundles.places(at), records, strict=True)
             ]
             recorder.save_if_due()
             progress.advance(len(done), done.count(False))
@@ -65,46 +62,10 @@ def simulate(plan: Plan, driver: Driver, retry_failed: bool = False) -> Store:
     return store
 
 
-def bundle(
-    plan: Plan, groups: Groups, wanted: Mapping[str, np.ndarray], size: int
-) -> tuple[list[list[Place]], list[list[Item]]]:
-    """The wanted rows of each group, bundled by mesh with equal materials together. The finest meshes go first."""
-    by_mesh: dict[str, list[tuple[Place, Item]]] = {}
-    for group, pending in wanted.items():
-        rows = groups[group].take(pending)
-        kept = group == CASES and plan.model.has_fields and plan.config.fields.hdf5
-        shared = _shared_mesh_ids(groups[group])[pending] if kept else [""] * len(rows)
-        items = zip(rows.parameters(), mesh_settings(rows), rows["case_id"], [kept] * len(rows), shared, strict=True)
-        for mesh_id, row, item in zip(rows["mesh_id"], pending.tolist(), items, strict=True):
-            by_mesh.setdefault(mesh_id, []).append(((group, row), item))
-    places, bundles, materials = [], [], plan.model.changing("material")
-    for pairs in sorted(by_mesh.values(), key=lambda pairs: pairs[0][1][1].size_factor):
-        if materials:
-            pairs.sort(key=lambda pair: [pair[1][0].get(name, 0) for name in materials])
-        for start in range(0, len(pairs), size):
-            places.append([place for place, _ in pairs[start : start + size]])
-            bundles.append([item for _, item in pairs[start : start + size]])
-    return places, bundles
-
-
-def _shared_mesh_ids(rows: Rows) -> np.ndarray:
-    """Return each case's `mesh_id`, or nothing where it is alone on its mesh, which its own file then holds."""
-    return np.where(pd.Index(rows["mesh_id"]).duplicated(keep=False), rows["mesh_id"], "")
-
-
 def inspect(plan: Plan, store: Store | None) -> None:
     """Let the model look at its own files, unless it has run as it is."""
     if plan.model.inspect and not (store and store.attrs["model_version"] == plan.model.version):
         call_apart(plan.model.inspect, plan.model.defaults | plan.groups[CASES].parameters(slice(1))[0])
-
-
-def mesh_settings(rows: Rows) -> list[MeshSettings]:
-    if names := rows.named("setting"):
-        return [
-            MeshSettings(**dict(zip(names, values, strict=True)))
-            for values in zip(*(rows[name].tolist() for name in names), strict=True)
-        ]
-    return [MeshSettings()] * len(rows)
 
 
 def open_existing(folder: Path, sweep: bool) -> Store | None:

@@ -21,7 +21,7 @@ class StoreDataset(xarray.Dataset):
     def where(self, *arguments: Any, **options: Any) -> "StoreDataset":
         return self.of(super().where(*arguments, **options))
 
-    def to_netcdf(self, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+    def to_netcdf(self, *arguments: Any, **options: Any) -> Any:
         plain = self.copy()
         plain.attrs = _plain(plain.attrs)
         for variable in plain.variables.values():

@@ -16,7 +16,7 @@ COPIES = f"{SUBMITTED}/files"
 
 def original(path: Path) -> Path:
     """Return the user's own file for a submitted copy, and any other path as it is."""
-    _, copied, rest = f"{path}/".partition(f"/{COPIES}/")
+    _, copied, rest = f"{path}/".rpartition(f"/{COPIES}/")
     return Path("/", rest) if copied else path
 
 

@@ -9,7 +9,7 @@ from ..cluster.keys import remove_keys
 from ..cluster.settings import KEYS
 from ..errors import InputError, OsseoError
 from . import store as stores
-from .driver import CANCEL, LOCK, heartbeat
+from .driver import CANCEL, HEARTBEAT, LOCK, heartbeat
 
 PATIENCE_SECONDS = 120
 GRACE_SECONDS = 10
@@ -28,6 +28,8 @@ def cancel(folder: str | Path) -> bool:
     if not (stopped or submitted):
         raise OsseoError(f"after {PATIENCE_SECONDS} s, the driver has not stopped")
     (folder / CANCEL).unlink(missing_ok=True)
+    if not stopped:  # it was killed with its job
+        (folder / HEARTBEAT).unlink(missing_ok=True)
     remove_keys(folder / KEYS)
     return bool(running) or had_jobs
 

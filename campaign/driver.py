@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from ..cluster.settings import ClusterSettings
 
 LOCK, HEARTBEAT, CANCEL = ".lock", ".driver.json", ".cancel"
-STARTED = "The driver starts"
-"""Begins each run in a submitted driver's log"""
+DRIVER_LOG, STARTED = "logs/driver.log", "The driver starts"
+"""A submitted driver's log, and the words that begin each of its runs there"""
 BEAT_SECONDS, SILENCE_SECONDS = 2.0, 90.0
 """A driver on another node counts as dead after this much silence, which allows for NFS caches."""
 OUR_NAMES = (

@@ -16,7 +16,8 @@ from ..cluster.keys import Handover, remove_keys
 from ..cluster.settings import KEYS
 from ..errors import InputError, OsseoError
 from . import edits
-from .driver import STARTED, Driver, driving
+from .driver import DRIVER_LOG, STARTED, Driver, driving
+from .ownership import SUBMITTED
 
 if TYPE_CHECKING:
     from .config import Config
@@ -40,11 +41,11 @@ def drive(folder: Path) -> "Outcome | None":
         print(f"{STARTED} on {socket.gethostname()} at {time.strftime('%F %T')}.", flush=True)
         return _run(folder)
     except _OutOfTime:
-        if _restarts() >= MOST_RESTARTS:
+        if _count_restart(folder) > MOST_RESTARTS:
             _dismiss_workers(folder)
             raise OsseoError(f"the driver has used {MOST_RESTARTS} walltimes: submit the campaign again") from None
         print("The driver's walltime is nearly over. It goes back in the queue, and its workers stay.", flush=True)
-        _requeue()
+        _requeue(folder)
     except Handover:
         print("SLURM has requeued the driver. Its workers stay.", flush=True)
     return None
@@ -117,7 +118,7 @@ def _why_terminated() -> type[KeyboardInterrupt]:
     """SLURM sends the same signal to a job that is cancelled, preempted, or at its time limit."""
     with suppress(OsseoError):
         restarts, reason = _own_state()
-        if restarts > _restarts():
+        if restarts > int(os.environ.get("SLURM_RESTART_COUNT", 0)):
             return Handover
         if reason == "TimeLimit":
             return _OutOfTime
@@ -131,16 +132,23 @@ def _own_state() -> tuple[int, str]:
     return int(restarts) if restarts.isdigit() else 0, reason
 
 
-def _requeue() -> None:
-    def ask() -> None:
-        try:
-            batch.call("scontrol", "requeue", os.environ["SLURM_JOB_ID"])
-        except OsseoError as error:  # the script is all that is left of this job, so nothing is lost by trying on
-            raise batch.NoAnswer(str(error)) from None
+def _requeue(folder: Path) -> None:
+    """Where a job may not requeue itself, a new one takes its place."""
+    from .submission import Submission
+    from .submitting import submit_script
 
-    signal.signal(signal.SIGTERM, lambda *_: os._exit(0) if _why_terminated() is not _OutOfTime else None)
-    batch.patiently(ask)
+    script = submit_script(Submission.begin(folder).layout, folder)
+    signal.signal(signal.SIGTERM, lambda *_: None if _why_terminated() is _OutOfTime else os._exit(0))
+    try:
+        batch.patiently(partial(batch.call, "scontrol", "requeue", os.environ["SLURM_JOB_ID"]))
+    except batch.NoAnswer:
+        raise
+    except OsseoError:
+        batch.patiently(partial(batch.submit, folder, script, folder / DRIVER_LOG))
 
 
-def _restarts() -> int:
-    return int(os.environ.get("SLURM_RESTART_COUNT", 0))
+def _count_restart(folder: Path) -> int:
+    """SLURM's own count would begin again with a new job."""
+    with (folder / SUBMITTED / "restarts").open("a") as tally:
+        tally.write("|")
+        return tally.tell()

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..cluster import batch
 from . import store as stores
-from .driver import LOCK, STARTED, heartbeat
+from .driver import DRIVER_LOG, LOCK, STARTED, heartbeat
 from .rows import CASES, DONE, FAILED, MESH_CHECKS, PENDING, REJECTED
 from .store import Store, rereading
 
@@ -48,7 +48,7 @@ def _on_slurm(folder: Path) -> dict[str, Any]:
         return {"problem": f"SLURM does not answer, so its jobs are not shown ({error})"}
     if jobs:
         return {"jobs": [{key: getattr(job, key) for key in ("id", "role", "state", "reason")} for job in jobs]}
-    log = folder / "logs" / "driver.log"
+    log = folder / DRIVER_LOG
     if log.is_file() and not heartbeat(folder) and log.stat().st_mtime >= (folder / LOCK).stat().st_mtime:
         last_run = log.read_text(errors="replace").rpartition(STARTED)[2]
         if error_message := last_run.partition("\nosseo: ")[2].strip():

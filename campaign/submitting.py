@@ -13,7 +13,7 @@ from ..cluster.layout import Layout, fit
 from ..cluster.scripts import driver_script
 from ..errors import InputError
 from ..solver.user.source import literal_texts
-from .driver import busy, claim, heartbeat
+from .driver import DRIVER_LOG, busy, claim, heartbeat
 from .plan import Plan
 from .rows import CASES
 from .stages import TablePlan, check, output_folder
@@ -36,7 +36,7 @@ def submit(
         layout=layout,
         model_version=declared_version(plan),
     ).save(_files_used(plan, file.parent))
-    (folder / "logs").mkdir(exist_ok=True)
+    (folder / DRIVER_LOG).parent.mkdir(exist_ok=True)
     number = _queue(folder, submit_script(layout, folder))
     with suppress(batch.NoAnswer):
         if held := [job for job in batch.jobs(folder) if job.id == number and job.held_for_ever]:
@@ -80,7 +80,7 @@ def _queue(folder: Path, script: str) -> str:
         if tried and (drivers := _drivers(folder)):
             return drivers[0]
         tried = True
-        return batch.submit(folder, script, folder / "logs" / "driver.log")
+        return batch.submit(folder, script, folder / DRIVER_LOG)
 
     return batch.patiently(attempt)
 

@@ -25,7 +25,7 @@ _QOS = ("Name", "Flags", "MaxJobsPU", "MaxJobsPA", "MaxSubmitPU", "MaxSubmitPA",
 
 @dataclass(frozen=True)
 class Allowance:
-    """The limits of one job, and of the number of jobs. Memory is in MB."""
+    """The limits of one job, and from `jobs` on those of all jobs together. Memory is in MB."""
 
     minutes: float = inf
     nodes: float = inf
@@ -34,6 +34,8 @@ class Allowance:
     memory: float = inf
     memory_per_cpu: float = inf
     jobs: float = inf
+    all_cpus: float = inf
+    all_memory: float = inf
     remarks: tuple[str, ...] = ()
 
 
@@ -82,8 +84,12 @@ def _combined(partition: Record, configuration: Record, policies: Sequence[Recor
         values = [[read(policy.get(name, "")) for policy in policies for name in one.split()] for one in columns]
         return min(next((value for value in own if value < inf), inf) for own in values)
 
-    def resource(name: str, read: Callable[[str], float] = _count) -> float:
-        return limit(lambda text: read(_resources(text).get(name, "")), "MaxTRES", "MaxTRESPU", "GrpTRES")
+    def resource(name: str, read: Callable[[str], float] = _count, together: bool = False) -> float:
+        def amount(text: str) -> float:
+            return read(_resources(text).get(name, ""))
+
+        of_all = min(limit(amount, "MaxTRESPU", "GrpTRES"), amount(partition.get("TRES", "")))
+        return of_all if together else min(of_all, limit(amount, "MaxTRES"))
 
     flags = ",".join(policy.get("Flags", "") for policy in policies)
     longest = inf if "PartitionTimeLimit" in flags else minutes(partition.get("MaxTime", ""))
@@ -101,6 +107,8 @@ def _combined(partition: Record, configuration: Record, policies: Sequence[Recor
         jobs=limit(
             _count, "MaxJobsPU MaxJobs", "MaxJobsPA", "GrpJobs", "MaxSubmitPU MaxSubmit", "MaxSubmitPA", "GrpSubmit"
         ),
+        all_cpus=resource("cpu", together=True),
+        all_memory=resource("mem", megabytes, together=True),
         remarks=() if state == "UP" else (f"The queue {partition['PartitionName']} is {state}, so its jobs wait.",),
     )
 

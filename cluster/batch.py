@@ -22,7 +22,7 @@ AWAY_SECONDS = 1800
 
 _NO_ANSWER = re.compile(
     r"unable to contact|timed out|connection (refused|reset)|zero bytes|temporarily un|standby mode|try again"
-    r"|transport endpoint|communication.* failure|persistent connection|rate limit",
+    r"|transport endpoint|communication.* failure|persistent connection|rate limit|unexpected message",
     re.IGNORECASE,
 )
 _NEVER_STARTS = re.compile(r"PerJob|PerNode|PartitionTimeLimit|MaxMemPerLimit|QOSMin")

@@ -54,7 +54,7 @@ def open_pool(
             return
         if settings.kind == "local":
             machine = Machine(layout.worker.cores, layout.worker.memory * 2**20) if layout else Machine.here()
-            workers = (not layout and settings.workers) or machine.workers(memory)
+            workers = machine.cores if layout else settings.workers or machine.workers(memory)
             own: Fleet | None = LocalFleet([str(folder / KEYS)], workers, folder / "logs", _patience(settings))
             queued, standing_in = None, False
 

@@ -20,6 +20,8 @@ LONGEST_DRIVER = 2 * 1440
 CORE_MEMORY, LEAST_CORE_MEMORY, LEAST_MEMORY = 2048, CASE_BYTES // 2**20, 128
 """MB. By default a core gets the first, and cores are given up before one gets less than the second."""
 MEMORY_OPTIONS = ["--mem", "--mem-per-cpu", ""]
+_ONLY_FOR_NOW = re.compile(r"nodes are busy|down, drained or reserved|MaxSubmitJob|GrpSubmitJobs")
+"""Answers of `sbatch --test-only` that say nothing against the job's size"""
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,11 @@ def fit(settings: ClusterSettings, folder: Path, submitted: bool, ask: bool = Tr
     if settings.single_allocation or settings.kind == "local":
         return _one_job(site, site.worker(), settings.jobs if settings.kind == "slurm" else 1)
     worker, room = site.worker(), site.allowed.jobs - submitted
-    if room < 1 and submitted:
-        site.remarks.append("Only one job may run at a time, so it holds both the driver and the workers.")
+    crowded = worker.cpus >= site.allowed.all_cpus or (
+        worker.memory + _megabytes(settings.driver_memory) > site.allowed.all_memory
+    )
+    if submitted and (room < 1 or (crowded and not settings.driver_queue)):
+        site.remarks.append("No worker job could run beside the driver's, so one job holds driver and workers.")
         return _one_job(site, worker, settings.jobs, exactly=False)
     if room < settings.jobs:
         site.remarks.append(f"Only {site.allowed.jobs} jobs may run at a time.")
@@ -60,14 +65,20 @@ def fit(settings: ClusterSettings, folder: Path, submitted: bool, ask: bool = Tr
     if driver := own_queue.small_driver():
         return Layout(settings, worker, jobs, driver, tuple(dict.fromkeys(site.remarks + own_queue.remarks)))
     site.remarks.append("This queue has no job of one core, so the driver's job is also one of the workers.")
-    return replace(_one_job(site, worker, 1), worker=worker, jobs=min(jobs, settings.jobs - 1))
+    alone, others = _one_job(site, worker, 1, exactly=False), min(jobs, settings.jobs - 1)
+    return replace(alone, worker=worker, jobs=others) if others else alone
 
 
 def _one_job(site: "_Site", worker: Request, nodes: int, exactly: bool = True) -> Layout:
-    """The driver's job has what a worker has on each node, and as much of `driver_memory` besides as it can get."""
+    """The driver's job has what a worker has on each node, and as much of `driver_memory` besides as it can get.
+
+    `exactly` is for a user who asked for such a job. Otherwise it may get fewer nodes, and runs as long as it can.
+    """
     settings = site.settings
     extra = _megabytes(settings.driver_memory)
-    wanted = site.driver_minutes(worker.minutes if exactly else LONGEST_DRIVER)
+    wanted = site.driver_minutes(
+        worker.minutes if exactly or "walltime" in settings.model_fields_set else LONGEST_DRIVER
+    )
     driver = site.grown(worker, "memory", worker.memory + extra)
     driver = site.grown(replace(driver, minutes=min(wanted, worker.minutes)), "minutes", wanted)
     driver = site.grown(driver, "nodes", nodes)
@@ -198,6 +209,8 @@ class _Site:
         except (batch.NoAnswer, InputError):
             raise
         except OsseoError as error:
+            if _ONLY_FOR_NOW.search(str(error)):
+                return request.cpus
             self.refusal = str(error).removeprefix("sbatch failed: ")
             return 0
         return int(found[1]) if (found := re.search(r"using (\d+) processors", answer)) else request.cpus

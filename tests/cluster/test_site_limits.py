@@ -90,6 +90,14 @@ def test_where_one_job_may_run_it_does_everything(site, user, where):
         assert finished(user) == {driver}
 
 
+def test_a_limit_on_cores_that_leaves_none_for_a_driver(site, user):
+    with limit(site, "qos", "normal", "MaxTRESPerUser=cpu=4"):
+        campaign(user)
+        driver = user.submit()
+        assert site.queue(fields="%i %C") == [f"{driver} 4"]
+        assert finished(user) == {driver}
+
+
 def test_the_driver_solves_where_an_unseen_limit_holds_its_workers(site, user):
     site.wrap("sacctmgr", "exit 1")
     with limit(site, "qos", "normal", "MaxJobsPerUser=1"):

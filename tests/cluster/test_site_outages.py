@@ -1,5 +1,6 @@
 """Busy queues, a controller that goes away and a network that is cut, on a real SLURM, as a user who is not root."""
 
+import re
 import sys
 import time
 from itertools import pairwise
@@ -38,7 +39,7 @@ def restarts(user):
     return (user.out / "logs/driver.log").read_text().count("The driver starts") - 1
 
 
-@pytest.mark.parametrize("how", ["walltime", "preemption"])
+@pytest.mark.parametrize("how", ["walltime", "preemption", "no requeue"])
 def test_workers_keep_their_places_when_the_driver_is_requeued(site, user, how):
     """Two of the four workers fit beside the driver."""
     campaign(user, cases=64, gated=True)
@@ -46,12 +47,11 @@ def test_workers_keep_their_places_when_the_driver_is_requeued(site, user, how):
     wait_for(lambda: len(workers(user, "RUNNING")) == len(workers(user, "PENDING")) == 2 and calls(user))
     assert site.queue(f"--jobs={driver}", fields="%l") == ["10:00:00"]
     running, waiting = workers(user, "RUNNING"), workers(user, "PENDING")
-    if how == "walltime":
-        site.root("scancel", "--batch", "--signal=USR1", driver)
-    else:
-        site.root("scontrol", "requeue", driver)
+    if how == "no requeue":
+        site.root("scontrol", "update", f"JobId={driver}", "Requeue=0")
+    site.root(*(["scontrol", "requeue"] if how == "preemption" else ["scancel", "--batch", "--signal=USR1"]), driver)
     wait_for(lambda: restarts(user) and (user.out / ".keys/addresses").exists())
-    assert site.queue(f"--jobs={driver}", fields="%l") == ["10:00:00"]
+    assert site.queue(fields="%l").count("10:00:00") == 1
     assert (workers(user, "RUNNING"), workers(user, "PENDING")) == (running, waiting)
     (user.home / "go").touch()
     assert finished(user, cases=64) <= running
@@ -144,4 +144,4 @@ with socket.create_connection(("10.2.0.1", {port}), 20) as plain:
         print(error)
 """
     answer = site.root(*site.hosts["left"].enter, sys.executable, "-c", script).stdout
-    assert "certificate required" in answer or "EOF" in answer or "reset" in answer or answer == "b''\n"
+    assert re.search(r"certificate required|EOF|reset|^b''", answer), answer

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import tomllib
+from pathlib import Path
 
 import pytest
 import tomli_w
@@ -110,9 +111,15 @@ def test_walltimes_of_workers_and_of_the_driver(here):
             here / name / "out",
             until="simulate",
         )
-    for name in ("driver", "workers"):
-        out, witness = here / name / "out", Witness(here / name)
-        wait_for(lambda out=out: len(list(out.glob("logs/worker-*.log"))) > 1, 150)
+    cut_off = {
+        "driver": lambda: (
+            "goes back in the queue" in "".join(map(Path.read_text, here.glob("driver/out/logs/driver*")))
+        ),
+        "workers": lambda: len(list(here.glob("workers/out/logs/worker-*.log"))) > 1,
+    }
+    for name, happened in cut_off.items():
+        witness = Witness(here / name)
+        wait_for(happened, 150)
         assert 0 < witness.look() < 300
         (here / name / "hurry").touch()
         wait_for(lambda witness=witness: witness.done() == 300)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .. import names
 from ..errors import InputError
-from ..surrogate.data import Columns, Dataset, Input, Target
+from ..surrogate.data import Columns, Dataset, Input, Loads, Target
 from ..surrogate.pipeline import numeric
 from ..surrogate.settings import Study
 from ..surrogate.splits import hold_out_by_name
@@ -20,6 +20,7 @@ from .results_table import read_results
 from .rows import DONE, FAILED, HELD_OUT, LOADS, REJECTED, Rows
 from .space import infer_input, log_spaced
 from .store import Store
+from .stored_columns import headings
 from .tables.header import split_unit
 
 MOST_LEVELS = 50
@@ -32,21 +33,23 @@ def default_outputs(cases: Rows) -> list[str]:
 
 
 def _single_outputs(cases: Rows) -> list[str]:
-    return [name for name in cases.named("output") if cases[name].ndim == 1]
+    return [name for name in cases.named("output") if not cases.labels[name].get("dimensions")]
 
 
 def from_store(store: Store, study: Study) -> Dataset:
     """Only cases that are done, and never the extra solves that check the mesh."""
     if store.attrs["sweep"]:
         raise InputError(f"{store.path.parent} holds a convergence sweep, whose meshes differ: train on a campaign")
-    cases, loads, scale = store.read(), store.read(LOADS), store.attrs["scale"]
-    done = cases["status"] == DONE
+    # Status comes first, so that while a driver writes, the outputs of a case that is done are listed.
+    status, stored = store.read(names=["status"])["status"], headings(store)
+    done = status == DONE
     wanted = [
-        *(study.surrogate.outputs or default_outputs(cases)),
+        *(study.surrogate.outputs or default_outputs(stored)),
         *(study.screening.outputs if study.screening else ()),
     ]
-    known = _single_outputs(cases)
+    known = _single_outputs(stored)
     outputs = list(dict.fromkeys(names.lookup("output", name, known) for name in wanted)) if done.any() else []
+    cases = store.read(names=[*stored.named("parameter"), *outputs, "group_id", "role"])
     for name in outputs:
         if missing := np.isnan(cases[name][done]).sum():
             raise InputError(f"{missing} solved cases returned no output {name}: list the others in surrogate.outputs")
@@ -54,19 +57,33 @@ def from_store(store: Store, study: Study) -> Dataset:
     targets = tuple(
         Target(name, cases.labels[name].get("units", ""), cases.labels[name].get("load_power")) for name in outputs
     )
-    lost = (cases["status"] == FAILED) | (cases["status"] == REJECTED)
+    lost = (status == FAILED) | (status == REJECTED)
     return Dataset(
         inputs,
         targets,
-        {name: cases[name] for name in (*cases.named("parameter"), *outputs)},
+        {name: _compact(cases[name]) for name in (*cases.named("parameter"), *outputs)},
         cases["group_id"],
         cases["role"] == HELD_OUT,
-        scale,
-        (loads["case"], loads[scale]) if len(loads) else None,
+        store.attrs["scale"],
+        stored_loads(store, len(cases)),
         failed=_placed(inputs, cases.take(lost).columns),
-        can_reject=bool((cases["status"] == REJECTED).any() or (done.any() and can_reject(store, inputs))),
+        can_reject=bool((status == REJECTED).any() or (done.any() and can_reject(store, inputs))),
         sampled=store.attrs["campaign"]["design"]["method"] in SAMPLING_METHODS,
     )[done]
+
+
+def stored_loads(store: Store, cases: int) -> Loads | None:
+    """Return the loads that the store's cases are wanted at, if they have others than their own."""
+    loads = store.read(LOADS)
+    return Loads.of(loads["case"], loads[store.attrs["scale"]], cases) if len(loads) else None
+
+
+def _compact(values: np.ndarray) -> np.ndarray:
+    """Return a column with each level held once, in memory and in what is sent to workers."""
+    if values.dtype != object:
+        return values
+    positions, levels = pd.factorize(values)
+    return levels[positions]
 
 
 def _stored_input(cases: Rows, name: str, done: np.ndarray) -> Input:

@@ -9,6 +9,7 @@ import pandas as pd
 from ..solver.deformation import LINEAR_LIMITS, MOTION, RUNAWAY, runs_away
 from .rows import CASES, DONE, FAILED, LOADS, Groups, Rows
 from .store import Store
+from .stored_columns import headings
 
 
 def highest_factors(groups: Groups, scale: str | None) -> np.ndarray:
@@ -39,9 +40,10 @@ def pardoned(rows: Rows) -> Rows:
 
 def beyond_linear_cases(store: Store) -> pd.DataFrame:
     """Return the solved cases that are too large for linear theory at their highest load, the worst first."""
-    cases, scale = store.read(), store.attrs["scale"]
-    if MOTION not in cases.columns:
+    if MOTION not in headings(store).labels:
         return pd.DataFrame()
+    scale = store.attrs["scale"]
+    cases = store.read(names=["case_id", "status", *LINEAR_LIMITS, *([scale] if scale else [])])
     factors = highest_factors({CASES: cases, LOADS: store.read(LOADS)}, scale)
     table = pd.DataFrame({"case_id": cases["case_id"]} | {name: factors * cases[name] for name in LINEAR_LIMITS})
     excess = np.max([table[name] / limit for name, limit in LINEAR_LIMITS.items()], axis=0)

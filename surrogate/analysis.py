@@ -16,8 +16,8 @@ from .training import Stage, Training, afresh, train
 
 def study(data: Dataset, settings: Study, executor: Executor, stage: Stage = afresh) -> Training:
     """The training's tables include the analyses'."""
-    development, (resamples, seed) = data.development(), (settings.surrogate.bootstrap, settings.surrogate.seed)
-    rule = screening.fit_rule(development, settings.screening) if settings.screening else None
+    resamples, seed = settings.surrogate.bootstrap, settings.surrogate.seed
+    rule = screening.fit_rule(data.development(), settings.screening) if settings.screening else None
     training = train(data, settings.surrogate, executor, stage)
     surrogate, trial, tables, wanted = (
         replace(training.surrogate, rule=rule),
@@ -25,21 +25,21 @@ def study(data: Dataset, settings: Study, executor: Executor, stage: Stage = afr
         training.tables,
         settings.analysis,
     )
-    pipelines, basis = surrogate.pipelines, settings.surrogate
+    pipelines, basis, fitted, compared = surrogate.pipelines, settings.surrogate, training.fitted, training.compared
     tables |= {
         "correlations": statistics.correlations(data, seed),
         "model_tests": statistics.compare_models(tables["cv_folds"]),
-        "holdout_predictions": holdout.predictions(trial),
+        "holdout_predictions": holdout.predictions(trial, seed),
         "holdout_groups": holdout.by_group(trial),
-        "baseline": holdout.baseline(development, trial),
+        "baseline": holdout.baseline(compared, trial),
         "latency": _latency(surrogate),
     }
     if wanted.learning_curve:
-        compute = partial(validation.learning_curve, development, training.recipes, training.folds, basis, executor)
+        compute = partial(validation.learning_curve, compared, training.recipes, training.folds, basis, executor)
         tables["learning_curve"] = stage("learning curve", compute, basis)
     if wanted.shap:
         compute = partial(
-            attribution.importances, development, training.recipes, list(pipelines.values()), wanted.shap_rows, executor
+            attribution.importances, fitted, training.recipes, list(pipelines.values()), wanted.shap_rows, executor
         )
         tables["shap"] = stage("SHAP", compute, (basis, wanted.shap_rows))
     if wanted.sobol:

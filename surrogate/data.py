@@ -168,6 +168,48 @@ def by_full_name(what: str, given: Mapping[str, Any], known: Mapping[str, str]) 
 
 
 @dataclass(frozen=True, eq=False)
+class Loads:
+    """The loads that the cases are wanted at. Each pair of a case and a load is a scaled row."""
+
+    levels: np.ndarray
+    """Each scaled row's load or, without `cases`, the loads that every case has"""
+    cases: np.ndarray | None = None
+    """Each scaled row's case"""
+
+    @classmethod
+    def of(cls, cases: np.ndarray, levels: np.ndarray, count: int) -> "Loads":
+        """From each scaled row's case and load. Levels that all `count` cases share are kept only once."""
+        if len(cases) % count == 0:
+            by_case = levels.reshape(count, -1)
+            if (cases.reshape(count, -1) == np.arange(count)[:, None]).all() and (by_case == by_case[0]).all():
+                return cls(by_case[0].copy())
+        return cls(levels, cases)
+
+    def __getitem__(self, mask: np.ndarray) -> "Loads":
+        """Return those of the cases in the mask."""
+        if self.cases is None:
+            return self
+        kept = mask[self.cases]
+        return Loads(self.levels[kept], (np.cumsum(mask) - 1)[self.cases[kept]])
+
+    def of_rows(self, count: int) -> np.ndarray:
+        """Return each scaled row's load, where there are `count` cases."""
+        return np.tile(self.levels, count) if self.cases is None else self.levels
+
+    def expand(self, values: np.ndarray, solved_at: np.ndarray, load_power: int | None) -> np.ndarray:
+        """Return (scaled rows,) values, from each case's value and the load that it was solved at."""
+        if self.cases is not None:
+            values = values[self.cases]
+            return values * (self.levels / solved_at[self.cases]) ** load_power if load_power else values
+        if not load_power:
+            return values.repeat(len(self.levels))
+        scaled = self.levels / solved_at[:, None]
+        scaled **= load_power
+        scaled *= values[:, None]
+        return scaled.ravel()
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """One row per solved case. With `loads`, each case stands for several exactly scaled rows."""
 
@@ -180,8 +222,7 @@ class Dataset:
     """(rows,) mask"""
     scale: str | None = None
     """The input that multiplies the load."""
-    loads: tuple[np.ndarray, np.ndarray] | None = None
-    """The row and the load of each scaled row."""
+    loads: Loads | None = None
     failed: Columns | None = None
     """The inputs of the cases that failed or could not be built"""
     can_reject: bool = False
@@ -195,10 +236,7 @@ class Dataset:
         return len(self.groups)
 
     def __getitem__(self, mask: np.ndarray) -> "Dataset":
-        loads = self.loads
-        if loads:
-            kept = mask[loads[0]]
-            loads = (np.cumsum(mask) - 1)[loads[0][kept]], loads[1][kept]
+        loads = self.loads and self.loads[mask]
         columns = {name: values[mask] for name, values in self.columns.items()}
         return replace(self, columns=columns, groups=self.groups[mask], held_out=self.held_out[mask], loads=loads)
 
@@ -223,20 +261,20 @@ class Dataset:
 
     def expand(self, values: np.ndarray, load_power: int | None = None) -> np.ndarray:
         """Values per case, carried to every load level."""
-        if not self.loads:
-            return values
-        rows, loads = self.loads
-        return (
-            values[rows] * (loads / self.columns[str(self.scale)][rows]) ** load_power if load_power else values[rows]
-        )
+        return self.loads.expand(values, self.columns[str(self.scale)], load_power) if self.loads else values
+
+    def at_every_load(self, name: str) -> np.ndarray:
+        """One column of `expanded`."""
+        if self.loads and name == self.scale:
+            return self.loads.of_rows(len(self))
+        power = next((target.load_power for target in self.targets if target.name == name), None)
+        return self.expand(self.columns[name], power)
 
     def expanded(self) -> "Dataset":
         """One row per case and load level."""
         if not self.loads:
             return self
-        powers = {target.name: target.load_power for target in self.targets}
-        columns = {name: self.expand(values, powers.get(name)) for name, values in self.columns.items()}
-        columns[str(self.scale)] = self.loads[1]
+        columns = {name: self.at_every_load(name) for name in self.columns}
         return replace(
             self, columns=columns, groups=self.expand(self.groups), held_out=self.expand(self.held_out), loads=None
         )
@@ -244,6 +282,7 @@ class Dataset:
     def fingerprint(self) -> str:
         digest = hashlib.sha256(repr((self.inputs, self.targets, self.scale, self.can_reject, self.sampled)).encode())
         failed = (self.failed or {}).values()
-        for values in (*self.columns.values(), *failed, self.groups, self.held_out, *(self.loads or ())):
+        loads = [own for own in (self.loads.cases, self.loads.levels) if own is not None] if self.loads else []
+        for values in (*self.columns.values(), *failed, self.groups, self.held_out, *loads):
             digest.update("\0".join(values).encode() if values.dtype == object else values.tobytes())
         return digest.hexdigest()

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from . import metrics
+from . import metrics, thinning
 from .data import Dataset
 from .surrogate import Surrogate
 
 FEWEST_FOR_BOOTSTRAP = 4
 WORST_GROUPS = 3
+MOST_LISTED_ROWS = 250_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +78,12 @@ def too_few(data: Dataset) -> str:
     return f"With fewer than {FEWEST_FOR_BOOTSTRAP} held-out groups the test is rough: go by the cross-validation too."
 
 
-def predictions(trial: Trial) -> pd.DataFrame:
-    rows = trial.rows
+def predictions(trial: Trial, seed: int) -> pd.DataFrame:
+    """Each output's solved and predicted value in the held-out rows, or in a random sample of very many."""
+    listed = thinning.sample(trial.rows.groups, MOST_LISTED_ROWS, seed)
+    rows = trial.rows[listed]
     return pd.concat(
-        pd.DataFrame({"output": name, "group": rows.groups, "solved": rows.columns[name], "predicted": values})
+        pd.DataFrame({"output": name, "group": rows.groups, "solved": rows.columns[name], "predicted": values[listed]})
         for name, values in trial.predicted.items()
     )
 

@@ -42,7 +42,7 @@ class Axis:
 
     def folds(self) -> list[Array]:
         """Return the nodes to leave out in turn. The ends of one input's range stay, as nothing is asked beyond."""
-        nodes, folds = np.arange(len(self.factor.nodes)), FOLDS_OF_SEVERAL
+        nodes, folds = np.unique(self.node), FOLDS_OF_SEVERAL
         if len(self.factor.names) == 1:
             nodes, folds = nodes[1:-1], FOLDS_OF_ONE_INPUT
         return [nodes[start::folds] for start in range(min(folds, len(nodes)))]
@@ -121,7 +121,7 @@ def _try(data: Dataset, axes: Sequence[Axis], recipe: Recipe, at: int, left_out:
     axis = axes[at]
     mask = np.isin(axis.node, left_out)
     pipeline, unseen = recipe.fit(data[~mask]), data[mask]
-    others = replace(axis.factor, nodes=np.delete(axis.factor.nodes, left_out, axis=0))
+    others = replace(axis.factor, nodes=axis.factor.nodes[np.unique(axis.node[~mask])])
     numbers = numeric(data.inputs, recipe.rows(unseen).columns)
     remoteness = others.locate({one.name: one for one in data.inputs}, numbers).remoteness
     elsewhere = np.resize(others.nodes, (len(remoteness), len(others.names)))

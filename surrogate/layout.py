@@ -1,6 +1,6 @@
 """What the cases' inputs alone say about a table: its grid, its territory, and what a new design in it is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from .pipeline import numeric
 from .structure import find_structure
 from .survey import survey
 from .territory import Territory, inside
+from .thinning import thinned
 
 DESIGNS, FEWEST_DESIGNS = 1024, 20
 
@@ -28,11 +29,14 @@ class Layout:
     """If the development cases are crowded, how much of the territory each stands for"""
 
     @classmethod
-    def of(cls, data: Dataset, seed: int) -> "Layout":
-        """New designs for a sample are another sample. Otherwise they are cases, moved anywhere along a grid's axes."""
-        inputs, random = data.case_inputs, np.random.default_rng([seed, 8])
-        structure = find_structure(inputs, numeric(inputs, data.columns))
-        axes, territory = find_axes(data, structure, ~data.held_out), survey(data, structure, seed)
+    def of(cls, whole: Dataset, used: np.ndarray, seed: int) -> "Layout":
+        """Return the layout of the cases in the mask. A grid is sought in all, as a sample of one looks like none.
+
+        New designs for a sample are another sample. Otherwise they are cases, moved anywhere along a grid's axes.
+        """
+        inputs, random, data = whole.case_inputs, np.random.default_rng([seed, 8]), thinned(whole, used, seed)
+        structure = find_structure(inputs, numeric(inputs, whole.columns))
+        axes, territory = find_axes(whole, structure, used & ~whole.held_out), survey(data, structure.among(used), seed)
         names = {name for axis in axes if axis.crossed for name in axis.factor.names}
         if not data.sampled:
             names.update(structure.axes)
@@ -52,6 +56,12 @@ class Layout:
             designs = {name: values[kept] for name, values in designs.items()}
         scattered = not (data.sampled or gridded or data.loads)
         return cls(axes, territory, designs, even, crowd_weights(development, territory, seed) if scattered else None)
+
+    def among(self, mask: np.ndarray) -> "Layout":
+        """Return the layout of some of the development cases."""
+        axes = [replace(axis, node=axis.node[mask]) for axis in self.axes]
+        weights = None if self.weights is None else self.weights[mask] / self.weights[mask].mean()
+        return replace(self, axes=axes, weights=weights)
 
     @property
     def crossed(self) -> list[str]:

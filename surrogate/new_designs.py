@@ -61,7 +61,7 @@ def widened(
 
 
 def _with_errors(scores: pd.DataFrame, data: Dataset, mape: pd.Series, rmse: pd.Series) -> pd.DataFrame:
-    variances = {one.name: data.expand(data.columns[one.name], one.load_power).var() for one in data.targets}
+    variances = {one.name: data.at_every_load(one.name).var() for one in data.targets}
     variance = scores["output"].map(variances)
     return scores.assign(mape=mape, rmse=rmse, r2=1 - rmse**2 / variance.where(variance > 0))
 

@@ -23,9 +23,7 @@ def fit_rule(development: Dataset, settings: ScreeningSettings) -> Rule:
     powers = {target.name: target.load_power for target in development.targets}
     own = {name: names.lookup("output in [screening]", name, powers) for name in settings.outputs}
     vetoes = {
-        name: float(
-            np.percentile(development.expand(development.columns[name], powers[name]), settings.veto_percentile)
-        )
+        name: float(np.percentile(development.at_every_load(name), settings.veto_percentile))
         for name in map(own.__getitem__, settings.vetoes)
     }
     vetoes |= names.lookup_keys("output in [screening]", settings.veto_limits, powers)

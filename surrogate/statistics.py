@@ -44,10 +44,10 @@ def rank_biserial(gains: np.ndarray) -> float:
 
 def correlations(data: Dataset, seed: int) -> pd.DataFrame:
     """Spearman's matrix of the numeric inputs and the outputs that vary, over every load level."""
-    rows = data.expanded()
-    names = [*(one.name for one in rows.inputs if not one.levels), *(target.name for target in rows.targets)]
-    table = pd.DataFrame({name: rows.columns[name] for name in names if np.ptp(rows.columns[name])})
-    matrix = table.sample(min(len(table), MOST_CORRELATED_ROWS), random_state=seed).corr("spearman")
+    names = [*(one.name for one in data.inputs if not one.levels), *(target.name for target in data.targets)]
+    rows = np.random.RandomState(seed).permutation(len(data.expand(data.held_out)))[:MOST_CORRELATED_ROWS]
+    table = pd.DataFrame({name: values[rows] for name in names if np.ptp(values := data.at_every_load(name))})
+    matrix = table.corr("spearman")
     return matrix.rename_axis(unused("column", names)).reset_index()
 
 

@@ -1,7 +1,7 @@
 """Finding how a table of cases was laid out: near-copies, crossed inputs, and inputs that vary together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -25,6 +25,8 @@ COMPARED_POINTS, MOST_COMPARED_INPUTS = 300, 8
 """The radius of near-copies is judged on this many rows, and they are sought in this many inputs."""
 MOST_OWN_LOADS, MOST_SEARCHED_ROWS = 2, 5000
 """Near-copies may differ freely in this many inputs, which are sought in tables of up to so many rows."""
+MOST_PAIRS, LINKED_CELLS = 5_000_000, 4
+"""With more pairs of near-copies than this, each is linked to only so many others."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,10 @@ class Structure:
     def numbers(self, names: Sequence[str]) -> Array:
         """Return (rows,) numbers from zero that are equal where all these inputs are."""
         return _joint([self.codes[name] for name in names])
+
+    def among(self, rows: Array) -> "Structure":
+        """Return the same structure, with the codes of these rows alone."""
+        return replace(self, codes={name: codes[rows] for name, codes in self.codes.items()})
 
     def repeats(self, names: Sequence[str]) -> bool:
         """Return whether the values of these inputs come back in cases that differ otherwise."""
@@ -101,11 +107,29 @@ def _near_copies(points: Array) -> Array:
     by_chance = len(points) ** 2 * (3 * RADII) ** points.shape[1]
     fewest = np.where((by_chance > 0.01) | (RADII > 0.02), sample.n / 2, 1)
     growth = 1.6 if points.shape[1] > 2 else 1.2  # evenly spread points have 3 to the power of the inputs
-    for radius in RADII[(near >= fewest) & (wider <= growth * near)]:
-        clusters = components(tree.query_pairs(1.5 * radius, p=np.inf, output_type="ndarray"), len(points))
-        if clusters.max() > 0:
+    fitting = (near >= fewest) & (wider <= growth * near)
+    for radius, pairs in zip(RADII[fitting], wider[fitting] / sample.n * len(points) / 2, strict=True):
+        if pairs <= MOST_PAIRS:
+            links = tree.query_pairs(1.5 * radius, p=np.inf, output_type="ndarray")
+        else:
+            links = _few_links(points, 1.5 * radius)
+        if (clusters := components(links, len(points))).max() > 0:
             return clusters
     return np.arange(len(points))
+
+
+def _few_links(points: Array, reach: float) -> Array:
+    """Return (links, 2) pairs of points within reach that join dense clusters, without listing all their pairs.
+
+    One point stands for each cell of a lattice, and every point is linked to the nearest few of those.
+    """
+    cells = _joint(list(((points - points.min(axis=0)) // reach).astype(np.int64).T))
+    leaders = np.unique(cells, return_index=True)[1]
+    tree = spatial.KDTree(points[leaders])
+    nearest = tree.query(points, LINKED_CELLS, p=np.inf, distance_upper_bound=reach)[1]
+    found = nearest < len(leaders)
+    to_leaders = np.column_stack([np.nonzero(found)[0], leaders[nearest[found]]])
+    return np.vstack([to_leaders, leaders[tree.query_pairs(reach, p=np.inf, output_type="ndarray")]])
 
 
 def _column_codes(shares: Array) -> Array:

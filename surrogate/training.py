@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from . import calibration, holdout, interpolation, new_designs, validation
+from . import calibration, holdout, interpolation, new_designs, thinning, validation
 from .data import FEWEST_NODES, Dataset, Input
 from .fitting import Recipe
 from .intervals import Interval
@@ -34,7 +34,7 @@ CROWDED = (
 Stage = Callable[[str, Callable[[], pd.DataFrame], object], pd.DataFrame]
 """Given a stage's name, how to compute its table and the settings that decide it: the table, perhaps a saved one."""
 Staged = Callable[..., pd.DataFrame]
-"""As a `Stage`, given a name, a function of the development cases, and that function's further arguments"""
+"""As a `Stage`, given a name, a function and its arguments"""
 Errors = Sequence[Sequence[np.ndarray]]
 """For each chosen recipe and each calibration mask, the errors of the rows in it"""
 
@@ -59,12 +59,16 @@ class Training:
     recipes: Sequence[Recipe]
     """Of the selected models"""
     trend: Trend | None
+    fitted: Dataset
+    """The development cases that the surrogate has learned from"""
+    compared: Dataset
+    """Those of them that the models were compared on"""
     trial: holdout.Trial
     tables: dict[str, pd.DataFrame]
     folds: pd.DataFrame
     """The folds' own scores, to which `cv_folds` adds the error between the nodes of a grid"""
     summary: dict[str, Any] = field(default_factory=dict)
-    """For the metrics: the `crossed` inputs, and `remarks`, which are sentences that belong with the scores"""
+    """For the metrics: the `crossed` inputs, the counts of `cases_used`, and `remarks` that belong with the scores"""
 
 
 def afresh(name: str, compute: Callable[[], pd.DataFrame], settings: object) -> pd.DataFrame:
@@ -82,51 +86,69 @@ def shortfall(data: Dataset) -> str:
     return ""
 
 
-def train(data: Dataset, settings: SurrogateSettings, executor: Executor, stage: Stage = afresh) -> Training:
-    if reason := shortfall(data):
+def train(whole: Dataset, settings: SurrogateSettings, executor: Executor, stage: Stage = afresh) -> Training:
+    """Of very many cases, the physical method takes the samples that `thinning` describes."""
+    if reason := shortfall(whole):
         raise InputError(f"cannot train a surrogate: {reason}")
-    if settings.method == "paper" and data.loads and len(data.loads[0]) > MOST_LEARNED_ROWS:
+    physical, seed = settings.method == "physical", settings.seed
+    if not physical and whole.loads and len(whole.expand(whole.held_out)) > MOST_LEARNED_ROWS:
         raise InputError(f'surrogate.method = "paper" takes at most {MOST_LEARNED_ROWS:,} rows with load levels')
+    used = thinning.used_cases(whole, seed) if physical else np.ones(len(whole), bool)
+    data, layout = whole[used], Layout.of(whole, used, seed)
     development, decisive = data.development(), settings.model_dump(exclude={"bootstrap", "confidence"})
     trend = Trend.of(development, settings.trend) if settings.trend else None
-    layout = Layout.of(data, settings.seed)
+    some = thinning.sample(development.groups, thinning.MOST_COMPARED if physical else len(data), seed, layout.weights)
+    compared = development[some]
 
     def staged(name: str, compute: Callable[..., pd.DataFrame], *arguments: object) -> pd.DataFrame:
-        return stage(name, partial(compute, development, *arguments), decisive)
+        return stage(name, partial(compute, *arguments), decisive)
 
-    choice = _choose(development, layout, trend, settings, executor, staged)
+    choice = _choose(
+        compared, layout.among(some), _candidates(development, settings), trend, settings, executor, staged
+    )
     masks, folds = _calibration_masks(development, settings), choice.folds
-    if settings.method == "physical":
-        folds = staged("calibration", validation.try_folds, choice.recipes, masks, executor, None, len(masks))
+    if physical:
+        fitted = thinning.calibration_cases(development, len(masks), seed)
+        compute = partial(validation.try_folds, kept=len(masks), fitted=fitted)
+        folds = staged("calibration", compute, development, choice.recipes, masks, executor)
     errors = [_rows_of(recipe, folds)["errors"].tolist()[: len(masks)] for recipe in choice.recipes]
     surrogate = _build(development, layout, choice, masks, errors, settings.confidence, executor)
     trial = _trial(surrogate, data, choice.recipes, settings, executor)
-    ratios, remarks = {}, [surrogate.remark, holdout.too_few(data), layout.territory.remark]
+    ratios, remarks = {}, [thinning.remark(whole, data, len(compared))]
+    remarks += [surrogate.remark, holdout.too_few(data), layout.territory.remark]
     if layout.weights is not None:
         ratios = _crowding_ratios(surrogate, data, choice.recipes, masks, errors, layout.weights)
         remarks.append(CROWDED)
-    elif data.held_out.any() and layout.even and settings.method == "physical":
+    elif data.held_out.any() and layout.even and physical:
         ratios = new_designs.spread_ratios(surrogate, data[data.held_out], layout.designs)
     tables = choice.tables | {"holdout": _scores(trial, surrogate, data, ratios, choice, settings)}
-    summary = {"crossed": layout.crossed, "remarks": [remark for remark in remarks if remark]}
-    return Training(surrogate, choice.recipes, trend, trial, tables, choice.folds.drop(columns="errors"), summary)
+    counts = {"compared": len(compared), "fitted": len(development), "tested": int(data.held_out.sum()) or len(data)}
+    summary = {"crossed": layout.crossed, "cases_used": counts, "remarks": [remark for remark in remarks if remark]}
+    scores = choice.folds.drop(columns="errors")
+    return Training(surrogate, choice.recipes, trend, development, compared, trial, tables, scores, summary)
 
 
 def _choose(
-    data: Dataset, layout: Layout, trend: Trend | None, settings: SurrogateSettings, executor: Executor, staged: Staged
+    data: Dataset,
+    layout: Layout,
+    recipes: list[Recipe],
+    trend: Trend | None,
+    settings: SurrogateSettings,
+    executor: Executor,
+    staged: Staged,
 ) -> Choice:
     """Cross-validate the candidates. In a grid, their errors between its nodes count too."""
-    recipes, tables = _candidates(data, settings), {}
+    tables = {}
     racing = settings.method == "physical" and len(data) > validation.RACING_ROWS and not trend
     if racing and len(settings.learners) > 1:
-        race = tables["race"] = staged("race", validation.race, recipes, settings, executor)
+        race = tables["race"] = staged("race", validation.race, data, recipes, settings, executor)
         beaten = set(zip(race["output"][race["beaten"]], race["model"][race["beaten"]], strict=True))
         recipes = [recipe for recipe in recipes if (recipe.target.name, recipe.learner) not in beaten]
     crowded = layout.weights is not None
-    folds = staged("cross-validation", validation.cross_validate, recipes, settings, executor, trend, crowded)
+    folds = staged("cross-validation", validation.cross_validate, data, recipes, settings, executor, trend, crowded)
     scored, added, left_out = folds.drop(columns="errors"), {}, pd.DataFrame()
     if layout.crossed:
-        left_out = staged("interpolation", interpolation.leave_nodes_out, layout.axes, recipes, executor)
+        left_out = staged("interpolation", interpolation.leave_nodes_out, data, layout.axes, recipes, executor)
         added = interpolation.added_errors(left_out, data, layout.axes, layout.designs)
         scored = new_designs.widened(scored, data, added, {})
     elif layout.weights is not None:
@@ -139,7 +161,7 @@ def _choose(
     chosen = summary[summary["selected"]].set_index("output")["model"]
     recipes = [recipe for recipe in recipes if chosen[recipe.target.name] == recipe.learner]
     if layout.axes and not layout.crossed:
-        left_out = staged("interpolation", interpolation.leave_nodes_out, layout.axes, recipes, executor)
+        left_out = staged("interpolation", interpolation.leave_nodes_out, data, layout.axes, recipes, executor)
     return Choice(recipes, folds, left_out, added, tables | {"cv_folds": scored, "cv_summary": summary})
 
 

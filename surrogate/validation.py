@@ -103,19 +103,26 @@ def try_folds(
     executor: Executor,
     trend: Trend | None = None,
     kept: int = 0,
+    fitted: np.ndarray | bool = True,
 ) -> pd.DataFrame:
-    """Score each recipe on the rows of each mask, fitted to the others.
+    """Score each recipe on the rows of each mask, fitted to the others that are in the mask `fitted`.
 
     For the first `kept` masks, `errors` holds each row's absolute error on the learned scale.
     """
     tasks = [(recipe, fold) for recipe in recipes for fold in range(len(masks))]
-    return pd.DataFrame(executor.map(partial(_try, data, masks, trend, kept), *zip(*tasks, strict=True)))
+    return pd.DataFrame(executor.map(partial(_try, data, masks, fitted, trend, kept), *zip(*tasks, strict=True)))
 
 
 def _try(
-    data: Dataset, masks: np.ndarray, trend: Trend | None, kept: int, recipe: Recipe, fold: int
+    data: Dataset,
+    masks: np.ndarray,
+    fitted: np.ndarray | bool,
+    trend: Trend | None,
+    kept: int,
+    recipe: Recipe,
+    fold: int,
 ) -> dict[str, object]:
-    pipeline, unseen = recipe.fit(data[~masks[fold]]), data[masks[fold]]
+    pipeline, unseen = recipe.fit(data[fitted & ~masks[fold]]), data[masks[fold]]
     scores = score(*recipe.predict(pipeline, unseen))
     if trend:
         new = pipeline(numeric(data.inputs, trend.designs))

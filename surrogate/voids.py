@@ -1,7 +1,7 @@
 """Finding the cells and corners of pairs of inputs that are too empty for chance."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -83,7 +83,7 @@ def find_voids(
     pairs = [(a, b) for a, b in combinations(binned, 2) if {a.one.name, b.one.name} not in tied]
     corners = [not (len(a.values) or len(b.values)) for a, b in pairs]
     tries = np.bincount(np.array(corners, int), [a.tries * b.tries for a, b in pairs], 2)
-    sample = replace(structure, codes={name: codes[rows] for name, codes in structure.codes.items()})
+    sample = structure.among(rows)
     levelled = {one.name for one in inputs if one.levels or one.discrete}
     group, voids = pd.factorize(groups[rows])[0], []
     for (a, b), corner in zip(pairs, corners, strict=True):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from osseo.surrogate.data import Dataset, Input, Target
+from osseo.surrogate.data import Dataset, Input, Loads, Target
 from osseo.surrogate.splits import hold_out
 
 MODULI = {"wood": 11.0, "steel": 210.0, "glass": 70.0}
@@ -40,5 +40,5 @@ def beams(count, seed=0, noise=0.005):
         groups,
         hold_out(groups, seed),
         "load",
-        (np.arange(count).repeat(6), np.tile(levels, count)),
+        Loads(levels),
     )

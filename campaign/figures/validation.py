@@ -40,13 +40,19 @@ def cross_validation(summary: pd.DataFrame, tests: pd.DataFrame | None) -> Figur
     return figure
 
 
+def plotted(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Return as many random rows of each output as a parity plot can show."""
+    groups = predictions.groupby("output", sort=False)
+    return pd.concat(own.sample(min(len(own), MOST_POINTS), random_state=0) for _, own in groups)
+
+
 def parity(
     predictions: pd.DataFrame, units: Mapping[str, str], columns: tuple[str, str] = ("solved", "predicted")
 ) -> Figure:
     groups = predictions.groupby("output", sort=False)
     figure, axes = panels(list(groups.groups), size=(2.9, 2.8))
     for panel, (output, own) in zip(axes, groups, strict=True):
-        values = own[list(columns)].sample(min(len(own), MOST_POINTS), random_state=0).to_numpy()
+        values = own[list(columns)].to_numpy()
         low, high, unit = values.min(), values.max(), f", {units[output]}" * bool(units[output])
         many = len(values) > 200
         panel.plot(*values.T, ".", markersize=2.5 if many else 7, alpha=0.5 if many else 1, rasterized=many)

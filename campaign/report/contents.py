@@ -7,7 +7,6 @@ import pandas as pd
 import tomli_w
 
 from ...solver.deformation import TOO_LARGE
-from ..deformations import beyond_linear_cases
 from ..printing.campaigns import counts
 from . import influence, mesh_accuracy, screening, solves, splits, surrogate_summary, validation
 from .blocks import Alert, Blocks, Listing, Table
@@ -51,7 +50,7 @@ def answer(material: Material) -> Blocks:
                     pd.DataFrame(rows),
                     f"Cases that {'were rejected as unbuildable' if name == 'rejected' else 'failed'}, by cause.",
                 )
-        if len(large := beyond_linear_cases(material.store)):
+        if len(large := material.beyond_linear):
             yield Alert(
                 f"At their highest load, {len(large):,} cases are {TOO_LARGE}. Do not rely on their numbers there. "
                 "They are listed with the solver's checks."

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,20 @@ from ...files import current
 from ...surrogate.surrogate import Surrogate
 from .. import store as stores
 from ..datasets import default_outputs
+from ..deformations import beyond_linear_cases
 from ..in_effect import without_unused
-from ..rows import DONE, Rows
+from ..rows import DONE, UNUSED, Rows
 from ..spreadsheets import load_tables
 from ..status import Status, status
+from ..stored_columns import headings
 from ..surrogate_folder import FOLDER, read_metrics
 from . import TABLES
 from .blocks import Table
 
 MOST_OUTPUTS = 12
 """Figures show this many outputs, and the tables' files all."""
+_SHOWN_KINDS = ("parameter", "derived", "check", "solver", "mesh", "timing")
+_SHOWN_COLUMNS = ("case_id", "mesh_id", "status", "field_bytes", UNUSED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +34,7 @@ class Material:
     store: stores.Store | None
     status: Status | None
     cases: Rows
-    """Those that are done"""
+    """Those that are done, with the columns that the report shows"""
     metrics: dict[str, Any] | None
     surrogate: Surrogate | None
     tables: dict[str, pd.DataFrame]
@@ -43,7 +48,7 @@ class Material:
             folder,
             store,
             status(folder) if store else None,
-            without_unused(store.read().with_status(DONE)) if store else Rows(),
+            _solved_cases(store, metrics) if store else Rows(),
             metrics,
             Surrogate.load(current(folder / FOLDER)) if metrics else None,
             load_tables(folder / TABLES) | load_tables(current(folder / FOLDER)),
@@ -57,6 +62,11 @@ class Material:
     def outputs(self) -> list[str]:
         return list(self.metrics["outputs"]) if self.metrics else default_outputs(self.cases)
 
+    @cached_property
+    def beyond_linear(self) -> pd.DataFrame:
+        """The cases that are too large for linear theory."""
+        return beyond_linear_cases(self.store) if self.store else pd.DataFrame()
+
     def drawn(self, name: str) -> pd.DataFrame:
         """A table's rows for the outputs that figures show."""
         table = self.tables[name]
@@ -69,3 +79,17 @@ class Material:
     def new(self, name: str, frame: pd.DataFrame, caption: str, columns: Mapping[str, str] | None = None) -> Table:
         self.made[name] = frame
         return Table.of(caption, frame, columns, f"{TABLES}/{name}.csv")
+
+
+def _solved_cases(store: stores.Store, metrics: Mapping[str, Any] | None) -> Rows:
+    stored = headings(store)
+    wanted = {
+        *stored.named(*_SHOWN_KINDS),
+        *_SHOWN_COLUMNS,
+        *(metrics["outputs"] if metrics else default_outputs(stored)),
+    }
+    cases = store.read(names=wanted & stored.labels.keys())
+    done = cases["status"] == DONE
+    for name in cases.columns:  # one at a time, so that they are never all held twice
+        cases.columns[name] = cases[name][done]
+    return without_unused(cases)

@@ -1,22 +1,24 @@
 """Sections on the cases themselves."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from ...solver import fields
-from ..deformations import beyond_linear_cases
+from ..datasets import stored_loads
 from ..figures import field, inputs
-from ..figures.validation import parity
+from ..figures.validation import parity, plotted
 from ..printing import cell
-from ..rows import LOADS
+from ..rows import DONE
 from ..tasks import field_files
 from . import TABLES, mesh_accuracy
 from .blocks import Blocks, Figure
 from .material import Material
 
 MOST_CORRELATED, MOST_DISTRIBUTIONS = 20, 16
+MOST_COUNTED = 1000
 MESH_STATISTICS = ("nodes", "elements", "min_quality", "mean_quality", "min_jacobian", "mended_elements")
 
 
@@ -58,15 +60,17 @@ def reference(material: Material) -> Blocks:
         pd.DataFrame(rows),
         "Rank correlation with the reference table, and our value over its own.",
     )
-    draw = partial(parity, material.drawn("reference"), dict.fromkeys(table["output"], ""), ("reference", "solved"))
+    draw = partial(
+        parity, plotted(material.drawn("reference")), dict.fromkeys(table["output"], ""), ("reference", "solved")
+    )
     yield Figure("reference", f"Solved values against the reference table's ({TABLES}/reference.csv).", draw)
 
 
 def design(material: Material) -> Blocks:
     if material.store and (material.store.attrs["sweep"] or not len(material.cases)):
         return
-    columns, units = _columns(material)
-    counts = {name: pd.Series(values).value_counts().sort_index() for name, values in columns.items()}
+    units = {name: labels.get("units", "") for name, labels in material.cases.labels.items()}
+    counts = {name: _counts(values) for name, values in _columns(material)}
     rows = [
         {
             "name": name,
@@ -101,7 +105,7 @@ def checks(material: Material) -> Blocks:
         f"All {len(cases):,} cases passed: a relative residual of at most 1e-8, and reactions within 1e-6 % "
         "of the load."
     )
-    if material.store and len(large := beyond_linear_cases(material.store)):
+    if len(large := material.beyond_linear):
         caption = "Cases that are too large for linear theory. An exported table marks their rows in beyond_linear."
         yield material.new("beyond_linear", large, caption)
     names = [*cases.named("check"), "iterations", *cases.named("timing")]
@@ -122,17 +126,29 @@ def checks(material: Material) -> Blocks:
     )
 
 
-def _columns(material: Material) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-    """Inputs per case, and the load and the outputs per load level; and the units."""
+def _columns(material: Material) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield the inputs per case, and the load and the outputs per load level, each with its name."""
     if not (store := material.store):
-        return {name: values.to_numpy() for name, values in material.tables["data"].items()}, {}
-    cases, loads, scale = material.cases, store.read(LOADS), store.attrs["scale"]
-    columns = {name: cases[name] for name in (*cases.named("parameter", "derived"), *material.outputs)}
-    if len(loads):
-        scaled = store.read(names=[scale, *material.outputs]).take(loads["case"])
-        scaled.rescale(scale, loads[scale])
-        columns |= scaled.take(np.isfinite(scaled[material.outputs[0]])).columns
-    return columns, {name: cases.labels[name].get("units", "") for name in columns}
+        yield from ((name, values.to_numpy()) for name, values in material.tables["data"].items())
+        return
+    cases, scale, done = material.cases, store.attrs["scale"], store.read(names=["status"])["status"] == DONE
+    if loads := stored_loads(store, len(done)):
+        loads = loads[done]
+    for name in (*cases.named("parameter", "derived"), *material.outputs):
+        if loads and name == scale:
+            yield name, loads.of_rows(len(cases))
+        elif loads and name in material.outputs:
+            yield name, loads.expand(cases[name], cases[scale], cases.labels[name].get("load_power"))
+        else:
+            yield name, cases[name]
+
+
+def _counts(values: np.ndarray) -> pd.Series:
+    """Return how often each value occurs. Very many numbers are counted in bins, from the least to the greatest."""
+    if values.dtype == float and len(np.unique(values[: 10 * MOST_COUNTED])) > 5 * MOST_COUNTED:
+        ends = np.nanmin(values), np.nanmax(values)
+        return pd.Series(np.histogram(values, MOST_COUNTED, ends)[0], np.linspace(*ends, MOST_COUNTED))
+    return pd.Series(values).value_counts().sort_index()
 
 
 def _role(material: Material, name: str) -> str:

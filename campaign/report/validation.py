@@ -71,15 +71,14 @@ def holdout(material: Material) -> Blocks:
             _SCORES | coverage | {"flag_agreement_percent": "flags agree %"},
         )
     units = {target.name: target.unit for target in material.surrogate.targets}
-    yield Figure(
-        "parity", "Predicted against solved.", partial(figures.parity, material.drawn("holdout_predictions"), units)
-    )
+    draw = partial(figures.parity, figures.plotted(material.drawn("holdout_predictions")), units)
+    yield Figure("parity", "Predicted against solved.", draw)
     groups = material.tables["holdout_groups"]
     if groups["mape"].notna().any():
         yield Figure(
             "group_errors",
             "Each held-out group's error, and the median.",
-            partial(figures.group_errors, material.drawn("holdout_groups")),
+            partial(figures.group_errors, material.drawn("holdout_groups")[["output", "mape"]]),
         )
     spread = groups.groupby("output", sort=False)[["mape", "rmse"]].agg(["median", "min", "max"])
     spread.columns = [f"{metric.upper()} {statistic}" for metric, statistic in spread.columns]
@@ -105,6 +104,12 @@ def learning(material: Material) -> Blocks:
             "The chosen models, cross-validated inside nested subsets of the development pool. A triangle is "
             "an R² below zero."
         )
+        used = material.metrics and material.metrics.get("cases_used")
+        if used and used["compared"] < used["fitted"]:
+            caption += (
+                f" It ends at the {used['compared']:,} cases that the models were compared on. "
+                f"The saved ones have learned from {used['fitted']:,}."
+            )
         if material.metrics and material.metrics.get("crossed"):
             caption += " These errors are at the solved values of the crossed inputs, and not between them."
         yield Figure("learning_curve", caption, partial(figures.learning_curve, material.drawn("learning_curve")))

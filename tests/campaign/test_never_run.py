@@ -17,7 +17,7 @@ from osseo.surrogate.territory import inside
 
 def territory_of(folder, designs):
     data = dataset(folder, designs.assign(y=1.0))
-    territory = Layout.of(data, 0).territory
+    territory = Layout.of(data, np.ones(len(data), bool), 0).territory
 
     def share_inside(new):
         numbers = numeric(data.inputs, {name: new[name].to_numpy(data.columns[name].dtype) for name in designs})

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from .. import __version__
 from ..files import replacing
@@ -52,8 +53,9 @@ def learn(data: Dataset, settings: Study, driver: Driver, origin: Origin) -> dic
         remove_derived(driver.folder, keep_surrogate=True)
     from ..surrogate.analysis import study  # SciPy's statistics take a second to import
 
-    training = study(data, settings, stages, stages.table)
-    tables, summary = training.tables, training.tables["cv_summary"]
+    with threadpool_limits(1):  # the driver's products are small, and more threads only wait for each other
+        training = study(data, settings, stages, stages.table)
+    tables, summary, tested = training.tables, training.tables["cv_summary"], training.trial.rows
     scores = _by_output(summary[summary["selected"]].drop(columns=["model", "selected", "loss"]))
     metrics = {
         "fingerprint": fingerprint,
@@ -64,8 +66,8 @@ def learn(data: Dataset, settings: Study, driver: Driver, origin: Origin) -> dic
         "grouping": data.grouping or origin.grouping,
         **training.summary,
         "cases": len(data),
-        "development_groups": len(set(data.groups[~data.held_out])),
-        "held_out_groups": len(set(data.groups[data.held_out])),
+        "development_groups": len(set(training.fitted.groups)),
+        "held_out_groups": len(set(tested.groups[tested.held_out])),
         "flag_agreement_percent": tables["flag_recall"]["recall"].iloc[-1] if settings.screening else None,
         "outputs": {
             name: {

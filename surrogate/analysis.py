@@ -47,8 +47,8 @@ def study(data: Dataset, settings: Study, executor: Executor, stage: Stage = afr
         tables["sobol"] = stage(
             "sobol indices", lambda: pd.concat(executor.map(indices, list(pipelines), list(pipelines.values()))), basis
         )
-        curves = partial(sensitivity.response_curves, training.surrogate)
-        tables["response_curves"] = stage("response curves", lambda: pd.concat(executor.map(curves, [seed])), basis)
+        curves = partial(sensitivity.response_curves, training.surrogate, seed)
+        tables["response_curves"] = stage("response curves", curves, basis)
     if rule and settings.screening:
         tables |= screening.evaluate(rule, settings.screening, trial, resamples, seed)
     if wanted.beside and basis.method == "paper":

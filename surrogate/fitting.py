@@ -33,10 +33,10 @@ class Recipe:
         return features, encode(features, numbers), self.transform.forward(rows.columns[self.target.name], numbers)
 
     def fit(self, data: Dataset) -> Pipeline:
-        from .learners import LEARNERS  # it needs SciPy, which only the fitting process should wait for
+        from .learners import BY_METHOD  # it needs SciPy, which only the fitting process should wait for
 
         features, x, y = self.matrices(data)
-        return Pipeline(self.learner, features, self.transform, LEARNERS[self.learner](x, y, self.seed))
+        return Pipeline(self.learner, features, self.transform, BY_METHOD[self.method][self.learner](x, y, self.seed))
 
     def errors(self, pipeline: Pipeline, data: Dataset) -> np.ndarray:
         """Return the absolute errors on the learned scale, of the rows as they are learned."""

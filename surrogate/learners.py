@@ -17,12 +17,19 @@ Array = np.ndarray
 
 MOST_ROWS = 20_000
 """A tree of the forest, or an SVR, sees at most this many rows: their cost grows faster than the rows."""
+TREES, MOST_DRAWN = 400, 2_000_000
+"""The paper's forest, and the most rows that the trees of ours draw in all, which makes about 80 MB"""
 
 
-def random_forest(x: Array, y: Array, seed: int) -> Trees:
+def random_forest(x: Array, y: Array, seed: int, trees: int = TREES) -> Trees:
     from .forest import grow_forest
 
-    return grow_forest(x, y, trees=400, feature_share=0.8, drawn=min(len(y), MOST_ROWS), seed=seed)
+    return grow_forest(x, y, trees, feature_share=0.8, drawn=min(len(y), MOST_ROWS), seed=seed)
+
+
+def bounded_forest(x: Array, y: Array, seed: int) -> Trees:
+    """A forest that has fewer trees as they grow larger."""
+    return random_forest(x, y, seed, min(TREES, MOST_DRAWN // min(len(y), MOST_ROWS)))
 
 
 def decision_tree(x: Array, y: Array, seed: int) -> Trees:
@@ -116,6 +123,7 @@ LEARNERS: dict[str, Callable[[Array, Array, int], Predictor]] = {
     "ridge": partial(linear, 1),
     "mlp": mlp,
 }
+BY_METHOD = {"paper": LEARNERS, "physical": LEARNERS | {"random-forest": bounded_forest}}
 
 
 def _float32_below(values: Array) -> Array:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 METRICS = ("r2", "rmse", "mape")
+RESAMPLES_AT_ONCE = 32
 
 
 def group_sums(observed: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -30,8 +31,12 @@ def score(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
 def resampled_sums(sums: np.ndarray, resamples: int, seed: int) -> np.ndarray:
     """Totals over groups drawn with replacement, (resamples, ...), from sums (groups, ...)."""
     random, count = np.random.default_rng([seed, 3]), len(sums)
-    draws = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(resamples))
-    return np.array([draw @ sums.reshape(count, -1) for draw in draws]).reshape(resamples, *sums.shape[1:])
+    totals = np.empty((resamples, sums[0].size))
+    for start in range(0, resamples, RESAMPLES_AT_ONCE):
+        block = totals[start : start + RESAMPLES_AT_ONCE]
+        draws = [np.bincount(random.integers(count, size=count), minlength=count) for _ in block]
+        block[:] = np.array(draws, float) @ sums.reshape(count, -1)
+    return totals.reshape(resamples, *sums.shape[1:])
 
 
 def percentile_interval(values: np.ndarray) -> tuple[float, float]:

@@ -3,7 +3,7 @@
 import json
 import zipfile
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,33 +31,40 @@ def save(surrogate: "Surrogate", folder: Path) -> None:
     """In the description, each array is `{"array": its name in the other file}`."""
     arrays: dict[str, Any] = {}
 
-    def set_aside(values: np.ndarray) -> dict[str, str]:
+    def plain(part: Any) -> Saved:
+        if not isinstance(part, np.ndarray):
+            return _contents(part)
         name = str(len(arrays))
-        arrays[name] = values
+        arrays[name] = part
         return {"array": name}
 
     description = {
         "format": FORMAT,
-        "inputs": [asdict(one) for one in surrogate.inputs],
+        "inputs": surrogate.inputs,
         "scale": surrogate.scale,
         "confidence": surrogate.confidence,
         "remark": surrogate.remark,
         "outputs": [
             {
-                "target": asdict(target),
-                **asdict(surrogate.pipelines[target.name]),
+                "target": target,
+                **_contents(surrogate.pipelines[target.name]),
                 "kind": type(surrogate.pipelines[target.name].predictor).__name__,
-                "interval": asdict(surrogate.intervals[target.name]),
+                "interval": surrogate.intervals[target.name],
             }
             for target in surrogate.targets
         ],
-        "rule": surrogate.rule and asdict(surrogate.rule),
-        "factors": [asdict(factor) for factor in surrogate.factors],
-        "territory": asdict(surrogate.territory),
+        "rule": surrogate.rule,
+        "factors": surrogate.factors,
+        "territory": surrogate.territory,
         "can_reject": surrogate.can_reject,
     }
-    (folder / DESCRIPTION).write_text(json.dumps(description, indent=1, default=set_aside))
+    (folder / DESCRIPTION).write_text(json.dumps(description, indent=1, default=plain))
     np.savez(folder / ARRAYS, allow_pickle=False, **arrays)
+
+
+def _contents(record: Any) -> Saved:
+    """Return a dataclass's fields. `asdict` would copy their arrays."""
+    return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
 def load(folder: Path) -> Saved:

@@ -59,10 +59,11 @@ def thinned(data: Dataset, used: np.ndarray, seed: int) -> Dataset:
 def remark(data: Dataset, used: Dataset, compared: int) -> str:
     """Return sentences on the samples that were taken, or nothing."""
     sentences, fitted, tested = [], (~used.held_out).sum(), used.held_out.sum()
-    if compared < fitted:
+    if compared < (available := (~data.held_out).sum()):
+        share = f"all {fitted:,}" if fitted == available else f"a random {fitted:,} of the {available:,}"
         sentences.append(
             f"The models were compared on a random {compared:,} development cases, and the cross-validation's scores "
-            f"are of those. The chosen ones were fitted to {fitted:,} of the {(~data.held_out).sum():,}."
+            f"are of those. The chosen ones were fitted to {share}."
         )
     if tested < data.held_out.sum():
         sentences.append(f"The test is of a random {tested:,} of the {data.held_out.sum():,} held-out cases.")

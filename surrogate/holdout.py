@@ -55,18 +55,19 @@ class Trial:
 
 def scores(trial: Trial, surrogate: Surrogate, resamples: int, seed: int) -> pd.DataFrame:
     """R², RMSE and MAPE of each output, with their 95% cluster-bootstrap limits."""
-    sums = np.stack([trial.sums(target.name) for target in trial.rows.targets], axis=1)
+    outputs = [target.name for target in trial.rows.targets]
+    sums = np.stack([trial.sums(name) for name in outputs], axis=1)
     limits = metrics.bootstrap(sums, resamples if len(sums) >= FEWEST_FOR_BOOTSTRAP else 0, seed)
     return pd.DataFrame(
         {
-            "output": [target.name for target in trial.rows.targets],
+            "output": outputs,
             "unit": [target.unit for target in trial.rows.targets],
-            "model": [pipeline.learner for pipeline in surrogate.pipelines.values()],
+            "model": [surrogate.pipelines[name].learner for name in outputs],
             "groups": len(sums),
             "rows": len(trial.rows),
             **metrics.from_sums(sums.sum(axis=0)),
             **limits,
-            "coverage_percent": [100 * mask.mean() for mask in trial.covered.values()],
+            "coverage_percent": [100 * trial.covered[name].mean() for name in outputs],
         }
     )
 

@@ -32,12 +32,12 @@ def test_an_interrupted_analysis_resumes_and_new_screening_fits_no_fold(here, mo
         osseo.run("campaign.toml", "out", until="train", quiet=True)
     first = len(stages)
     osseo.run("campaign.toml", "out", until="train", quiet=True)
-    assert stages[first:] == ["fitting", "SHAP", "sobol indices", "response curves"]
+    assert stages[first:] == ["fitting", "SHAP", "sobol indices"]
     function_campaign(
         here, "return {'area': x * y}", more=f'{QUICK}[screening]\noutput = "area"\nzones = [0.1, 1, 1.5]'
     )
     assert osseo.run("campaign.toml", "out", until="train", quiet=True).metrics["flag_agreement_percent"] == 100
-    assert stages[first + 4 :] == ["fitting"]
+    assert stages[first + 3 :] == ["fitting"]
 
 
 def test_an_adaptive_campaign_resumes_spares_the_hold_out_and_stops_at_its_target(here):

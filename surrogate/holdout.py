@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from . import metrics
+from . import metrics, thinning
 from .data import Dataset
 from .surrogate import Surrogate
 
 FEWEST_FOR_BOOTSTRAP = 4
 WORST_GROUPS = 3
+MOST_LISTED_ROWS = 250_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,18 +55,19 @@ class Trial:
 
 def scores(trial: Trial, surrogate: Surrogate, resamples: int, seed: int) -> pd.DataFrame:
     """R², RMSE and MAPE of each output, with their 95% cluster-bootstrap limits."""
-    sums = np.stack([trial.sums(target.name) for target in trial.rows.targets], axis=1)
+    outputs = [target.name for target in trial.rows.targets]
+    sums = np.stack([trial.sums(name) for name in outputs], axis=1)
     limits = metrics.bootstrap(sums, resamples if len(sums) >= FEWEST_FOR_BOOTSTRAP else 0, seed)
     return pd.DataFrame(
         {
-            "output": [target.name for target in trial.rows.targets],
+            "output": outputs,
             "unit": [target.unit for target in trial.rows.targets],
-            "model": [pipeline.learner for pipeline in surrogate.pipelines.values()],
+            "model": [surrogate.pipelines[name].learner for name in outputs],
             "groups": len(sums),
             "rows": len(trial.rows),
             **metrics.from_sums(sums.sum(axis=0)),
             **limits,
-            "coverage_percent": [100 * mask.mean() for mask in trial.covered.values()],
+            "coverage_percent": [100 * trial.covered[name].mean() for name in outputs],
         }
     )
 
@@ -77,10 +79,12 @@ def too_few(data: Dataset) -> str:
     return f"With fewer than {FEWEST_FOR_BOOTSTRAP} held-out groups the test is rough: go by the cross-validation too."
 
 
-def predictions(trial: Trial) -> pd.DataFrame:
-    rows = trial.rows
+def predictions(trial: Trial, seed: int) -> pd.DataFrame:
+    """Each output's solved and predicted value in the held-out rows, or in a random sample of very many."""
+    listed = thinning.sample(trial.rows.groups, MOST_LISTED_ROWS, seed)
+    rows = trial.rows[listed]
     return pd.concat(
-        pd.DataFrame({"output": name, "group": rows.groups, "solved": rows.columns[name], "predicted": values})
+        pd.DataFrame({"output": name, "group": rows.groups, "solved": rows.columns[name], "predicted": values[listed]})
         for name, values in trial.predicted.items()
     )
 

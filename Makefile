@@ -21,7 +21,7 @@ lint: $(VENV)/installed
 
 benchmark: gmsh
 	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"
-	for name in solver accuracy campaign models surrogates commands analysis; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in solver accuracy campaign models surrogates commands analysis driver training; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 gmsh: $(VENV)/installed
 	@sh scripts/gmsh-libraries.sh $(BIN)/python

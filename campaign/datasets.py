@@ -20,7 +20,6 @@ from .results_table import read_results
 from .rows import DONE, FAILED, HELD_OUT, LOADS, REJECTED, Rows
 from .space import infer_input, log_spaced
 from .store import Store
-from .stored_columns import headings
 from .tables.header import split_unit
 
 MOST_LEVELS = 50
@@ -41,7 +40,7 @@ def from_store(store: Store, study: Study) -> Dataset:
     if store.attrs["sweep"]:
         raise InputError(f"{store.path.parent} holds a convergence sweep, whose meshes differ: train on a campaign")
     # Status comes first, so that while a driver writes, the outputs of a case that is done are listed.
-    status, stored = store.read(names=["status"])["status"], headings(store)
+    status, stored = store.read(names=["status"])["status"], store.headings()
     done = status == DONE
     wanted = [
         *(study.surrogate.outputs or default_outputs(stored)),

@@ -9,7 +9,6 @@ import pandas as pd
 from ..solver.deformation import LINEAR_LIMITS, MOTION, RUNAWAY, runs_away
 from .rows import CASES, DONE, FAILED, LOADS, Groups, Rows
 from .store import Store
-from .stored_columns import headings
 
 
 def highest_factors(groups: Groups, scale: str | None) -> np.ndarray:
@@ -40,7 +39,7 @@ def pardoned(rows: Rows) -> Rows:
 
 def beyond_linear_cases(store: Store) -> pd.DataFrame:
     """Return the solved cases that are too large for linear theory at their highest load, the worst first."""
-    if MOTION not in headings(store).labels:
+    if MOTION not in store.headings().labels:
         return pd.DataFrame()
     scale = store.attrs["scale"]
     cases = store.read(names=["case_id", "status", *LINEAR_LIMITS, *([scale] if scale else [])])

@@ -28,7 +28,8 @@ def mesh_errors(store: Store) -> pd.DataFrame:
     """
     if MESH_CHECKS not in store.attrs["groups"]:
         return pd.DataFrame(columns=_COLUMNS)
-    finer, cases = store.read(MESH_CHECKS), store.read()
+    finer = store.read(MESH_CHECKS)
+    cases = store.read(names=["case_id", "status", "size_factor", *store.headings().named("output", "mesh")])
     original = cases.take(pd.Index(cases["case_id"]).get_indexer(finer["variant_of"]))
     both = (finer["status"] == DONE) & (original["status"] == DONE)
     finer, original = finer.take(both), original.take(both)

@@ -174,8 +174,8 @@ def _fitted_to(folder: Path, plan: Plan, file: Path) -> Plan:
 
 def _solve(plan: Plan, driver: Driver, retry_failed: bool) -> Store:
     store = simulate(plan, driver, retry_failed)
-    if plan.model.has_fields and UNUSED in (cases := store.read()).columns:  # only solving shows what a class looks at
-        refuse_without_effect(plan.given, cases)
+    if plan.model.has_fields and UNUSED in store.headings().labels:  # only solving shows what a class looks at
+        refuse_without_effect(plan.given, store.read())
     return adaptive.extend(plan, store, driver)
 
 

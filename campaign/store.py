@@ -143,6 +143,11 @@ class Store:
                 _put_column(rows, name, array, np.asarray(status if name == "status" else array[:]))
         return rows
 
+    def headings(self) -> Rows:
+        """Return the labels of the cases' columns with no values, so that a reader can ask for only those it needs."""
+        with self.reporting_damage():
+            return Rows(labels={name: dict(array.attrs) for name, array in self._arrays_of(CASES, None).items()})
+
     def salvage(self, group: str) -> Rows:
         """As `read`, but a row that has lost a value is marked as `DAMAGED`."""
         with suppress(InputError):

@@ -19,6 +19,7 @@ DASK_CONFIG = {
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
     "distributed.worker.use-file-locking": False,  # some file systems have no locks
+    "distributed.admin.low-level-log-length": 0,  # or the last thousand messages are kept, with their data
     "distributed.admin.tick.limit": "1h",
     # Connections outlast a cut in the network of a few minutes.
     "distributed.comm.timeouts.tcp": "300s",

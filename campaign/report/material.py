@@ -17,7 +17,6 @@ from ..in_effect import without_unused
 from ..rows import DONE, UNUSED, Rows
 from ..spreadsheets import load_tables
 from ..status import Status, status
-from ..stored_columns import headings
 from ..surrogate_folder import FOLDER, read_metrics
 from . import TABLES
 from .blocks import Table
@@ -82,7 +81,7 @@ class Material:
 
 
 def _solved_cases(store: stores.Store, metrics: Mapping[str, Any] | None) -> Rows:
-    stored = headings(store)
+    stored = store.headings()
     wanted = {
         *stored.named(*_SHOWN_KINDS),
         *_SHOWN_COLUMNS,

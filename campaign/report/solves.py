@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ...solver import fields
+from ..case_files import field_files
 from ..datasets import stored_loads
 from ..figures import field, inputs
 from ..figures.validation import parity, plotted
 from ..printing import cell
 from ..rows import DONE
-from ..tasks import field_files
 from . import TABLES, mesh_accuracy
 from .blocks import Blocks, Figure
 from .material import Material

@@ -160,6 +160,7 @@ def test_waiting_in_the_queue_is_no_error_and_a_killed_drivers_jobs_are_cleared(
     function_campaign(here, LOGGED.format(seconds=0), more=cluster('queue = "shut"\nconnect_timeout = "1s"'))
     with start("run", *SIMULATE, stderr=subprocess.PIPE, text=True) as driver:
         try:
+            assert "The queue shut is DOWN" in driver.stderr.readline()
             assert "Waiting for SLURM" in driver.stderr.readline()
             assert len(jobs("worker", "PENDING")) == 2
         finally:

@@ -7,7 +7,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,8 +37,12 @@ OUR_NAMES = (
 
 
 class Driver:
-    def __init__(self, folder: Path, progress: Progress, start_workers: Callable[[], "Pool"]) -> None:
-        self.folder, self.progress, self._start_workers = folder, progress, start_workers
+    def __init__(
+        self, folder: Path, progress: Progress, open_pool: Callable[[], AbstractContextManager["Pool"]]
+    ) -> None:
+        self.folder, self.progress, self._open_pool = folder, progress, open_pool
+        self.workers = ExitStack()
+        """Leaving it stops the workers."""
         self.on_reading: Callable[[Path], None] = lambda _: None
         """Is told of each undeclared file that the model turns out to read, and may refuse it"""
         self._pool: Pool | None = None
@@ -46,7 +50,7 @@ class Driver:
     def pool(self) -> "Pool":
         """Workers start when they are first needed, so a run with nothing to do starts none."""
         if self._pool is None:
-            self._pool = self._start_workers()
+            self._pool = self.workers.enter_context(self._open_pool())
             self._pool.tend = partial(self._unless_cancelled, self._pool.tend)
         return self._pool
 
@@ -74,17 +78,19 @@ def driving(
     folder = folder.resolve()
     claim(folder)
 
-    def start_workers() -> "Pool":
+    def opened() -> AbstractContextManager["Pool"]:
         from ..cluster.connect import open_pool
 
-        return stack.enter_context(open_pool(cluster, folder, client, progress.note, layout))
+        return open_pool(cluster, folder, client, progress.note, layout)
 
     with ExitStack() as stack:
         stack.enter_context(_locked(folder))
         (folder / CANCEL).unlink(missing_ok=True)
         progress = stack.enter_context(Progress(quiet))
         stack.enter_context(_beating(folder, progress, submitted=layout is not None))
-        yield Driver(folder, progress, start_workers)
+        driver = Driver(folder, progress, opened)
+        stack.enter_context(driver.workers)
+        yield driver
 
 
 def check_folder(folder: Path) -> None:

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,12 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..cluster import batch
+from ..cluster import batch, vacancy
 from ..cluster.keys import Handover, remove_keys
 from ..cluster.settings import KEYS
 from ..errors import InputError, OsseoError
 from . import edits
-from .driver import DRIVER_LOG, STARTED, Driver, driving
+from .driver import BEAT_SECONDS, DRIVER_LOG, STARTED, Driver, driving, heartbeat
 from .ownership import SUBMITTED
 
 if TYPE_CHECKING:
@@ -34,39 +33,58 @@ class _OutOfTime(Handover):
 
 
 def drive(folder: Path) -> "Outcome | None":
-    """Return the outcome, or None if the job will start again."""
+    """Return the outcome, or None if another job will go on. A worker's job may run this too: see `vacancy`."""
+    acting = os.environ.get("SLURM_JOB_NAME") == batch.job_name(folder, "worker")
     signal.signal(signal.SIGUSR1, partial(_stop, lambda: _OutOfTime))
-    signal.signal(signal.SIGTERM, partial(_stop, _why_terminated))
+    signal.signal(signal.SIGTERM, partial(_stop, (lambda: Handover) if acting else _why_terminated))
     try:
-        print(f"{STARTED} on {socket.gethostname()} at {time.strftime('%F %T')}.", flush=True)
-        return _run(folder)
+        while not (acting or _place_is_free(folder)):
+            time.sleep(BEAT_SECONDS)
+        where = f"job {os.environ.get('SLURM_JOB_ID')}" + (", a worker's, while its own waits" if acting else "")
+        print(f"{STARTED} at {time.strftime('%F %T')} in {where}.", flush=True)
+        return _run(folder, acting)
     except _OutOfTime:
         if _count_restart(folder) > MOST_RESTARTS:
-            _dismiss_workers(folder)
+            _dismiss_others(folder)
             raise OsseoError(f"the driver has used {MOST_RESTARTS} walltimes: submit the campaign again") from None
         print("The driver's walltime is nearly over. It goes back in the queue, and its workers stay.", flush=True)
         _requeue(folder)
     except Handover:
-        print("SLURM has requeued the driver. Its workers stay.", flush=True)
+        print("SLURM has stopped the driver. It resumes in another job, and its workers stay.", flush=True)
     return None
 
 
-def _run(folder: Path) -> "Outcome":
+def _place_is_free(folder: Path) -> bool:
+    """Whether no worker's job is driving, or about to."""
+
+    def driven() -> bool:
+        return bool((heartbeat(folder) or {}).get("submitted"))
+
+    return not driven() and vacancy.withdraw(folder / KEYS) and not driven()
+
+
+def _run(folder: Path, acting: bool) -> "Outcome":
     from .stages import Outcome
     from .submission import Submission
+    from .submitting import drive_command
 
     submission = Submission.begin(folder)
-    with driving(folder, submission.layout.settings, layout=submission.layout) as driver:
+    layout = submission.layout
+    if acting:
+        layout = replace(layout, driver=layout.worker, jobs=layout.jobs - 1)
+    with driving(folder, layout.settings, layout=layout) as driver:
         driver.on_reading = submission.keep
         try:
-            metrics = _as_submitted(submission, driver)
+            with driver.workers:
+                metrics = _as_submitted(submission, driver)
         except Handover:
+            vacancy.leave(folder / KEYS, drive_command(folder), folder / DRIVER_LOG)
             raise
         except BaseException:
-            _dismiss_workers(folder)
+            _dismiss_others(folder)
             raise
         edits.remember(folder, submission.copies())
-    _dismiss_workers(folder)
+        _dismiss_others(folder)
     outcome = Outcome.of(folder, metrics)
     return replace(outcome, status=outcome.status and replace(outcome.status, jobs=[]))  # they are all but gone
 
@@ -99,13 +117,12 @@ def _carry_out(submission: "Submission", config: "Config", file: Path, driver: D
     return carry_out(plan, driver, submission.until, submission.retry_failed)
 
 
-def _dismiss_workers(folder: Path) -> None:
-    """A driver that needed no workers may have inherited some."""
-    from ..cluster.slurm import cancel_workers
+def _dismiss_others(folder: Path) -> None:
+    """End the workers that a driver has inherited without needing them, and a driver's job that still waits."""
+    from ..cluster.slurm import cancel_others
 
-    if (folder / KEYS).exists():
-        remove_keys(folder / KEYS)
-        cancel_workers(folder)
+    remove_keys(folder / KEYS)
+    cancel_others(folder, batch.ROLES)
 
 
 def _stop(why: Callable[[], type[KeyboardInterrupt]], *_: object) -> None:

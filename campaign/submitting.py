@@ -62,9 +62,11 @@ def checked_layout(plan: Plan | TablePlan, folder: Path, ask: bool = True) -> La
 
 def submit_script(layout: Layout, folder: Path) -> str:
     assert layout.driver
-    return driver_script(
-        layout.settings, layout.driver, folder, [sys.executable, "-P", "-m", "osseo", "drive", str(folder)]
-    )
+    return driver_script(layout.settings, layout.driver, folder, drive_command(folder))
+
+
+def drive_command(folder: Path) -> list[str]:
+    return [sys.executable, "-P", "-m", "osseo", "drive", str(folder)]
 
 
 def declared_version(plan: Plan | TablePlan) -> str:

@@ -144,7 +144,7 @@ def _in_our_job(layout: "Layout", folder: Path, share: float) -> Fleet | None:
     spare = Machine.spare_in_job()
     slots = min(spare.cores, int(spare.memory // share))
     if layout.driver and layout.driver.solves:
-        slots = max(1, min(cores, slots)) if layout.jobs else cores
+        slots = cores if layout.driver.memory > layout.worker.memory else max(1, min(cores, slots))
     return LocalFleet(arguments, 1, logs, patience, slots) if slots > 0 else None
 
 

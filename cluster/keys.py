@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 CERTIFICATE, KEY, ADDRESSES = "cert.pem", "key.pem", "addresses"
+VACANT, TAKEN = "vacant", "taken"
 
 
 class Handover(KeyboardInterrupt):
@@ -16,7 +17,7 @@ class Handover(KeyboardInterrupt):
 def remove_keys(folder: Path, driver_returns: bool = False) -> None:
     """Remove our files, and their folder unless something else is in it."""
     with suppress(OSError):
-        for name in (ADDRESSES, CERTIFICATE, KEY):
+        for name in (ADDRESSES, CERTIFICATE, KEY, VACANT, TAKEN):
             (folder / name).unlink(missing_ok=True)
         if not driver_returns:
             folder.rmdir()

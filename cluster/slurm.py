@@ -46,7 +46,7 @@ class SlurmFleet(Fleet):
 
     def states(self) -> dict[str, str]:
         """The workers of an earlier driver count as ours if they have the same script, and are cancelled if not."""
-        workers, last_script = _workers(self.folder), self.logs / "worker.sh"
+        workers, last_script = _others(self.folder, ["worker"]), self.logs / "worker.sh"
         if not (last_script.exists() and last_script.read_bytes() == os.fsencode(self.script)):
             batch.cancel(workers)
             with replacing(last_script) as temporary:
@@ -62,15 +62,16 @@ class SlurmFleet(Fleet):
 
     def close(self, driver_returns: bool) -> None:
         if not driver_returns:
-            cancel_workers(self.folder)
+            cancel_others(self.folder, ["worker"])
 
 
-def cancel_workers(folder: Path) -> None:
+def cancel_others(folder: Path, roles: Collection[str]) -> None:
     try:
-        batch.patiently(lambda: batch.cancel(_workers(folder)), CLOSING_SECONDS)
+        batch.patiently(lambda: batch.cancel(_others(folder, roles)), CLOSING_SECONDS)
     except batch.NoAnswer as error:
-        say(f"Any worker jobs that are left will end as soon as they start ({error}). osseo cancel removes them.")
+        say(f"Any jobs that are left will end soon after they start ({error}). osseo cancel removes them.")
 
 
-def _workers(folder: Path) -> list[batch.Job]:
-    return [job for job in batch.jobs(folder) if job.role == "worker"]
+def _others(folder: Path, roles: Collection[str]) -> list[batch.Job]:
+    """Return the jobs but the one that we are in, which may be a worker's."""
+    return [job for job in batch.jobs(folder) if job.role in roles and job.id != os.environ.get("SLURM_JOB_ID")]

@@ -13,6 +13,7 @@ import dask
 from distributed import Worker
 
 from ..errors import OsseoError
+from . import vacancy
 from .network import find_driver, own_addresses
 from .security import DASK_CONFIG, PRIVATE_HTTP, load_keys
 
@@ -28,6 +29,8 @@ async def wait_for_driver(options: argparse.Namespace) -> tuple[str, str]:
             return await find_driver(options.keys, source)
         except OSError as error:
             problem = str(error) if isinstance(error, ConnectionError) else "no driver is running"
+        if options.rejoin:
+            vacancy.take_if_offered(options.keys)
         if time.monotonic() > deadline:
             raise OsseoError(f"{problem}, after {options.death_timeout:g} s")
         if problem != said:
@@ -69,7 +72,7 @@ def main() -> None:
     parser.add_argument("--nthreads", type=int, default=1)
     parser.add_argument("--interface")
     parser.add_argument("--death-timeout", type=float, default=60, help="how long to wait for a driver")
-    parser.add_argument("--rejoin", action="store_true", help="when the driver goes, wait for the next")
+    parser.add_argument("--rejoin", action="store_true", help="when the driver goes, wait for the next or be it")
     parser.add_argument("--memory-limit", help="dask-jobqueue always passes it; not used")
     logging.getLogger("distributed").setLevel(logging.WARNING)
     logging.getLogger("distributed.worker.state_machine").setLevel(logging.ERROR)  # it names each task that is cut off

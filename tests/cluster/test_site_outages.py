@@ -39,7 +39,7 @@ def restarts(user):
     return (user.out / "logs/driver.log").read_text().count("The driver starts") - 1
 
 
-@pytest.mark.parametrize("how", ["walltime", "preemption", "no requeue"])
+@pytest.mark.parametrize("how", ["walltime", "preemption"])
 def test_workers_keep_their_places_when_the_driver_is_requeued(site, user, how):
     """Two of the four workers fit beside the driver."""
     campaign(user, cases=64, gated=True)
@@ -47,14 +47,36 @@ def test_workers_keep_their_places_when_the_driver_is_requeued(site, user, how):
     wait_for(lambda: len(workers(user, "RUNNING")) == len(workers(user, "PENDING")) == 2 and calls(user))
     assert site.queue(f"--jobs={driver}", fields="%l") == ["10:00:00"]
     running, waiting = workers(user, "RUNNING"), workers(user, "PENDING")
-    if how == "no requeue":
-        site.root("scontrol", "update", f"JobId={driver}", "Requeue=0")
     site.root(*(["scontrol", "requeue"] if how == "preemption" else ["scancel", "--batch", "--signal=USR1"]), driver)
     wait_for(lambda: restarts(user) and (user.out / ".keys/addresses").exists())
     assert site.queue(fields="%l").count("10:00:00") == 1
     assert (workers(user, "RUNNING"), workers(user, "PENDING")) == (running, waiting)
     (user.home / "go").touch()
     assert finished(user, cases=64) <= running
+
+
+@pytest.mark.parametrize("driver_returns", [False, True])
+def test_a_worker_drives_while_the_driver_waits_behind_it(site, user, driver_returns):
+    """The driver may not requeue itself here, so its new job is the last in the queue. It is then held."""
+    campaign(user, cases=64, gated=True)
+    driver = user.submit()
+    wait_for(lambda: len(workers(user, "RUNNING")) == len(workers(user, "PENDING")) == 2 and calls(user))
+    running, waiting = workers(user, "RUNNING"), workers(user, "PENDING")
+    site.root("scontrol", "update", f"JobId={driver}", "Requeue=0")
+    site.root("scancel", "--batch", "--signal=USR1", driver)
+    (successor,) = wait_for(lambda: set(site.queue()) - {driver} - running - waiting)
+    site.root("scontrol", "hold", successor)
+    wait_for(lambda: restarts(user) and (user.out / ".keys/addresses").exists())
+    acting = re.search(r"in job (\d+), a worker's", (user.out / "logs/driver.log").read_text())[1]
+    assert (workers(user, "RUNNING"), workers(user, "PENDING")) == (running, waiting)
+    if driver_returns:
+        site.root("scontrol", "release", successor)
+        site.root("scontrol", "update", f"JobId={successor}", "Priority=4294967000")
+        wait_for(lambda: site.queue(f"--jobs={successor}", fields="%T") == ["RUNNING"])
+        site.root("scancel", acting)
+        wait_for(lambda: f"in job {successor}." in (user.out / "logs/driver.log").read_text())
+    (user.home / "go").touch()
+    assert finished(user, cases=64) <= running | waiting
 
 
 def test_a_busy_queue_does_not_shorten_the_driver_and_its_core_solves_meanwhile(site, user):

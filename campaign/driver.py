@@ -67,6 +67,8 @@ class Driver:
     def _unless_cancelled(self, tend: Callable[[int], int], tasks: int) -> int:
         if (self.folder / CANCEL).exists():
             raise OsseoError("cancelled. What was finished is stored; the same command resumes.")
+        if not (self.folder / LOCK).exists():
+            raise OsseoError(f"{self.folder} was moved or removed during the run: run the campaign again where it is")
         return tend(tasks)
 
 
@@ -164,7 +166,7 @@ def _beating(folder: Path, progress: Progress, submitted: bool) -> Iterator[None
             file.write_text(json.dumps(me | {"time": time.time()} | progress.state()))
 
     def keep_beating() -> None:
-        while not stop.wait(BEAT_SECONDS):
+        while not stop.wait(BEAT_SECONDS) and (folder / LOCK).exists():
             beat()
 
     beat()

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,12 +14,11 @@ from .ownership import original
 FILE = ".inputs.json"
 
 
-def remember(folder: Path, paths: Iterable[Path]) -> None:
-    """Keep the time and hash of each file that the results come from."""
-    files = [file for path in paths for file in files_in(path)]
-    text = json.dumps(
-        {os.path.relpath(original(file), folder): [file.stat().st_mtime_ns, content_hash(file).hex()] for file in files}
-    )
+def remember(folder: Path, paths: Iterable[Path], copies: Mapping[Path, Path] | None = None) -> None:
+    """Keep the time and hash of each file that the results come from. `copies` are further ones, by their originals."""
+    files = {original(file): file for path in paths for file in files_in(path)} | dict(copies or {})
+    stamps = {name: [file.stat().st_mtime_ns, content_hash(file).hex()] for name, file in files.items()}
+    text = json.dumps({os.path.relpath(name, folder): stamp for name, stamp in stamps.items()})
     if not ((folder / FILE).exists() and (folder / FILE).read_bytes() == text.encode()):
         with replacing(folder / FILE) as temporary:
             temporary.write_text(text)

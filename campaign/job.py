@@ -20,6 +20,7 @@ from .ownership import SUBMITTED
 
 if TYPE_CHECKING:
     from .config import Config
+    from .snapshot import Snapshot
     from .stages import Outcome
     from .submission import Submission
 
@@ -64,44 +65,49 @@ def _place_is_free(folder: Path) -> bool:
 
 
 def _run(folder: Path, acting: bool) -> "Outcome":
+    from .snapshot import Snapshot
     from .stages import Outcome
     from .submission import Submission
     from .submitting import drive_command
 
-    submission = Submission.begin(folder)
+    submission, snapshot = Submission.load(folder), Snapshot.begin(folder)
     layout = submission.layout
     if acting:
         layout = replace(layout, driver=layout.worker, jobs=layout.jobs - 1)
     with driving(folder, layout.settings, layout=layout) as driver:
-        driver.on_reading = submission.keep
+        driver.on_reading = snapshot.keep
         try:
             with driver.workers:
-                metrics = _as_submitted(submission, driver)
+                metrics = _as_submitted(submission, snapshot, driver)
         except Handover:
             vacancy.leave(folder / KEYS, drive_command(folder), folder / DRIVER_LOG)
             raise
         except BaseException:
             _dismiss_others(folder)
             raise
-        edits.remember(folder, submission.copies())
+        _remember_as_submitted(submission, snapshot)
         _dismiss_others(folder)
     outcome = Outcome.of(folder, metrics)
     return replace(outcome, status=outcome.status and replace(outcome.status, jobs=[]))  # they are all but gone
 
 
-def _as_submitted(submission: "Submission", driver: Driver) -> Metrics:
-    """Run from the user's own files, unless one has been edited by the time that ends."""
-    if not submission.edited():
+def _as_submitted(submission: "Submission", snapshot: "Snapshot", driver: Driver) -> Metrics:
+    """Run from the user's own files, unless one has been edited by the time that ends. Then run from the copies."""
+    if not snapshot.edited():
         try:
             metrics = _carry_out(submission, submission.config(), submission.file, driver)
         except OsseoError:
-            if not submission.edited():
+            if not snapshot.edited():
                 raise
         else:
-            if not submission.edited():
+            if not snapshot.edited():
                 return metrics
-    driver.progress.note(f"{submission.edited()[0]} has been edited. The campaign runs as it was submitted.")
-    with submission.from_copies() as (config, file):
+    driver.progress.note(f"{snapshot.edited()[0]} has been edited. The campaign runs from the copies of its files.")
+    config, file = (
+        submission.config_of_copies(snapshot),
+        snapshot.copy_of(submission.file.parent) / submission.file.name,
+    )
+    with snapshot.linked():
         return _carry_out(submission, config, file, driver)
 
 
@@ -111,10 +117,15 @@ def _carry_out(submission: "Submission", config: "Config", file: Path, driver: D
 
     plan = plan_campaign(config, file, driver.folder)
     if declared_version(plan) != submission.model_version:
-        raise InputError(
-            "the model is not as it was submitted, and its copy cannot stand in: submit the campaign again"
-        )
+        raise InputError("a file of the model has been added or edited, and no copy can stand in: submit it again")
     return carry_out(plan, driver, submission.until, submission.retry_failed)
+
+
+def _remember_as_submitted(submission: "Submission", snapshot: "Snapshot") -> None:
+    """Whoever reads the results is then told of the edits that they do not have."""
+    from .submission import CAMPAIGN_FILE
+
+    edits.remember(submission.folder, snapshot.inputs(), {submission.file: submission.folder / CAMPAIGN_FILE})
 
 
 def _dismiss_others(folder: Path) -> None:
@@ -154,7 +165,7 @@ def _requeue(folder: Path) -> None:
     from .submission import Submission
     from .submitting import submit_script
 
-    script = submit_script(Submission.begin(folder).layout, folder)
+    script = submit_script(Submission.load(folder).layout, folder)
     signal.signal(signal.SIGTERM, lambda *_: None if _why_terminated() is _OutOfTime else os._exit(0))
     try:
         batch.patiently(partial(batch.call, "scontrol", "requeue", os.environ["SLURM_JOB_ID"]))

@@ -40,4 +40,5 @@ def remarks_on(layout: Layout, folder: Path) -> list[str]:
 
 def _size(request: Request) -> str:
     cores = "1 core" if request.cpus == 1 else f"{request.cpus} cores"
-    return f"{cores} and {request.memory / 1024:.3g} GB for {clock(request.minutes).removeprefix('0-')}"
+    idle = f" ({request.cpus - request.cores} only for their memory)" if request.cpus > request.cores else ""
+    return f"{cores}{idle} and {request.memory / 1024:.3g} GB for {clock(request.minutes).removeprefix('0-')}"

@@ -32,12 +32,14 @@ class Status:
     seconds_left: float | None = None
     jobs: list[dict[str, str]] = field(default_factory=list)
     """The `id`, `role`, `state` and `reason` of each SLURM job"""
-    problem: str | None = None
-    """Why a submitted campaign stopped, or why its jobs cannot be listed"""
+    slurm_error: str | None = None
+    """Why the jobs cannot be listed"""
+    driver_error: str | None = None
+    """Why the submitted driver stopped before the end, unless it was told to"""
 
     @property
     def ok(self) -> bool:
-        return not self.failures
+        return not (self.failures or self.driver_error)
 
 
 def _on_slurm(folder: Path) -> dict[str, Any]:
@@ -45,14 +47,15 @@ def _on_slurm(folder: Path) -> dict[str, Any]:
     try:
         jobs = batch.jobs(folder)
     except batch.NoAnswer as error:
-        return {"problem": f"SLURM does not answer, so its jobs are not shown ({error})"}
+        return {"slurm_error": str(error)}
     if jobs:
         return {"jobs": [{key: getattr(job, key) for key in ("id", "role", "state", "reason")} for job in jobs]}
     log = folder / DRIVER_LOG
     if log.is_file() and not heartbeat(folder) and log.stat().st_mtime >= (folder / LOCK).stat().st_mtime:
         last_run = log.read_text(errors="replace").rpartition(STARTED)[2]
-        if error_message := last_run.partition("\nosseo: ")[2].strip():
-            return {"problem": f"the submitted driver stopped: {error_message}"}
+        message = last_run.partition("\nosseo: ")[2].strip()
+        if message and not message.startswith(("cancelled", "interrupted")):
+            return {"driver_error": message}
     return {}
 
 

@@ -1,9 +1,7 @@
 """Handing a whole campaign to SLURM."""
 
-import os
 import subprocess
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,10 +10,10 @@ from ..cluster import batch
 from ..cluster.layout import Layout, fit
 from ..cluster.scripts import driver_script
 from ..errors import InputError
-from ..solver.user.source import literal_texts
 from .driver import DRIVER_LOG, busy, claim, heartbeat
+from .files_used import files_used
 from .plan import Plan
-from .rows import CASES
+from .snapshot import Snapshot
 from .stages import TablePlan, check, output_folder
 from .submission import Submission
 
@@ -25,17 +23,19 @@ def submit(
 ) -> tuple[str, Path]:
     """Check the campaign, and queue a job that runs it. Returns the job's id and the campaign folder."""
     file, folder = Path(file), output_folder(file, out).resolve()
+    home = file.parent.resolve()
     plan = check(file, folder, until)
     layout = checked_layout(plan, folder)
     claim(folder)
     Submission(
         folder=folder,
-        file=file.parent.resolve() / file.name,
+        file=home / file.name,
         until=until,
         retry_failed=retry_failed,
         layout=layout,
         model_version=declared_version(plan),
-    ).save(_files_used(plan, file.parent))
+    ).save()
+    Snapshot.take(folder, home, files_used(plan, home, folder))
     (folder / DRIVER_LOG).parent.mkdir(exist_ok=True)
     number = _queue(folder, submit_script(layout, folder))
     with suppress(batch.NoAnswer):
@@ -89,22 +89,3 @@ def _queue(folder: Path, script: str) -> str:
 
 def _drivers(folder: Path) -> list[str]:
     return [job.id for job in batch.jobs(folder) if job.role == "driver"]
-
-
-def _files_used(plan: Plan | TablePlan, home: Path) -> Iterator[Path]:
-    """Yield the files and folders that the campaign declares, has been seen to read, or names in its code or design."""
-    config = plan.config
-    for table in (config.model.results, config.design.table, config.reference and config.reference.table):
-        if isinstance(table, str):
-            yield home / Path(table).expanduser()
-    if isinstance(plan, TablePlan):
-        return
-    yield from (declared := plan.model.own_files())
-    yield from plan.findings.files()
-    cases = plan.groups[CASES]
-    texts = [text for file in declared if file.suffix == ".py" for text in literal_texts(file)]
-    texts += [text for name in cases.named("parameter") if cases[name].dtype == object for text in set(cases[name])]
-    for text in texts:
-        path = (plan.model.home or home) / text
-        if not text.startswith("/") and not text.endswith(".log") and os.path.isfile(path) and os.access(path, os.R_OK):  # noqa: PTH113
-            yield path

@@ -29,6 +29,7 @@ class Allowance:
 
     minutes: float = inf
     nodes: float = inf
+    fewest_nodes: int = 1
     cpus: float = inf
     fewest_cpus: int = 1
     memory: float = inf
@@ -59,13 +60,14 @@ def allowance(settings: ClusterSettings, queue: str | None) -> Allowance:
     return max(allowances, key=lambda one: (not one.remarks, one.minutes), default=Allowance())
 
 
-def choices(refusal: str) -> str:
+def choices(refusal: str, queue: str | None) -> str:
     """Return advice for a refusal that names the queue, the account or the QOS."""
     if "account" in refusal.lower().replace("accounting", ""):
         accounts = {row["Account"] for row in _associations()}
         return "Set cluster.account to " + _one_of(sorted(accounts), "an account of yours that may use this queue")
     if "partition" in refusal.lower():
-        return "Set cluster.queue to " + _one_of([one["PartitionName"] for one in _partitions([])], "a partition")
+        names = {one["PartitionName"] for one in _partitions([]) if one.get("State") == "UP"}
+        return "Set cluster.queue to " + _one_of(sorted(names - {queue}), "a partition that you may use")
     if "qos" in refusal.lower():
         names = {name for row in _associations() for name in row["QOS"].split(",")}
         return 'In cluster.directives, give "--qos=" ' + _one_of(sorted(names), "a QOS of yours")
@@ -100,6 +102,7 @@ def _combined(partition: Record, configuration: Record, policies: Sequence[Recor
     return Allowance(
         minutes=min(longest, limit(minutes, "MaxWall")),
         nodes=min(_count(partition.get("MaxNodes", "")), resource("node")),
+        fewest_nodes=int(partition.get("MinNodes", 1)),
         cpus=resource("cpu"),
         fewest_cpus=1 if fewest == inf else int(fewest),
         memory=min(megabytes(memory.get("MaxMemPerNode", "")), resource("mem", megabytes)),

@@ -1,6 +1,7 @@
 """SLURM's commands. Jobs are found by a name made from the campaign folder, so none can be lost track of."""
 
 import hashlib
+import json
 import os
 import re
 import shutil
@@ -12,11 +13,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..errors import InputError, OsseoError
+from ..files import replacing
 from ..notes import say
 
 ROLES = ("driver", "worker")
 MARK = ".slurm"
-"""Present once a campaign has had jobs. It lists the clusters, other than the usual one, that they were sent to."""
+"""Present once a campaign has had jobs. It lists where the folder was then, and any other cluster that they went to."""
 AWAY_SECONDS = 1800
 """How long a command waits for a controller that does not answer"""
 
@@ -72,11 +74,14 @@ def jobs(folder: Path) -> list[Job]:
     """Return the campaign's jobs that are still in a queue."""
     if not ((folder / MARK).exists() and available()):
         return []
-    roles = {job_name(folder, role): role for role in ROLES}
+    notes = _notes(folder)
+    # A folder that has been renamed still has its jobs, but a copy has not.
+    places = [folder, *(Path(place) for place in notes["folders"] if not os.path.lexists(Path(place, MARK)))]
+    roles = {job_name(place, role): role for place in places for role in ROLES}
     # Without --all, a user who is not root sees no job in a hidden partition.
     options = ["--me", "--all", "--noheader", f"--name={','.join(roles)}", "--format=%i|%j|%T|%R"]
     found = {}
-    for cluster in ["", *_other_clusters(folder)]:
+    for cluster in ["", *notes["clusters"]]:
         for line in call("squeue", *on(cluster), *options).splitlines():
             if len(cells := line.split("|", 3)) == 4 and cells[1] in roles:  # not a site's banner
                 number, name, state, reason = cells
@@ -86,7 +91,7 @@ def jobs(folder: Path) -> list[Job]:
 
 def submit(folder: Path, script: str, log: Path, numbered: bool = False) -> str:
     """Queue a job and return its id. With `numbered`, the log's name gets the id, as `numbered_log` gives it."""
-    (folder / MARK).touch()
+    _note(folder, "folders", str(folder.resolve()))
     # The path goes on the command line, where no shell or directive parser sees it.
     # SLURM expands % in it, unless it has a backslash.
     if "\\" in str(log):
@@ -97,9 +102,8 @@ def submit(folder: Path, script: str, log: Path, numbered: bool = False) -> str:
     if not (found := re.findall(r"^(?:Submitted batch job )?(\d+)(?:;(\S+))?$", answer, re.MULTILINE)):
         raise NoAnswer(f"sbatch gave no job id: {' '.join(answer.split())}")
     number, cluster = found[-1]  # a site's banner comes first
-    if cluster and cluster not in _other_clusters(folder):
-        with (folder / MARK).open("a") as mark:
-            print(cluster, file=mark)
+    if cluster:
+        _note(folder, "clusters", cluster)
     return number
 
 
@@ -155,8 +159,16 @@ def call(*command: str, script: str = "") -> str:
     return done.stderr if "--test-only" in command else done.stdout
 
 
-def _other_clusters(folder: Path) -> list[str]:
-    return (folder / MARK).read_text().split()
+def _notes(folder: Path) -> dict[str, list[str]]:
+    text = (folder / MARK).read_text() if (folder / MARK).exists() else ""
+    return json.loads(text) if text else {"folders": [], "clusters": []}
+
+
+def _note(folder: Path, kind: str, name: str) -> None:
+    if name not in (notes := _notes(folder))[kind]:
+        notes[kind].append(name)
+        with replacing(folder / MARK) as temporary:
+            temporary.write_text(json.dumps(notes))
 
 
 def _environment(script: str) -> dict[str, str]:

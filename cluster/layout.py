@@ -48,6 +48,9 @@ def fit(settings: ClusterSettings, folder: Path, submitted: bool, ask: bool = Tr
     if settings.single_allocation or settings.kind == "local":
         return _one_job(site, site.worker(), settings.jobs if settings.kind == "slurm" else 1)
     worker, room = site.worker(), site.allowed.jobs - submitted
+    if submitted and (fewest := site.allowed.fewest_nodes) > 1:
+        site.remarks.append(f"Jobs take at least {fewest} nodes in this queue, so one job holds driver and workers.")
+        return _one_job(site, worker, max(settings.jobs, fewest), exactly=False)
     crowded = worker.cpus >= site.allowed.all_cpus or (
         worker.memory + _megabytes(settings.driver_memory) > site.allowed.all_memory
     )
@@ -108,8 +111,13 @@ class _Site:
         cores = settings.cores if "cores" in given else max(settings.cores, self.allowed.fewest_cpus)
         start = self._start(self._request(cores, self._memory(cores), minutes))
         if not start:
-            raise InputError(f"sbatch refused a job, however small ({self.refusal}). {choices(self.refusal)}")
-        if "cores" not in given and (granted := self.granted(start)) >= 2 * start.cpus:
+            raise InputError(
+                f"sbatch refused a job, however small ({self.refusal}). {choices(self.refusal, self.queue)}"
+            )
+        if (
+            "cores" not in given
+            and (granted := self.granted(start) // max(1, self.allowed.fewest_nodes)) >= 2 * start.cpus
+        ):
             cores = max(cores, granted)  # the site hands out whole nodes
 
         def with_cores(count: int) -> Request:

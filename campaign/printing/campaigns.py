@@ -63,10 +63,12 @@ def status(state: "Status") -> str:
             else ""
         )
         lines.append(f"running: {state.stage}{pace}")
-    elif state.pending and not (state.jobs or state.problem):
+    elif state.driver_error:
+        lines.append(f"the submitted driver stopped: {state.driver_error}")
+    elif state.pending and not (state.jobs or state.slurm_error):
         lines.append("not running: run it again to resume")
-    if state.problem:
-        lines.append(state.problem)
+    if state.slurm_error:
+        lines.append(f"SLURM does not answer, so its jobs are not shown ({state.slurm_error})")
     if state.jobs:
         lines += [
             "",

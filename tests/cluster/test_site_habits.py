@@ -149,15 +149,71 @@ def test_a_submitted_campaign_runs_what_was_submitted(site, user, absolute):
     assert "0 of 2 cases" in user.osseo("run", "campaign.toml", "--out", "out", "--dry-run").stdout
 
 
-def test_an_edited_file_that_could_not_be_foreseen_stops_the_job(site, user):
+def relink(link, target):
+    link.unlink(missing_ok=True)
+    link.symlink_to(target)
+
+
+def test_links_that_are_pointed_elsewhere_and_folders_that_lose_files(site, user):
     write_study(user)
+    (user.home / "curves").mkdir()
+    for name, text in {"curves/a": "1", "curves/b": "10", "other.csv": "x\n8\n", "other.txt": "99"}.items():
+        (user.home / name).write_text(text)
+    replace_in(
+        user.home / "model.py", "force * x", "sum(float(open(one).read()) for one in glob('curves/*')) * force * x"
+    )
+    replace_in(user.home / "model.py", "import helper", "import helper\nfrom glob import glob")
+    for name in ("designs.csv", "known.txt", "model.py", "campaign.toml"):
+        relink(user.home / name, (user.home / name).rename(user.home / f"first_{name}"))
     user.submit()
-    (user.home / "late.txt").write_text("6")
+    for name, target in {"designs.csv": "other.csv", "known.txt": "other.txt", "model.py": "helper.py"}.items():
+        relink(user.home / name, target)
+    (user.home / "campaign.toml").unlink()
+    (user.home / "curves/b").rename(user.home / "b")
+    (user.home / "curves/c").write_text("500")
+    start_now(site)
+    assert user.results()["y"].tolist() == [33_000, 66_000]
+
+
+def swap_for_an_older_folder(home):
+    (home / "far").rename(home / "old")
+    (home / "older").rename(home / "far")
+
+
+@pytest.mark.parametrize(
+    ("opened", "edit"),
+    [
+        ('"late" + ".txt"', lambda home: (home / "late.txt").write_text("6")),
+        ('"late" + ".txt"', lambda home: relink(home / "late.txt", "known.txt")),
+        ('"f" + "ar/late.txt"', swap_for_an_older_folder),
+        ('"{home}/late.txt"', lambda home: (home / "late.txt").write_text("6")),
+        ('"{home}/late.txt"', lambda home: (home / "late.txt").unlink()),
+    ],
+)
+def test_an_edit_that_no_copy_can_undo_stops_the_job(site, user, opened, edit):
+    write_study(user)
+    for name in ("far", "older"):
+        (user.home / name).mkdir()
+        (user.home / name / "late.txt").write_text(str(len(name)))
+    replace_in(user.home / "model.py", '"late" + ".txt"', opened.format(home=user.home))
+    user.submit()
+    edit(user.home)
     start_now(site)
     wait_for(lambda: not site.queue())
-    shown = user.osseo("status", "out").stdout
-    assert "0 done" in shown
-    assert "late.txt was edited after the campaign was submitted" in shown
+    shown = user.osseo("status", "out")
+    assert shown.returncode == 1
+    assert " 0 done" in shown.stdout
+    assert "late.txt was edited after the campaign was submitted" in shown.stdout
+
+
+def test_a_renamed_folder_keeps_its_jobs_and_a_copy_has_none(site, user):
+    write_study(user)
+    user.submit()
+    user.run("cp", "-r", "out", "copy")
+    assert user.osseo("cancel", "copy").stdout == "Nothing is running.\n"
+    user.run("mv", "out", "moved")
+    assert user.osseo("cancel", "moved").stdout == "Cancelled.\n"
+    assert not site.queue()
 
 
 def test_an_edit_during_the_run_does_not_reach_it(user):

@@ -14,6 +14,7 @@ PARTITIONS = (
     "percpu",
     "lean MaxMemPerCPU=1000",
     "whole OverSubscribe=EXCLUSIVE",
+    "wide MinNodes=2",
     "shut State=DOWN",
 )
 NO_MEM = """
@@ -133,6 +134,13 @@ def test_a_driver_that_is_given_a_whole_node_solves_on_it(user):
     assert "driver      one job of 1 core and 4 GB for 00:30:00\n" in dry_run(user).stdout
 
 
+def test_a_queue_for_jobs_of_several_nodes(site, user):
+    campaign(user, queue="wide")
+    driver = user.submit()
+    assert site.queue(fields="%C %D") == ["8 2"]
+    assert finished(user) == {driver}
+
+
 def test_jobs_on_another_cluster(site, user):
     site.add_cluster("other", ["far Default=YES MaxTime=40"])
     campaign(user, 'directives = ["--clusters=other"]', queue="far", gated=True)
@@ -157,7 +165,7 @@ def test_jobs_on_another_cluster(site, user):
         ("open", 'account = "theirs"', "Set cluster.account to one of: lab"),
         ("open", 'directives = ["--qos=gold"]', '"--qos=" one of: normal'),
         ("open", 'setup = ["if true"]', "cluster.setup is not valid shell code"),
-        ("nowhere", "", "Set cluster.queue to one of: open, short"),
+        ("nowhere", "", "Set cluster.queue to one of: lean, open, percpu"),
     ],
 )
 def test_a_dry_run_says_what_to_change(user, queue, settings, advice):

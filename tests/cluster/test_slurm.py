@@ -194,5 +194,5 @@ def test_a_dry_run_shows_the_script_and_asks_slurm_about_it(here):
     assert "1,000 of 1,000 cases" in done.stdout
     assert "core-hours  about" in done.stdout
     function_campaign(here, "pass", more=cluster('queue = "nowhere"'))
-    assert "cluster.queue to one of: open, shut" in command("run", "campaign.toml", "--dry-run").stderr
+    assert "cluster.queue to one of: open" in command("run", "campaign.toml", "--dry-run").stderr
     assert not (here / "runs").exists()

@@ -103,10 +103,8 @@ def _as_submitted(submission: "Submission", snapshot: "Snapshot", driver: Driver
             if not snapshot.edited():
                 return metrics
     driver.progress.note(f"{snapshot.edited()[0]} has been edited. The campaign runs from the copies of its files.")
-    config, file = (
-        submission.config_of_copies(snapshot),
-        snapshot.copy_of(submission.file.parent) / submission.file.name,
-    )
+    config = submission.config_of_copies(snapshot)
+    file = snapshot.copy_of(submission.file.parent) / submission.file.name
     with snapshot.linked():
         return _carry_out(submission, config, file, driver)
 

@@ -17,6 +17,7 @@ MISSING = "missing"
 
 _SYSTEM = (
     *("/proc/", "/sys/", "/dev/", "/etc/", "/var/cache/", "/var/lib/", "/run/user/"),
+    *("/System/", "/Library/", "/opt/homebrew/"),
     *(f"{top}/{name}/" for top in ("", "/usr") for name in ("bin", "sbin", "lib", "lib64", "share")),
     *(f"{prefix}/{name}/" for prefix in (sys.prefix, sys.base_prefix) for name in ("lib", "share", "etc")),
     f"{sysconfig.get_path('stdlib')}/",

@@ -60,6 +60,12 @@ def test_a_partition_with_a_short_time_limit(enforced):
         assert driver not in finished(user)
 
 
+def test_a_site_that_does_not_count_memory():
+    with private_slurm(node="CPUs=4", SelectTypeParameters="CR_Core") as site, site.session() as user:
+        campaign(user)
+        assert user.submit() not in finished(user)
+
+
 @pytest.mark.parametrize("flags", [(), ("DenyOnLimit",)])
 def test_a_qos_with_a_short_time_limit(site, user, flags):
     with limit(site, "qos", "normal", "MaxWall=20", *flags):

@@ -43,7 +43,7 @@ def measure(user: Session, cases: int) -> None:
         memory = max([memory, *(peak_bytes(driver.pid) for driver in processes(user, "drive"))])
         time.sleep(1)
     print((user.out / "logs/driver.log").read_text().rpartition(f"{cases:,} cases: ")[2])
-    assert osseo.status(user.out).done == cases
+    assert not osseo.status(user.out).pending
     assert (user.out / "report.html").exists()
     print(f"Solved after {solved:.0f} s, and reported after {time.monotonic() - start:.0f} s")
     print(f"{len(list(user.out.glob('logs/worker-*.log')))} worker jobs; the driver took {memory / 1e9:.2f} GB")

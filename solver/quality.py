@@ -66,10 +66,13 @@ def mend(mesh: Mesh, singular: str | None = None, step: float = 0.0) -> tuple[Me
     Only the mid-side nodes of offending elements move, a step at a time towards their edges' middles.
     Then those next to the curves named `singular` move towards them, as far as their elements allow.
     With a `step` in mm, places and moves are first rounded to it, so that the mesh that is solved compresses well.
+    A mesh is left as it is if that would harm an element, as it can turn a sliver inside out.
     """
-    if step:
-        mesh = _on_grid(mesh, step)
     quality = shape_quality(mesh)
+    if step:
+        rounded = _on_grid(mesh, step)
+        if ((rounded_quality := shape_quality(rounded)) > 0.9 * quality).all():
+            mesh, quality = rounded, rounded_quality
     if not quality.min() > 0:
         raise OsseoError(f"the mesh has {np.count_nonzero(~(quality > 0))} flat or inverted elements")
     mesh, least, mended = _take_back(mesh, bulges(mesh), SMALLEST_JACOBIAN)

@@ -135,3 +135,12 @@ def test_a_default_case_is_stored_in_two_megabytes_and_passes_its_checks_from_th
 def test_a_hopeless_mesh_is_refused_before_it_is_made():
     (result,) = MODEL.run([Case(MODEL.complete({}))], MeshSettings(size_factor=0.05), RunSettings(memory=16e9))
     assert "16.0 GB is available" in result.error
+
+
+def test_rounding_the_nodes_does_not_turn_a_sliver_inside_out():
+    """This design has an element with a quality of about 1e-4."""
+    values = {"implant_diameter": 4.5, "implant_length": 10.0, "distal_tilt": 19.982891087420285}
+    _, record = MODEL.mesh(
+        MODEL.complete(values | {"cantilever_length": 9.064525027200581}), MeshSettings(size_factor=3)
+    )
+    assert record["min_quality"] > 0

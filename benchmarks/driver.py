@@ -22,7 +22,7 @@ import numpy as np
 from common import SPACE, command, machine, verdict, write_campaign
 
 import osseo
-from osseo.campaign.tasks import Solve
+from osseo.campaign.stages.solving.tasks import Solve
 from osseo.cluster import supervisor, worker
 from osseo.solver import models
 from osseo.solver.settings import MeshSettings, RunSettings

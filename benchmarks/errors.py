@@ -24,9 +24,9 @@ import pandas as pd
 from common import write_campaign
 
 import osseo
-from osseo.campaign import datasets
-from osseo.campaign.store import Store
-from osseo.surrogate import territory
+from osseo.campaign.stages import datasets
+from osseo.campaign.store.zarr_store import Store
+from osseo.surrogate.domain import territory
 from osseo.surrogate.settings import Study, SurrogateSettings
 from osseo.surrogate.training import train
 

@@ -10,12 +10,14 @@ import pyamg
 from common import timed
 from scipy.sparse.linalg import spsolve
 
-from osseo.solver import abaqus, loads, quality
+from osseo.solver.fem import loads
+from osseo.solver.fem.system import Discretisation, System, lame_by_element
+from osseo.solver.formats import deck as abaqus
 from osseo.solver.linear.coarse import Nodes
-from osseo.solver.mesh import Mesh
+from osseo.solver.mesh import quality
+from osseo.solver.mesh.data import Mesh
 from osseo.solver.models.all_on_4 import MODEL
 from osseo.solver.settings import MeshSettings
-from osseo.solver.system import Discretisation, System, lame_by_element
 
 
 @dataclass

@@ -20,7 +20,7 @@ import psutil
 from common import SPACE, draw, machine, peak_bytes, timed, verdict
 
 import osseo
-from osseo.solver.arch.materials import BARS, TRABECULAR
+from osseo.solver.jaw.materials import BARS, TRABECULAR
 from osseo.solver.model import Case
 from osseo.solver.models.all_on_4 import MODEL
 from osseo.solver.settings import MeshSettings, RunSettings

@@ -22,14 +22,14 @@ from common import RUNS, SPACE, command, draw, jaw_campaign, machine, verdict, w
 from sklearn.model_selection import train_test_split
 
 import osseo
-from osseo.campaign import datasets
-from osseo.campaign.store import Store
-from osseo.surrogate import acquisition, screening
+from osseo.campaign.stages import datasets
+from osseo.campaign.store.zarr_store import Store
 from osseo.surrogate.data import Dataset
-from osseo.surrogate.holdout import Trial
+from osseo.surrogate.decisions import acquisition, screening
 from osseo.surrogate.settings import Study, SurrogateSettings
-from osseo.surrogate.splits import hold_out
 from osseo.surrogate.training import train
+from osseo.surrogate.validation.holdout import Trial
+from osseo.surrogate.validation.splits import hold_out
 
 DEFAULT, GAUSSIAN = SurrogateSettings(bootstrap=100), SurrogateSettings(bootstrap=100, models=["gaussian-process"])
 

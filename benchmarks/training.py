@@ -20,12 +20,12 @@ import psutil
 from common import SPACE, machine, peak_bytes, verdict, write_campaign
 
 import osseo
-from osseo.campaign.config import read_config
-from osseo.campaign.plan import MOST_ROWS, make_plan
-from osseo.campaign.rows import CASES
-from osseo.campaign.spreadsheets import write_table
-from osseo.campaign.store import Store
-from osseo.surrogate.surrogate import Surrogate
+from osseo.campaign.spec.config import read_config
+from osseo.campaign.spec.plan import MOST_ROWS, make_plan
+from osseo.campaign.store.rows import CASES
+from osseo.campaign.store.zarr_store import Store
+from osseo.campaign.tabular.write import write_table
+from osseo.surrogate.trained.surrogate import Surrogate
 
 SIZES = (10_000, 100_000, 1_000_000)
 NOISE, LOAD, LEVELS = 0.005, 150.0, 71

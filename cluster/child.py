@@ -8,8 +8,8 @@ import time
 import traceback
 from multiprocessing.connection import Connection
 
-from ..errors import OsseoError, describe
-from ..processes import RETIRING, die_with_parent
+from osseo.errors import OsseoError, describe
+from osseo.processes import RETIRING, die_with_parent
 
 
 def serve(parent: Connection) -> None:

@@ -13,19 +13,20 @@ from typing import TYPE_CHECKING
 import dask
 from distributed import Client, Scheduler, SpecCluster
 
-from ..errors import InputError, OsseoError, describe
-from . import network
+from osseo.errors import InputError, OsseoError, describe
+
 from .fleet import Fleet
 from .local import LocalFleet
 from .machine import Machine
+from .monitor import Tender
+from .network import addresses as network
+from .network.security import DASK_CONFIG, PRIVATE_HTTP, temporary_keys
 from .pool import Pool
-from .security import DASK_CONFIG, PRIVATE_HTTP, temporary_keys
 from .settings import KEYS, ClusterSettings, seconds, size_in_bytes
 from .supervisor import Limits
-from .tender import Tender
 
 if TYPE_CHECKING:
-    from .layout import Layout
+    from .slurm.layout import Layout
 
 _DRIVER = {
     "distributed.scheduler.allowed-failures": 0,  # the pool counts losses itself
@@ -117,7 +118,7 @@ def _scheduler(settings: ClusterSettings, folder: Path) -> Iterator[tuple[Client
 
 
 def _fitted(settings: ClusterSettings, folder: Path, note: Callable[[str], None]) -> "Layout":
-    from .layout import fit
+    from .slurm.layout import fit
 
     if settings.single_allocation and "SLURM_JOB_NUM_NODES" not in os.environ:
         raise InputError("cluster.single_allocation needs an allocation: use osseo submit, or run inside salloc")
@@ -128,7 +129,7 @@ def _fitted(settings: ClusterSettings, folder: Path, note: Callable[[str], None]
 
 
 def _in_their_own_jobs(layout: "Layout", folder: Path) -> Fleet | None:
-    from .slurm import SlurmFleet
+    from .slurm.workers import SlurmFleet
 
     return SlurmFleet(layout, folder) if layout.jobs else None
 

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from ..errors import OsseoError
+from osseo.errors import OsseoError
 
 FALSE_STARTS = 3
 """This many jobs in a row that end without connecting stop the run."""

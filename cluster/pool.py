@@ -15,7 +15,8 @@ from typing import Any
 import cloudpickle
 from distributed import Client, Future, KilledWorker
 
-from ..errors import OsseoError, describe
+from osseo.errors import OsseoError, describe
+
 from .supervisor import Failure, Limits, Packed, Work, call_each, supervise_pickled
 
 TASK_SECONDS, TASKS_PER_SECOND = 0.3, 200

@@ -18,7 +18,7 @@ from typing import Any
 
 import psutil
 
-from ..errors import OsseoError
+from osseo.errors import OsseoError
 
 Work = Callable[[Sequence[Any]], Iterable[Any]]
 """Takes a bundle, which is a list of items that are cheaper together, and yields one result for each."""

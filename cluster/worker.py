@@ -12,10 +12,11 @@ from pathlib import Path
 import dask
 from distributed import Worker
 
-from ..errors import OsseoError
-from . import vacancy
-from .network import find_driver, own_addresses
-from .security import DASK_CONFIG, PRIVATE_HTTP, load_keys
+from osseo.errors import OsseoError
+
+from .network import vacancy
+from .network.addresses import find_driver, own_addresses
+from .network.security import DASK_CONFIG, PRIVATE_HTTP, load_keys
 
 RETRY_SECONDS = 2
 

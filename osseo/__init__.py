@@ -5,23 +5,24 @@ Each name is imported when it is first used, so that a quick command pays for no
 
 import sys
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .errors import InputError, OsseoError
 
 if TYPE_CHECKING:
-    from .campaign.cancel import cancel
-    from .campaign.export import export, open_store, results
-    from .campaign.optimizing import optimize
-    from .campaign.predicting import load, predict, predict_table
-    from .campaign.preview import dry_run
-    from .campaign.report.writing import report
-    from .campaign.single import solve
-    from .campaign.stages import run, train
-    from .campaign.status import status
-    from .campaign.submitting import submit
-    from .campaign.sweep import converge
-    from .campaign.templates import init
+    from .campaign.api.cancel import cancel
+    from .campaign.api.converge import converge
+    from .campaign.api.dry_run import dry_run
+    from .campaign.api.export import export, open_store, results
+    from .campaign.api.init import init
+    from .campaign.api.optimize import optimize
+    from .campaign.api.predict import load, predict, predict_table
+    from .campaign.api.report import report
+    from .campaign.api.run import run
+    from .campaign.api.solve import solve
+    from .campaign.api.status import status
+    from .campaign.api.submit import submit
+    from .campaign.api.train import train
 
 if sys.platform == "win32":
     _USE_WSL = "Osseo does not run on Windows itself. Use WSL: run `wsl --install`, then install Osseo inside it."
@@ -54,24 +55,12 @@ __all__ = [
     "train",
 ]
 
-_MODULES = {
-    "cancel": ("cancel",),
-    "export": ("export", "open_store", "results"),
-    "optimizing": ("optimize",),
-    "report.writing": ("report",),
-    "predicting": ("load", "predict", "predict_table"),
-    "preview": ("dry_run",),
-    "single": ("solve",),
-    "stages": ("run", "train"),
-    "status": ("status",),
-    "submitting": ("submit",),
-    "sweep": ("converge",),
-    "templates": ("init",),
-}
+_SHARING_A_MODULE = {"load": "predict", "predict_table": "predict", "open_store": "export", "results": "export"}
+"""Every other function is in the module of its own name."""
 
 
-def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(import_module(f".campaign.{module}", __name__), name)
-    raise AttributeError(f"module 'osseo' has no attribute {name!r}")
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'osseo' has no attribute {name!r}")
+    module = import_module(f"osseo.campaign.api.{_SHARING_A_MODULE.get(name, name)}")
+    return getattr(module, name)

@@ -10,18 +10,21 @@ from functools import cache, partial
 
 import numpy as np
 
-from .. import names
-from ..errors import InputError, OsseoError
-from . import continuum, fields, loads, rounding
+from osseo import names
+from osseo.errors import InputError, OsseoError
+
+from . import rounding
+from .fem import elasticity, loads
+from .fem.sampling import Sampler
+from .fem.scaling import Conditions, scaling_fault
+from .fem.solution import Solution, fault
+from .fem.system import Discretisation, System, lame_by_element
+from .finite_element import FiniteElementModel, Parameters
+from .formats import fields
 from .linear import methods
-from .mesh import Mesh
+from .mesh.data import Mesh
 from .model import Case, Result
-from .sampling import Sampler
-from .scaling import Conditions, scaling_fault
 from .settings import MeshSettings, Method, RunSettings
-from .solution import Solution, fault
-from .structure import FiniteElementModel, Parameters
-from .system import Discretisation, System, lame_by_element
 
 STAGES = ("mesh", "assemble", "solve", "post")
 THREADED_NODES = 50_000
@@ -123,7 +126,7 @@ class Analysis:
             lame, fixed, forces = self._conditions(stored.mesh, case.values)
             scale = self.model.scale
             factor = case.values[scale] / stored.about["parameters"][scale] if scale else 1.0
-            geometry = continuum.mapping(stored.mesh.points, stored.mesh.cells)
+            geometry = elasticity.mapping(stored.mesh.points, stored.mesh.cells)
             sampler = Sampler(stored.mesh, geometry.volumes)
             solutions = [Solution(sampler, geometry, lame, factor * one) for one in stored.displacements]
             result = Result({}, _checks(solutions, forces, fixed), stored.about["mesh"], {}, stored.about["solver"])

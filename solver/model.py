@@ -9,8 +9,9 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Literal, get_args
 
-from .. import names
-from ..errors import InputError
+from osseo import names
+from osseo.errors import InputError
+
 from .settings import DENSITIES, MeshSettings, RunSettings
 
 Value = float | str

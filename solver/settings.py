@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from .. import names
-from ..errors import InputError, unknown
+from osseo import names
+from osseo.errors import InputError, unknown
 
 Element = Literal["tet4", "tet10"]
 Sizing = Literal["graded", "paper"]

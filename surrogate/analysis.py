@@ -7,11 +7,14 @@ from functools import partial
 
 import pandas as pd
 
-from . import attribution, holdout, random_splits, screening, sensitivity, statistics, validation
 from .data import Dataset
+from .decisions import screening
+from .explanation import attribution, sensitivity
 from .settings import Study
-from .surrogate import Surrogate
+from .trained.surrogate import Surrogate
 from .training import Stage, Training, afresh, train
+from .validation import cross_validation as validation
+from .validation import holdout, random_splits, statistics
 
 
 def study(data: Dataset, settings: Study, executor: Executor, stage: Stage = afresh) -> Training:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError
+from osseo.errors import InputError
 
 
 @dataclass(frozen=True)

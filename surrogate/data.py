@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import names
-from ..errors import InputError
+from osseo import names
+from osseo.errors import InputError
 
 Columns = Mapping[str, np.ndarray]
 """Equally long arrays by name: floats, or level names as objects."""

@@ -9,16 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
-from . import calibration, holdout, interpolation, new_designs, thinning, validation
+from osseo.errors import InputError
+
+from . import thinning
 from .data import FEWEST_NODES, Dataset, Input
-from .fitting import Recipe
-from .intervals import Interval
-from .layout import Layout
-from .pipeline import Pipeline, Transform
+from .learners.fitting import Recipe
+from .learners.pipeline import Pipeline, Transform
 from .settings import SurrogateSettings
-from .surrogate import Surrogate
-from .trend import Trend
+from .trained.intervals import Interval
+from .trained.surrogate import Surrogate
+from .validation import calibration, holdout, interpolation, new_designs
+from .validation import cross_validation as validation
+from .validation.layout import Layout
+from .validation.trend import Trend
 
 FEWEST_GROUPS, FEWEST_DEVELOPMENT_GROUPS = 8, 4
 MOST_LEARNED_ROWS = 1_000_000

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
 
-from osseo.campaign import datasets
+from osseo.campaign.stages import datasets
 from osseo.surrogate.settings import SurrogateSettings
 from osseo.surrogate.training import train
 

@@ -4,13 +4,14 @@ from itertools import permutations, product
 
 import numpy as np
 
-from osseo.solver import continuum, elements
-from osseo.solver.mesh import Mesh
+from osseo.solver.fem import elasticity
+from osseo.solver.fem.system import Discretisation, System
+from osseo.solver.finite_element import FiniteElementModel, Load, Material, Support
+from osseo.solver.mesh import elements
+from osseo.solver.mesh.data import Mesh
+from osseo.solver.mesh.sizing import Rod, Sizes, Zone
 from osseo.solver.model import Case, Parameter
 from osseo.solver.settings import MeshSettings, RunSettings
-from osseo.solver.sizing import Rod, Sizes, Zone
-from osseo.solver.structure import FiniteElementModel, Load, Material, Support
-from osseo.solver.system import Discretisation, System
 
 
 def run(model, values=None, method="auto", **mesh):
@@ -29,7 +30,7 @@ def cube(cells_per_side, quadratic, jitter=0.0, seed=0):
     cells = ((grid[(grid < n).all(axis=1)][:, None, None] + paths) @ [(n + 1) ** 2, n + 1, 1]).reshape(-1, 4)
     movable = (grid > 0) & (grid < n) & ((2 * grid != n) | [False, True, True])
     points = (grid + movable * np.random.default_rng(seed).uniform(-jitter, jitter, grid.shape)) / n
-    flipped = continuum.mapping(points, cells).volumes[:, 0] < 0
+    flipped = elasticity.mapping(points, cells).volumes[:, 0] < 0
     cells[flipped] = cells[flipped][:, [1, 0, 2, 3]]
     region = (points[cells].mean(axis=1)[:, 0] > 0.5).astype(np.int32)
     if quadratic:

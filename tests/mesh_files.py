@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from gallery import cube
 
-from osseo.solver import topology
-from osseo.solver.mesh import Mesh
-from osseo.solver.user.mesh_file import MeshFileModel
-from osseo.solver.user.mesh_settings import MeshFileSettings
+from osseo.solver.mesh import topology
+from osseo.solver.mesh.data import Mesh
+from osseo.solver.user.mesh_file.model import MeshFileModel
+from osseo.solver.user.mesh_file.settings import MeshFileSettings
 
 
 def block(size, cells_per_side=2, origin=(0, 0, 0), quadratic=False, **options):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from osseo.surrogate.data import Dataset, Input, Loads, Target
-from osseo.surrogate.splits import hold_out
+from osseo.surrogate.validation.splits import hold_out
 
 MODULI = {"wood": 11.0, "steel": 210.0, "glass": 70.0}
 INPUTS = (

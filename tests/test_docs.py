@@ -12,9 +12,9 @@ from helpers import COMMAND
 from pydantic import BaseModel
 
 import osseo
-from osseo.campaign.config import Config, validate
-from osseo.campaign.plan import make_plan
-from osseo.campaign.templates import templates
+from osseo.campaign.api.init import templates
+from osseo.campaign.spec.config import Config, validate
+from osseo.campaign.spec.plan import make_plan
 from osseo.solver import models
 
 ROOT = Path(__file__).parent.parent

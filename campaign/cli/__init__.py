@@ -8,9 +8,10 @@ from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
-from ... import __version__
-from ...errors import InputError, OsseoError
-from ...notes import LOGGER
+from osseo import __version__
+from osseo.errors import InputError, OsseoError
+from osseo.notes import LOGGER
+
 from .campaigns import cancel, drive, export, init, report, run, status, submit
 from .cases import converge, solve
 from .surrogates import optimize, predict, train

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ...errors import InputError
+from osseo.errors import InputError
 
 Assignment = Annotated[str, Parameter(name="name=value")]
 Repeated = Annotated[tuple[str, ...], Parameter(consume_multiple=False)]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import osseo
 
-from ..printing import campaigns as printing
 from .arguments import as_json
+from .printing import campaigns as printing
 
 
 def init(template: str, file: Path | None = None, /) -> None:
@@ -78,7 +78,7 @@ def submit(
 
 def drive(folder: Path, /) -> int:
     """What the job of a submitted campaign runs."""
-    from ..job import drive
+    from osseo.campaign.api.drive import drive
 
     if outcome := drive(folder):
         print(printing.outcome(outcome))
@@ -92,7 +92,7 @@ def status(folder: Path, /, *, json: bool = False) -> int:
         folder: The campaign folder.
         json: Print JSON.
     """
-    from ..edits import say_if_edited
+    from osseo.campaign.store.edits import say_if_edited
 
     state = osseo.status(folder)
     say_if_edited(folder)

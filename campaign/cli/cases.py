@@ -6,8 +6,8 @@ from pathlib import Path
 
 import osseo
 
-from ..printing import campaigns, sweeps
 from .arguments import Assignment, as_json, assignments, listed
+from .printing import campaigns, sweeps
 
 
 def solve(
@@ -37,7 +37,7 @@ def solve(
         overwrite: Replace the fields' file even if Osseo did not write it.
         json: Print JSON.
     """
-    from ..single import read_setup
+    from osseo.campaign.api.solve import read_setup
 
     result = osseo.solve(
         model,

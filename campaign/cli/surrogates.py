@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import osseo
+from osseo.errors import InputError
+from osseo.surrogate import CAVEAT
 
-from ...errors import InputError
-from ...surrogate import CAVEAT
-from ..printing import campaigns, surrogates
 from .arguments import Assignment, Repeated, as_json, assignments, listed
+from .printing import campaigns, surrogates
 
 
 def train(
@@ -76,8 +76,8 @@ def predict(
         answer = osseo.predict(surrogate, assignments(values))
         print(as_json(answer) if json else surrogates.prediction(answer, surrogate))
         return
-    from .. import spreadsheets
-    from ..ownership import own_file
+    from osseo.campaign.store.ownership import own_file
+    from osseo.campaign.tabular import write as spreadsheets
 
     answers = osseo.predict_table(surrogate, table, assignments(values))
     if out:

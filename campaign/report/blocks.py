@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..printing import cell, with_limits
+from osseo.campaign.wording import cell, with_limits
 
 MOST_ROWS = 100
 

@@ -6,11 +6,12 @@ from typing import Any
 import pandas as pd
 import tomli_w
 
-from ...solver.deformation import TOO_LARGE
-from ..printing.campaigns import counts
-from . import influence, mesh_accuracy, screening, solves, splits, surrogate_summary, validation
+from osseo.campaign.cli.printing.campaigns import counts
+from osseo.solver.deformation import TOO_LARGE
+
 from .blocks import Alert, Blocks, Listing, Table
-from .material import Material
+from .sections import influence, mesh_accuracy, screening, solves, splits, surrogate_summary, validation
+from .sources import Material
 
 
 def contents() -> dict[str, Callable[[Material], Blocks]]:

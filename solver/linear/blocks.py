@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ...compiled import Span, inline, kernel, spread
+from osseo.compiled import Span, inline, kernel, spread
 
 Array = np.ndarray
 Vector = tuple[float, float, float]

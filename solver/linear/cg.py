@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ...compiled import kernel
+from osseo.compiled import kernel
+
 from .blocks import BlockMatrix
 from .direct import Operator
 

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from ...errors import OsseoError
+from osseo.errors import OsseoError
+
 from .blocks import BlockMatrix
 
 try:

@@ -3,8 +3,9 @@
 import numpy as np
 import pyamg
 
-from ...errors import OsseoError
-from ..settings import Method
+from osseo.errors import OsseoError
+from osseo.solver.settings import Method
+
 from . import coarse, direct
 from .blocks import BlockMatrix
 from .direct import Operator, factorise

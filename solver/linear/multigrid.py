@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from ...compiled import kernel
+from osseo.compiled import kernel
+
 from .blocks import BlockMatrix, GaussSeidel, gather, get, plus, put, scatter
 from .direct import Operator
 

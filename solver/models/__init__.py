@@ -3,8 +3,8 @@
 import pkgutil
 from importlib import import_module
 
-from ...names import lookup
-from ..model import Model
+from osseo.names import lookup
+from osseo.solver.model import Model
 
 
 def names() -> list[str]:

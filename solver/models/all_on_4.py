@@ -2,17 +2,17 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ..arch import grading
-from ..arch.geometry import LOAD_ARC, Implant, Jaw, angle_of, arc, bite, build
-from ..arch.materials import BARS, CORTICAL, TITANIUM, TRABECULAR, choice
-from ..arch.outputs import OUTPUTS, SCREENING, by_implant, measure
-from ..model import Parameter
-from ..settings import MeshSettings
-from ..sizing import Sizes
-from ..structure import FiniteElementModel, Groups, Load, Material, Parameters, Support
+from osseo.solver.finite_element import FiniteElementModel, Groups, Load, Material, Parameters, Support
+from osseo.solver.jaw import grading
+from osseo.solver.jaw.geometry import LOAD_ARC, Implant, Jaw, angle_of, arc, bite, build
+from osseo.solver.jaw.materials import BARS, CORTICAL, TITANIUM, TRABECULAR, choice
+from osseo.solver.jaw.outputs import OUTPUTS, SCREENING, by_implant, measure
+from osseo.solver.mesh.sizing import Sizes
+from osseo.solver.model import Parameter
+from osseo.solver.settings import MeshSettings
 
 if TYPE_CHECKING:
-    from ..solution import Solution
+    from osseo.solver.fem.solution import Solution
 
 IMPLANT_ANGLES = (230.0, 260.0, 280.0, 310.0)
 BAR_START = 225.0

@@ -11,8 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arch import clearance, grading
-from ..arch.geometry import (
+from osseo.solver.finite_element import (
+    MOST_LOAD_CASES,
+    FiniteElementModel,
+    Groups,
+    Load,
+    Material,
+    Parameters,
+    Support,
+    by_load_case,
+)
+from osseo.solver.jaw import clearance, grading
+from osseo.solver.jaw.geometry import (
     ABUTMENT_RADIUS,
     ARCH_RADIUS,
     CREST,
@@ -25,15 +35,14 @@ from ..arch.geometry import (
     bite,
     build,
 )
-from ..arch.materials import BARS, CORTICAL, D1, TITANIUM, TRABECULAR, choice
-from ..arch.outputs import OUTPUTS, SCREENING, by_implant, measure, output
-from ..model import Output, Parameter, Value
-from ..settings import MeshSettings
-from ..sizing import Sizes
-from ..structure import MOST_LOAD_CASES, FiniteElementModel, Groups, Load, Material, Parameters, Support, by_load_case
+from osseo.solver.jaw.materials import BARS, CORTICAL, D1, TITANIUM, TRABECULAR, choice
+from osseo.solver.jaw.outputs import OUTPUTS, SCREENING, by_implant, measure, output
+from osseo.solver.mesh.sizing import Sizes
+from osseo.solver.model import Output, Parameter, Value
+from osseo.solver.settings import MeshSettings
 
 if TYPE_CHECKING:
-    from ..solution import Solution
+    from osseo.solver.fem.solution import Solution
 
 MOST_IMPLANTS = 6
 HOT_VOLUME = 5.0

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..mesh import Mesh
-from ..model import Output, Parameter
-from ..settings import MeshSettings
-from ..structure import FiniteElementModel, Load, Material, Parameters, Support
+from osseo.solver.finite_element import FiniteElementModel, Load, Material, Parameters, Support
+from osseo.solver.mesh.data import Mesh
+from osseo.solver.model import Output, Parameter
+from osseo.solver.settings import MeshSettings
 
 if TYPE_CHECKING:
-    from ..solution import Solution
+    from osseo.solver.fem.solution import Solution
 
 BEND_RADIUS, BEND, NECK = 20.0, pi / 4, 42.0
 UPRIGHT = np.array([tan(radians(10)), tan(radians(9)), 1]) / np.linalg.norm([tan(radians(10)), tan(radians(9)), 1])
@@ -72,7 +72,7 @@ class HipStem(FiniteElementModel):
 
     def mesh(self, p: Parameters, settings: MeshSettings) -> tuple[Mesh, dict[str, float]]:
         """A mapped mesh: a free mesher cannot fill a thin curved layer, and this one has no remeshing noise."""
-        from .. import quality, topology
+        from osseo.solver.mesh import quality, topology
 
         rod = _straight_rod(settings.size_factor)
         rod = _rounded(topology.with_mid_nodes(rod)) if settings.element == "tet10" else rod
@@ -125,7 +125,7 @@ def _straight_rod(size_factor: float) -> Mesh:
     """Tet4 in a cylinder of radius 1 along z, with a ring of nodes on the core's boundary."""
     from scipy.spatial import Delaunay
 
-    from .. import quality, topology
+    from osseo.solver.mesh import quality, topology
 
     rings, layers = max(1, round(3 / size_factor)), max(1, round(1.4 / size_factor))
     circles = [(_CORE_SHARE * ring / rings, max(1, 6 * ring)) for ring in range(rings + 1)]
@@ -151,7 +151,7 @@ def _straight_rod(size_factor: float) -> Mesh:
 
 def _rounded(rod: Mesh) -> Mesh:
     """Mid-side nodes in the layer go from their chords to their arcs."""
-    from ..quality import edge_ends
+    from osseo.solver.mesh.quality import edge_ends
 
     radii = np.hypot(*rod.points[:, :2].T)
     ends = radii[edge_ends(rod)]

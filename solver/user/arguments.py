@@ -4,9 +4,9 @@ import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ... import names
-from ...errors import InputError, OsseoError
-from ..model import Parameter, Value
+from osseo import names
+from osseo.errors import InputError, OsseoError
+from osseo.solver.model import Parameter, Value
 
 SIZE_FACTOR = "size_factor"
 """A function or template that takes this has a mesh, which sweeps and mesh checks refine."""

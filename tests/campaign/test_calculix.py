@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from helpers import osseo
 
-from osseo.solver import fields, models
-from osseo.solver.continuum import mapping, recover
-from osseo.solver.system import lame_by_element
+from osseo.solver import models
+from osseo.solver.fem.elasticity import mapping, recover
+from osseo.solver.fem.system import lame_by_element
+from osseo.solver.formats import fields
 
 pytestmark = pytest.mark.skipif(not shutil.which("ccx"), reason="CalculiX is not installed (Debian: calculix-ccx)")
 

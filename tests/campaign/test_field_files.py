@@ -13,9 +13,9 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOHDF import vtkHDFReader
 
 import osseo
-from osseo.campaign.case_files import field_files, mesh_file, work_folder
-from osseo.campaign.ids import hashes
-from osseo.solver import fields
+from osseo.campaign.spec.ids import hashes
+from osseo.campaign.store.case_files import field_files, mesh_file, work_folder
+from osseo.solver.formats import fields
 
 CAMPAIGN = """
 [model]
@@ -111,7 +111,7 @@ def test_a_lost_or_damaged_mesh_gives_no_field_and_comes_back_with_one_solve(bef
 
 
 def test_meshes_that_are_not_read_are_judged_by_their_sizes(before, monkeypatch):
-    monkeypatch.setattr("osseo.campaign.reconcile.MESH_BYTES_READ", 0)
+    monkeypatch.setattr("osseo.campaign.stages.solving.reconcile.MESH_BYTES_READ", 0)
     assert osseo.dry_run("campaign.toml", "out").to_do == 0
     meshes()[0].write_bytes(meshes()[0].read_bytes()[:-1])
     assert osseo.dry_run("campaign.toml", "out").to_do == 5

@@ -5,7 +5,7 @@ import pytest
 from helpers import LOGGED, Witness, function_campaign, simulate
 
 import osseo
-from osseo.campaign.stages import check
+from osseo.campaign.stages.planning import check
 
 
 def test_growth_solves_only_the_new_cases_and_shrinking_loses_none(here):

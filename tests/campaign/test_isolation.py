@@ -9,8 +9,8 @@ import pytest
 from helpers import function_campaign, simulate
 
 import osseo
-from osseo.campaign.stages import check
-from osseo.solver.user.program_output import Reading, read_outputs
+from osseo.campaign.stages.planning import check
+from osseo.solver.user.program.output import Reading, read_outputs
 
 GRID = 'method = "grid"\nparameters = { x = [1, 2, 3, 4], y = 2 }'
 

@@ -11,15 +11,18 @@ from helpers import function_campaign
 from synthetic import beams
 
 import osseo
-from osseo.campaign.report import solves
-from osseo.campaign.store import Store
-from osseo.surrogate import holdout, learners, structure, thinning
+from osseo.campaign.report.sections import solves
+from osseo.campaign.store.zarr_store import Store
+from osseo.surrogate import thinning
 from osseo.surrogate.data import Loads
-from osseo.surrogate.fitting import Recipe
-from osseo.surrogate.pipeline import Transform
+from osseo.surrogate.domain import structure
+from osseo.surrogate.domain.territory import inside
+from osseo.surrogate.learners import catalogue as learners
+from osseo.surrogate.learners.fitting import Recipe
+from osseo.surrogate.learners.pipeline import Transform
 from osseo.surrogate.settings import SurrogateSettings
-from osseo.surrogate.territory import inside
 from osseo.surrogate.training import train
+from osseo.surrogate.validation import holdout
 
 
 @pytest.fixture

@@ -8,11 +8,11 @@ from helpers import osseo as command
 from mesh_files import block, nodes_and_elements
 
 import osseo
-from osseo.campaign.mesh_error import FACETS, SINGULAR, mesh_errors
-from osseo.campaign.printing import sweeps
-from osseo.campaign.store import Store
-from osseo.campaign.sweep import _values
-from osseo.solver.meshing import session
+from osseo.campaign.api.converge import _values
+from osseo.campaign.cli.printing import sweeps
+from osseo.campaign.store.mesh_error import FACETS, SINGULAR, mesh_errors
+from osseo.campaign.store.zarr_store import Store
+from osseo.solver.mesh.generate import session
 
 CAMPAIGN = """
 [model]

@@ -7,12 +7,12 @@ from formulas import cross, dataset, formula, levels, sample, seeds, surrogate_o
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from osseo.surrogate.layout import Layout
-from osseo.surrogate.pipeline import numeric
-from osseo.surrogate.search import Search
-from osseo.surrogate.sensitivity import response_curves
-from osseo.surrogate.surrogate import Surrogate
-from osseo.surrogate.territory import inside
+from osseo.surrogate.decisions.search import Search
+from osseo.surrogate.domain.territory import inside
+from osseo.surrogate.explanation.sensitivity import response_curves
+from osseo.surrogate.learners.pipeline import numeric
+from osseo.surrogate.trained.surrogate import Surrogate
+from osseo.surrogate.validation.layout import Layout
 
 
 def territory_of(folder, designs):

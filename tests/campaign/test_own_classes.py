@@ -8,9 +8,9 @@ import pytest
 from helpers import simulate
 
 import osseo
-from osseo.campaign.mesh_error import mesh_errors
-from osseo.campaign.stages import check
-from osseo.campaign.store import Store
+from osseo.campaign.stages.planning import check
+from osseo.campaign.store.mesh_error import mesh_errors
+from osseo.campaign.store.zarr_store import Store
 from osseo.solver import models
 from osseo.solver.model import Case
 from osseo.solver.settings import MeshSettings, RunSettings

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy.stats import qmc
 
 import osseo
-from osseo.campaign.config import Config, validate
-from osseo.campaign.plan import make_plan
-from osseo.campaign.stages import check
-from osseo.campaign.templates import templates
+from osseo.campaign.api.init import templates
+from osseo.campaign.spec.config import Config, validate
+from osseo.campaign.spec.plan import make_plan
+from osseo.campaign.stages.planning import check
 
 SPACE = (
     "cantilever_length = { min = 5, max = 20 }\ndistal_tilt = { min = 0, max = 30 }\nbone_quality = ['D2', 'D3', 'D4']"

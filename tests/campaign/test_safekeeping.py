@@ -56,7 +56,7 @@ def test_numbers_outlive_their_fields_and_a_new_way_to_measure(here, jaw, monkey
     shutil.copytree(jaw, "out")
     shutil.rmtree("out/fields")
     (here / "campaign.toml").write_text(JAW)
-    monkeypatch.setattr("osseo.campaign.driver.Driver.pool", interrupt)
+    monkeypatch.setattr("osseo.campaign.runtime.driver.Driver.pool", interrupt)
     assert osseo.dry_run("campaign.toml", "out").to_do == 10
     with pytest.raises(KeyboardInterrupt):
         simulate()

@@ -11,7 +11,7 @@ from helpers import LOGGED, Witness, function_campaign
 from helpers import osseo as command
 
 import osseo
-from osseo.campaign.driver import Driver
+from osseo.campaign.runtime.driver import Driver
 
 QUICK = '[surrogate]\nmodels = ["gaussian-process"]\nrepeats = 1\n'
 QUIET = "[analysis]\nlearning_curve = false\nshap = false\nsobol = false\n"

@@ -9,7 +9,7 @@ from hypothesis import assume, event, given, settings
 from hypothesis import strategies as st
 
 from osseo import InputError
-from osseo.campaign.results_table import read_results
+from osseo.campaign.tabular.results.columns import read_results
 
 NAMES = ["width", "D", "d", "tip length", "Stress, peak", "x_1", "P2", "load"]
 LEVELS = ["Ti", "Co Cr", "D2", "#19", "#3", "max", "mean", "none", "Ti-6Al-4V", "type 2", "über"]

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from osseo import InputError
-from osseo.campaign.results_table import read_results
-from osseo.campaign.tables import UserTable, read_table, same_unit
+from osseo.campaign.tabular.read import UserTable, read_table, same_unit
+from osseo.campaign.tabular.results.columns import read_results
 
 NAMES = ["width", "length", "stress"]
 RUNS = [[3, 8, 146], [3.5, 12, 159.5], [4, 9, -158], [4.5, 13, 171]]

@@ -5,7 +5,7 @@ import pytest
 from helpers import function_campaign
 
 import osseo
-from osseo.campaign.results_table import read_results
+from osseo.campaign.tabular.results.columns import read_results
 
 MODEL = "assert x != 2\nreturn {'area': x / 3 + y, 'Area': 0.0}"
 DESIGN = 'method = "grid"\nparameters = { x = [1e-10, 2e-10, 2, 3], y = [0.1] }'

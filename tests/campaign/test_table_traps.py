@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from osseo import InputError
-from osseo.campaign.results_table import read_results
-from osseo.campaign.tables import read_table
+from osseo.campaign.tabular.read import read_table
+from osseo.campaign.tabular.results.columns import read_results
 
 
 def study(seed=0):

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from osseo import InputError
-from osseo.campaign.spreadsheets import write_table
-from osseo.campaign.tables import read_table
+from osseo.campaign.tabular.read import read_table
+from osseo.campaign.tabular.write import write_table
 
 CLEAN = "bone,tip length,stress\nD2,1.5,1200.25\nD3,2,-0.004\n"
 NAMES = ["bone", "tip_length", "stress"]

@@ -14,19 +14,20 @@ from hypothesis import strategies as st
 from synthetic import beams
 
 import osseo
-from osseo.campaign import datasets
-from osseo.campaign.config import Config, validate
-from osseo.campaign.design import Range
-from osseo.campaign.plan import make_plan
-from osseo.campaign.printing import surrogates as printing
-from osseo.campaign.rows import Rows
-from osseo.campaign.space import describe_input
+from osseo.campaign.cli.printing import surrogates as printing
+from osseo.campaign.spec.config import Config, validate
+from osseo.campaign.spec.design import Range
+from osseo.campaign.spec.plan import make_plan
+from osseo.campaign.spec.space import describe_input
+from osseo.campaign.stages import datasets
+from osseo.campaign.store.rows import Rows
 from osseo.solver import models
-from osseo.surrogate import sensitivity, statistics
 from osseo.surrogate.data import Input
-from osseo.surrogate.flags import Rule
-from osseo.surrogate.search import Search
-from osseo.surrogate.territory import inside
+from osseo.surrogate.decisions.search import Search
+from osseo.surrogate.domain.territory import inside
+from osseo.surrogate.explanation import sensitivity
+from osseo.surrogate.trained.flags import Rule
+from osseo.surrogate.validation import statistics
 
 QUICK_TABLES = (
     '[surrogate]\nmodels = ["gaussian-process"]\nfolds = 2\nrepeats = 1\n'

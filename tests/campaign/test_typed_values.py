@@ -8,7 +8,7 @@ from formulas import dataset, trained
 import osseo
 from osseo.errors import InputError
 from osseo.surrogate.data import Input, spellings
-from osseo.surrogate.search import Search
+from osseo.surrogate.decisions.search import Search
 
 
 @pytest.fixture(scope="module")

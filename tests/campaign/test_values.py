@@ -5,7 +5,7 @@ from gallery import cube
 from helpers import simulate
 
 import osseo
-from osseo.campaign.stages import check
+from osseo.campaign.stages.planning import check
 
 
 def campaign(here, model, design, more=""):

@@ -14,7 +14,7 @@ import osseo
 from osseo.cluster.connect import open_pool
 from osseo.cluster.local import LocalFleet
 from osseo.cluster.machine import Machine
-from osseo.cluster.security import PRIVATE_HTTP, temporary_keys
+from osseo.cluster.network.security import PRIVATE_HTTP, temporary_keys
 from osseo.cluster.settings import ClusterSettings
 from osseo.cluster.supervisor import Failure, Limits, supervise
 

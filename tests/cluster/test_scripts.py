@@ -8,9 +8,9 @@ from helpers import function_campaign
 
 import osseo
 from osseo.cluster.directives import megabytes, minutes
-from osseo.cluster.layout import fit
-from osseo.cluster.scripts import driver_script, worker_script
 from osseo.cluster.settings import ClusterSettings, seconds
+from osseo.cluster.slurm.layout import fit
+from osseo.cluster.slurm.scripts import driver_script, worker_script
 
 ODD = Path("/my runs/$(touch x); 'a' 100%")
 
@@ -79,7 +79,7 @@ def test_durations(text, value):
 def test_site_settings_fill_in_what_the_campaign_leaves_out(here, monkeypatch):
     (here / "site.toml").write_text('[cluster]\nkind = "slurm"\nqueue = "site"\ncores = 16')
     monkeypatch.setenv("OSSEO_SITE", "site.toml")
-    monkeypatch.setattr("osseo.cluster.batch.available", lambda: False)
+    monkeypatch.setattr("osseo.cluster.slurm.batch.available", lambda: False)
     script = osseo.dry_run(function_campaign(here, "pass", more="[cluster]\ncores = 2")).scripts["worker"]
     assert "#SBATCH -p site\n" in script
     assert "--cpus-per-task=2\n" in script

@@ -6,8 +6,8 @@ import pytest
 from gallery import run
 from scipy.sparse import csgraph
 
-from osseo.solver import continuum, loads, ordering
-from osseo.solver.arch import geometry as arch
+from osseo.solver.fem import elasticity, loads, ordering
+from osseo.solver.jaw import geometry as arch
 from osseo.solver.model import Case
 from osseo.solver.models.all_on_4 import MODEL
 from osseo.solver.settings import MeshSettings, RunSettings
@@ -67,7 +67,7 @@ def test_the_mesh_is_one_body_with_the_stated_volumes_and_load():
     )
     assert csgraph.connected_components(ordering.node_graph(mesh))[0] == 1
     cortical, trabecular, implants, bar = np.bincount(
-        mesh.region, continuum.mapping(mesh.points, mesh.cells).volumes.sum(axis=1)
+        mesh.region, elasticity.mapping(mesh.points, mesh.cells).volumes.sum(axis=1)
     )
     embedded, section = 4 * pi * 2.5**2 * 11.5, pi * 2.5**2
     in_crest = 2 * section * (3 + 1 / cos(radians(30)))

@@ -4,8 +4,9 @@ from gallery import run
 from hypothesis import given
 from hypothesis import strategies as st
 
-from osseo.solver import fields, loads
-from osseo.solver.arch import geometry
+from osseo.solver.fem import loads
+from osseo.solver.formats import fields
+from osseo.solver.jaw import geometry
 from osseo.solver.model import Case
 from osseo.solver.models import all_on_4
 from osseo.solver.models.full_arch import MODEL

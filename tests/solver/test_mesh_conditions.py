@@ -13,12 +13,14 @@ from hypothesis import strategies as st
 from mesh_files import bar_model, block, elset, nodes_and_elements, nset
 
 from osseo import InputError
-from osseo.solver import continuum, cutting, fields, loads, topology
-from osseo.solver.boxes import Box
+from osseo.solver.fem import elasticity, loads
+from osseo.solver.finite_element import Load
+from osseo.solver.formats import fields
+from osseo.solver.mesh import cutting, topology
+from osseo.solver.mesh.boxes import Box
+from osseo.solver.mesh.soundness import check_sound
 from osseo.solver.model import Case
 from osseo.solver.settings import MeshSettings, RunSettings
-from osseo.solver.soundness import check_sound
-from osseo.solver.structure import Load
 
 BAR = block((20, 2, 2), 4)
 DECK = nodes_and_elements(BAR)
@@ -28,7 +30,7 @@ SOFT, STIFF = {"modulus": 1000, "poisson": 0}, {"modulus": 4000, "poisson": 0}
 
 
 def volumes(mesh):
-    return continuum.mapping(mesh.points, mesh.cells).volumes.sum(axis=1)
+    return elasticity.mapping(mesh.points, mesh.cells).volumes.sum(axis=1)
 
 
 def random_box(seed):

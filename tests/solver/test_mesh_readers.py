@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from mesh_files import bar_model, block, elset, lines, msh2, nodes_and_elements, nset, sides_at, surface
 
 from osseo import InputError
-from osseo.solver import quality, reading, topology
+from osseo.solver.formats import read as reading
+from osseo.solver.mesh import quality, topology
 
 BAR = block((20, 2, 2))
 DECK = nodes_and_elements(BAR)

@@ -11,11 +11,12 @@ from mesh_files import block, together
 from scipy.spatial.transform import Rotation
 
 from osseo import InputError
-from osseo.solver import reading, topology
-from osseo.solver.facets import facet_angle
-from osseo.solver.mesh import Mesh
-from osseo.solver.meshing import session
-from osseo.solver.soundness import check_sound
+from osseo.solver.formats import read as reading
+from osseo.solver.mesh import topology
+from osseo.solver.mesh.data import Mesh
+from osseo.solver.mesh.facets import facet_angle
+from osseo.solver.mesh.generate import session
+from osseo.solver.mesh.soundness import check_sound
 
 CUBE = block(1)
 

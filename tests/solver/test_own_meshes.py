@@ -6,11 +6,12 @@ import pytest
 from gallery import cube, run
 
 from osseo import InputError
-from osseo.solver import continuum, topology
-from osseo.solver.meshing import session
+from osseo.solver.fem import elasticity
+from osseo.solver.mesh import topology
+from osseo.solver.mesh.generate import session
 from osseo.solver.settings import MeshSettings
-from osseo.solver.user.mesh_file import MeshFileModel
-from osseo.solver.user.mesh_settings import MeshFileSettings
+from osseo.solver.user.mesh_file.model import MeshFileModel
+from osseo.solver.user.mesh_file.settings import MeshFileSettings
 
 SETTINGS = {
     "materials": {"soft": {"modulus": "E", "poisson": 0}, "stiff": {"modulus": 4000, "poisson": 0}},
@@ -185,7 +186,7 @@ def test_halving_keeps_a_curved_shape_and_one_conforming_body():
     mesh = cube(2, quadratic=True, jitter=0.2)
     mesh.points[:, 2] += mesh.points[:, 0] ** 2 * mesh.points[:, 2] / 4
     finer = topology.halved(mesh)
-    volumes = [continuum.mapping(one.points, one.cells).volumes for one in (mesh, finer)]
+    volumes = [elasticity.mapping(one.points, one.cells).volumes for one in (mesh, finer)]
     assert volumes[1].min() > 0
     assert volumes[1].sum() == pytest.approx(volumes[0].sum(), rel=1e-6)
     assert len(topology.outer(finer.cells)) == 4 * len(topology.outer(mesh.cells))

@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from osseo.errors import OsseoError
-from osseo.solver import continuum, loads, quality
+from osseo.solver.fem import elasticity, loads
+from osseo.solver.fem.sampling import Sampler, Samples, invariants
+from osseo.solver.fem.solution import Solution, fault
+from osseo.solver.fem.system import Discretisation
+from osseo.solver.finite_element import Load, Material, Support
 from osseo.solver.linear import direct, methods
-from osseo.solver.sampling import Sampler, Samples, invariants
-from osseo.solver.solution import Solution, fault
-from osseo.solver.structure import Load, Material, Support
-from osseo.solver.system import Discretisation
+from osseo.solver.mesh import quality
 
 STEEL, SOFT = Material(200_000, 0.3), Material(2000, 0.2)
 either_element = pytest.mark.parametrize("quadratic", [False, True], ids=["tet4", "tet10"])
@@ -52,7 +53,7 @@ def test_a_free_body_has_six_zero_energy_modes_and_a_symmetric_matrix(quadratic)
     grid = Discretisation(replace(mesh, points=mesh.points + 0.03 * np.sin(4 * mesh.points[:, ::-1])))
     system = gallery.system(grid, np.zeros(mesh.points.shape, bool), (STEEL, SOFT))
     units = np.eye(mesh.points.size).reshape(-1, *mesh.points.shape)
-    from_stress = np.array([continuum.recover(grid.geometry, system.lame, unit)[2].ravel() for unit in units])
+    from_stress = np.array([elasticity.recover(grid.geometry, system.lame, unit)[2].ravel() for unit in units])
     assert np.abs(from_stress - from_stress.T).max() < 1e-8
     assert np.abs(from_stress - system.matrix.full().toarray()).max() < 1e-8
     assert np.abs(from_stress - [(system.matrix @ unit).ravel() for unit in units]).max() < 1e-8
@@ -163,9 +164,9 @@ def test_mending_leaves_no_inverted_element_and_no_corner_moved(seed):
     points, bent = mesh.points.copy(), random.choice(np.unique(mesh.cells[:, 4:]), 12)
     points[bent] += random.normal(0, 0.15, (12, 3))
     places = random.dirichlet([0.3] * 4, 300)
-    assert continuum.mapping(points, mesh.cells, places).volumes.min() < 0
+    assert elasticity.mapping(points, mesh.cells, places).volumes.min() < 0
     mended, record = quality.mend(replace(mesh, points=points))
-    assert continuum.mapping(mended.points, mesh.cells, places).volumes.min() > 0
+    assert elasticity.mapping(mended.points, mesh.cells, places).volumes.min() > 0
     assert record["mended_elements"] > 0
     assert np.abs(np.delete(mended.points - points, bent, axis=0)).max() < 1e-15
 

@@ -6,9 +6,10 @@ import gallery
 import numpy as np
 import pytest
 
-from osseo.solver import continuum, elements
-from osseo.solver.structure import Material
-from osseo.solver.system import Discretisation
+from osseo.solver.fem import elasticity
+from osseo.solver.fem.system import Discretisation
+from osseo.solver.finite_element import Material
+from osseo.solver.mesh import elements
 
 
 def compare(name, value, reference, tolerance):
@@ -57,7 +58,7 @@ def manufactured_error(cells_per_side, quadratic):
     np.add.at(forces, mesh.cells, (shapes.T * volumes) @ body_force)
     fixed = np.repeat(((mesh.points == 0) | (mesh.points == 1)).any(axis=1)[:, None], 3, axis=1)
     displacement, _ = gallery.system(grid, fixed, [material] * 2, "cg-multigrid").solve(forces)
-    assert continuum.mapping(mesh.points, mesh.cells).volumes.sum() == pytest.approx(1)
+    assert elasticity.mapping(mesh.points, mesh.cells).volumes.sum() == pytest.approx(1)
     return np.sqrt((((shapes @ displacement[mesh.cells] - bump * c) ** 2).sum(axis=-1) @ volumes).sum())
 
 

@@ -6,13 +6,13 @@ import shap
 from sklearn.tree import DecisionTreeRegressor
 from synthetic import beams
 
-from osseo.surrogate import attribution, sensitivity
 from osseo.surrogate.data import Input, Target
-from osseo.surrogate.fitting import Recipe
-from osseo.surrogate.intervals import Interval
-from osseo.surrogate.learners import LEARNERS
-from osseo.surrogate.pipeline import Feature, Pipeline, Transform
-from osseo.surrogate.surrogate import Surrogate
+from osseo.surrogate.explanation import attribution, sensitivity
+from osseo.surrogate.learners.catalogue import LEARNERS
+from osseo.surrogate.learners.fitting import Recipe
+from osseo.surrogate.learners.pipeline import Feature, Pipeline, Transform
+from osseo.surrogate.trained.intervals import Interval
+from osseo.surrogate.trained.surrogate import Surrogate
 
 
 def problem(columns, rows=60):

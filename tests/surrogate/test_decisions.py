@@ -12,11 +12,12 @@ import pytest
 from synthetic import beams
 
 import osseo
-from osseo.surrogate import acquisition, validation
 from osseo.surrogate.analysis import study
-from osseo.surrogate.search import Search
+from osseo.surrogate.decisions import acquisition
+from osseo.surrogate.decisions.search import Search
 from osseo.surrogate.settings import Study, SurrogateSettings
 from osseo.surrogate.training import train
+from osseo.surrogate.validation import cross_validation as validation
 
 GAUSSIAN = {"models": ["gaussian-process"], "repeats": 2, "bootstrap": 100}
 SCREENING = {
@@ -133,8 +134,8 @@ def test_a_trend_outranks_a_smaller_error(executor):
 
 
 def test_beaten_models_are_dropped_and_many_cases_stay_accurate(executor, monkeypatch):
-    monkeypatch.setattr("osseo.surrogate.gaussian.EXACT_ROWS", 150)
-    monkeypatch.setattr("osseo.surrogate.gaussian.TUNING_ROWS", 100)
+    monkeypatch.setattr("osseo.surrogate.learners.gaussian.EXACT_ROWS", 150)
+    monkeypatch.setattr("osseo.surrogate.learners.gaussian.TUNING_ROWS", 100)
     done = train(
         beams(2 * validation.RACING_ROWS),
         SurrogateSettings(**GAUSSIAN | {"models": ["ridge", "gaussian-process"]}),

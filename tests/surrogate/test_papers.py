@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from osseo.campaign.stages import check
-from osseo.surrogate import random_splits, screening
-from osseo.surrogate.flags import Rule
-from osseo.surrogate.trend import Trend
+from osseo.campaign.stages.planning import check
+from osseo.surrogate.decisions import screening
+from osseo.surrogate.trained.flags import Rule
+from osseo.surrogate.validation import random_splits
+from osseo.surrogate.validation.trend import Trend
 
 TABLE_4 = {
     "decision-tree": ("11 8 11 10 9 11 10 9 11 15", "16.91 13.87 28.10 16.99 15.29 16.60 22.75 17.10 26.50 22.04"),

@@ -16,13 +16,13 @@ from sklearn.tree import DecisionTreeRegressor
 from synthetic import beams
 from xgboost import XGBRegressor
 
-from osseo.surrogate import metrics
-from osseo.surrogate.fitting import Recipe
-from osseo.surrogate.forest import grow_forest
-from osseo.surrogate.pipeline import Transform
+from osseo.surrogate.learners.fitting import Recipe
+from osseo.surrogate.learners.forest import grow_forest
+from osseo.surrogate.learners.pipeline import Transform
 from osseo.surrogate.settings import SurrogateSettings
-from osseo.surrogate.splits import grouped_folds, hold_out
 from osseo.surrogate.training import train
+from osseo.surrogate.validation import metrics
+from osseo.surrogate.validation.splits import grouped_folds, hold_out
 
 seeds = st.integers(0, 2**16)
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from synthetic import beams
 
-from osseo.surrogate.statistics import compare_models, correlations, holm, rank_biserial
+from osseo.surrogate.validation.statistics import compare_models, correlations, holm, rank_biserial
 
 
 def folds(**losses):

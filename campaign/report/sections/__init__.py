@@ -1,0 +1,1 @@
+"""The report's sections. `../contents.py` puts them in order."""

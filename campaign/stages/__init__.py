@@ -1,0 +1,1 @@
+"""The stages of a campaign, which `api/run.py` calls in order."""

@@ -1,0 +1,1 @@
+"""Tables of finished results, in which some runs may have failed. Start at `columns.py`."""

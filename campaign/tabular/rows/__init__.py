@@ -1,0 +1,1 @@
+"""Telling the rows of data in a table from titles, remarks and summaries. Start at `sorting.py`."""

@@ -1,0 +1,1 @@
+"""How workers find their driver, and how both keep other users out."""

@@ -1,0 +1,1 @@
+"""The finite-element method for linear elasticity: loads, stiffness equations and stresses."""

@@ -1,0 +1,1 @@
+"""File formats: users' meshes in (`read.py`), and fields and input decks out."""

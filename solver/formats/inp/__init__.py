@@ -1,0 +1,1 @@
+"""Reading the input files of Abaqus and CalculiX. Start at `read.py`."""

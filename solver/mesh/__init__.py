@@ -1,0 +1,1 @@
+"""Tetrahedral meshes: their data, their making, and checks of them. Start at `data.py`."""

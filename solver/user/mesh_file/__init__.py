@@ -1,0 +1,1 @@
+"""A user's own mesh as a model. Start at `model.py`."""

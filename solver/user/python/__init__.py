@@ -1,0 +1,1 @@
+"""A user's Python function or class as a model."""

@@ -1,0 +1,1 @@
+"""Using a surrogate: screening designs, searching for the best, and choosing further cases."""

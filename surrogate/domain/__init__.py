@@ -1,0 +1,1 @@
+"""How the cases are laid out, and so where a surrogate of them can be trusted."""

@@ -1,0 +1,1 @@
+"""What drives each output: Shapley values, Sobol indices and response curves."""

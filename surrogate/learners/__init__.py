@@ -1,0 +1,1 @@
+"""The regressors, and how one is fitted to one output."""

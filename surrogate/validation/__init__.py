@@ -1,0 +1,1 @@
+"""Measuring the error that a surrogate will have on new designs."""

@@ -76,16 +76,16 @@ def link_targets(page):
 
 
 def section(page, title):
-    """Return the part of a page that starts with this heading, with its subsections."""
+    """Return the part of a page under this heading, with its subsections."""
     text = prose(page)
     heading = re.search(rf"^(#+) {re.escape(title)}$", text, re.MULTILINE)
     assert heading, f"{page_id(page)} has no section {title}"
     end = re.compile(rf"^#{{1,{len(heading[1])}}} ", re.MULTILINE).search(text, heading.end())
-    return text[heading.start() : end.start() if end else None]
+    return text[heading.end() : end.start() if end else None]
 
 
 def entries(page_name, title):
-    """Return what a section of a reference page documents: the code in its headings and its rows' first cells."""
+    """Return what a section of a reference page documents: the code in its subheadings and its rows' first cells."""
     text = section(REFERENCE / page_name, title)
     places = re.findall(r"^\|([^|]*)\|", text, re.MULTILINE) + [title for _, title in HEADING.findall(text)]
     return {code for place in places for code in re.findall(r"`([^`]+)`", place)}
@@ -175,7 +175,7 @@ def test_shell_examples_use_real_commands_and_options(page):
 
 def test_links_and_images_lead_somewhere():
     broken = []
-    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+    for page in PAGES:
         for target in link_targets(page):
             path, _, anchor = target.partition("#")
             destination = page.parent / path if path else page

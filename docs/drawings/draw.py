@@ -109,7 +109,7 @@ def fixed_face(axes: Axes, start: complex, end: complex) -> None:
     outwards = -1j * (end - start) / abs(end - start)
     strip = np.array([start, end, end + 1.8 * outwards, start + 1.8 * outwards])
     axes.fill(strip.real, strip.imag, facecolor="none", edgecolor=INK, hatch="//////", linewidth=0)
-    axes.plot([start.real, end.real], [start.imag, end.imag], color=INK, linewidth=1.8)
+    axes.plot([start.real, end.real], [start.imag, end.imag], color=INK, linewidth=1.8, zorder=1)
 
 
 def coordinate_axes(axes: Axes, origin: complex, horizontal: str, vertical: str) -> None:
@@ -190,10 +190,11 @@ def jaw_along_arch(
 
     upright, distal = head_of(positions[1]), head_of(positions[-1])
     dimension(axes, upright - (length + 1.5) * 1j + np.array([-diameter, diameter]) / 2)
-    name(axes, upright - (length + 3.8) * 1j, "implant_diameter")
-    dimension(axes, upright + diameter / 2 + 1.3 - np.array([0, length * 1j]))
-    leader(axes, upright + diameter / 2 + 1.3 - 9j, upright + 9 - (length + 5) * 1j)
-    name(axes, upright + 9 - (length + 6.3) * 1j, "implant_length")
+    name(axes, upright - 2 - (length + 3.8) * 1j, "implant_diameter")
+    beside_third = head_of(positions[2]) - diameter / 2 - 1.3
+    dimension(axes, [beside_third, beside_third - length * 1j])
+    leader(axes, beside_third - length * 1j, beside_third + 2.5 - 19.5j)
+    name(axes, beside_third + 1 - 20.7j, "implant_length")
     guide(axes, [distal - 17j, distal, distal + 17 * turn(-90 - tilt)])
     dimension(axes, distal + arc(15, -90 - tilt, -90))
     name(axes, distal - 1 - 19j, "distal_tilt")
@@ -203,8 +204,12 @@ def jaw_along_arch(
 
     patch = LOAD_ARC * MM_PER_DEGREE
     fill(axes, rectangle(complex(right_tip - patch, top - 0.5), complex(right_tip, top + 0.3)), LOAD)
-    arrow(axes, complex(right_tip - patch / 2, top + 9), complex(right_tip - patch / 2, top + 0.3), LOAD, 1.8)
-    name(axes, complex(right_tip - patch / 2, top + 10.5), "load")
+    # The arrow is the force's projection onto the section, whose horizontal is the arch's tangent at the patch.
+    angle, from_tangent = np.radians([values["load_angle"], values["load_azimuth"] - bar_ends[1] + LOAD_ARC / 2])
+    force = complex(np.sin(angle) * np.cos(from_tangent), -np.cos(angle))
+    loaded = complex(right_tip - patch / 2, top + 0.3)
+    arrow(axes, loaded - 9 * force, loaded, LOAD, 1.8)
+    name(axes, loaded - 10.5 * force, "load")
     note(axes, complex(0, BAR_BOTTOM + 2), "bar")
     note(axes, complex(-end + 2, 4.5), "trabecular bone", "left")
     note(axes, complex(-end + 2, -2.2), "cortical bone", "left")
@@ -314,16 +319,17 @@ def draw_full_arch() -> Figure:
         dimension(above, arc(radius, MIDLINE, MIDLINE + position))
     name(above, 1 - 17j, "spread", "left")
     name(above, 12 - 4j, "bar_reach", "left")
-    name(above, -5 - 15j, "position_2", "right")
-    note(above, -5 - 12j, "(negative)", "right")
+    name(above, -4 - 9j, "position_2", "right")
+    leader(above, -7 - 10.7j, on_arch(positions[1] / 2, 21))
+    note(above, -4 - 6j, "(negative)", "right")
     for side, parameter in ((-1, "cantilever_left"), (1, "cantilever_right")):
         for position in (spread, tip):
             guide(above, [on_arch(side * position, 35), on_arch(side * position, 42)])
         dimension(above, arc(41, MIDLINE + side * spread, MIDLINE + side * tip))
         name(above, complex(side * 39, -35), parameter)
     for number, position in ((1, tip - LOAD_ARC / 2), (2, -tip + LOAD_ARC / 2)):
-        label_at = complex(np.sign(position) * 44, -9)
-        leader(above, on_arch(position, 34), label_at - 1.7j)
+        label_at = complex(np.sign(position) * 46, -13)
+        leader(above, on_arch(position, 34), label_at - 1.9j)
         note(above, label_at, f"load case {number}", colour=LOAD)
     leader(above, on_arch(1, 34), 6 - 41j)
     note(above, 6.5 - 42j, "load case 3", "left", LOAD)
@@ -358,7 +364,7 @@ def stem_core_and_load(axes: Axes, head: complex, angle: float, horizontal: str)
     fill(axes, tapered(CLAMP_RADIUS - thickness, radius_there - thickness, core_end), CORE)
     fixed_face(axes, complex(-CLAMP_RADIUS), complex(CLAMP_RADIUS))
     note(axes, -4.5j, "fixed")
-    coordinate_axes(axes, -22 + 0j, horizontal, "z")
+    coordinate_axes(axes, -26 - 6j, horizontal, "z")
     guide(axes, [head, head + 22j])
     arrow(axes, head + 22 * turn(90 - angle), head, LOAD, 1.8)
     dimension(axes, head + arc(18, 90 - angle, 90), INK)
@@ -386,7 +392,7 @@ def draw_hip_stem() -> Figure:
     note(front, complex(-13.5, shaft / 2 + 4), f"shaft,\n{shaft:.0f} mm", "right")
     leader(front, head, head + 7 - 1j)
     note(front, head + 8 - 1j, "centre of\nthe head", "left")
-    note(front, 27 + 64j, f"dense neck, bent by {BEND}°", "left")
+    note(front, 30 + 62j, f"dense neck, bent by {BEND}°", "left")
     leader(front, 3 + 28j, 14 + 28j)
     note(front, 15 + 28j, "porous core", "left")
     leader(front, 6.7 + 14j, 14 + 14j)
@@ -402,7 +408,7 @@ def draw_hip_stem() -> Figure:
     end_face = arc(HEAD_RADIUS, 0, 360)
     fill(side, end_face.real + 1j * (head.imag + end_face.imag * np.sin(np.radians(BEND))), METAL)
     stem_core_and_load(side, 1j * head.imag, SAGITTAL, "y")
-    frame(side, "From +x, with the shaft cut open", -28 - 8j, 22 + 114j)
+    frame(side, "From +x, shaft cut open", -28 - 8j, 22 + 114j)
 
     radius = (CLAMP_RADIUS + SHAFT_RADIUS) / 2
     fill(section, arc(radius, 0, 360), METAL)

@@ -1,8 +1,6 @@
-"""The one reader of users' tables: text files, workbooks and Parquet, as people and programs save them.
+"""The entry point for reading a user's table: a text file, a workbook or a Parquet file.
 
-`delimited` and `aligned` split a text file into a `Grid` of cells, and `typed` does the same for a workbook. `header`
-finds the names in it, `sorting` tells rows of data from everything else, and `UserTable` gives out the columns.
-`status` and `placeholders` find the failed runs in a table of results.
+The package's docstring lists the steps that follow from here.
 """
 
 import csv
@@ -13,28 +11,33 @@ from xml.etree.ElementTree import ParseError
 
 from osseo.errors import InputError, describe
 
-from .formats.delimited import read_delimited
-from .formats.typed import read_parquet, read_workbook
-from .header import same_unit
+from .formats.parquet import read_parquet
+from .formats.text import read_text_table
+from .formats.workbook import read_workbook
+from .header import ExpectedNames
 from .table import UserTable
 
-__all__ = ["UserTable", "read_table", "same_unit"]
-
-LARGEST_FILE = 2 * 10**9
+MAX_FILE_BYTES = 2 * 10**9
 _READERS = {".parquet": read_parquet, ".pq": read_parquet, ".xlsx": read_workbook, ".xlsm": read_workbook}
-_OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".mat", ".npy", ".npz", ".rds", ".json", ".gz", ".zip")
+_UNSUPPORTED_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers", ".mat", ".npy", ".npz", ".rds", ".json", ".gz", ".zip")
 
 
 def read_table(path: Path, expected: Iterable[str] = ()) -> UserTable:
-    """Read the table whose header has the `expected` names, or some of them. Those columns count as used."""
+    """Read the table whose header has the `expected` names, or some of them.
+
+    Those columns count as used. A file with an unknown suffix is read as text. Raise `InputError` if the file holds no
+    table, or if it could be read in more than one way.
+    """
     if not path.is_file():
         raise InputError(f"no such file: {path}")
-    if path.stat().st_size > LARGEST_FILE:
-        raise InputError(f"{path} is larger than the limit of {LARGEST_FILE / 1e9:g} GB")
-    if path.suffix.lower() in _OTHER_FORMATS:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES / 1e9:g} GB")
+    suffix = path.suffix.lower()
+    if suffix in _UNSUPPORTED_SUFFIXES:
         raise InputError(f"{path}: Osseo does not read {path.suffix} files; save the table as .csv, .xlsx or .parquet")
+    reader = _READERS.get(suffix, read_text_table)
     try:
-        table = _READERS.get(path.suffix.lower(), read_delimited)(path, list(expected))
+        table = reader(path, ExpectedNames(expected))
     except (ValueError, KeyError, OSError, csv.Error, zipfile.BadZipFile, ParseError) as error:
         raise InputError(f"cannot read {path} as a table: {describe(error)}") from None
     if table.cells.empty:

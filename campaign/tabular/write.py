@@ -1,26 +1,42 @@
-"""Writing tables as CSV, xlsx or Parquet, so that text stays text when a spreadsheet opens them."""
+"""Writing tables as CSV, xlsx or Parquet, so that numbers keep all their digits and text never becomes a formula.
 
+A campaign keeps each of its tables twice: as `NAME.csv` for people, and as `parquet/NAME.parquet`, which keeps the
+columns' types. A CSV file that has no such twin is the user's, and is never replaced or removed.
+"""
+
+import itertools
+import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import pandas as pd
 
 from osseo.errors import InputError, unknown
 from osseo.files import replacing
 
+if TYPE_CHECKING:
+    from openpyxl.cell import Cell
+
 SUFFIXES = (".csv", ".parquet", ".xlsx")
-XLSX_ROWS = 1_048_575
-_FORMULA = r"^(?=[=+@\t\r-])"
+MAX_XLSX_ROWS = 1_048_575
+"""The rows that a worksheet holds below its header"""
+
+_FORMULA_START = r"^([=+@\t\r-])"
+"""The first character of text that a spreadsheet would run as a formula: `=1+1`, `@SUM(A1)`"""
+_NEEDS_XLSX_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")
+"""A character that XML cannot hold and xlsx writes as in `_x001B_`, or the start of text that looks like that escape"""
 
 
 def check_suffix(path: Path) -> None:
+    """Raise unless the file's suffix is that of a format in which tables can be written."""
     if path.suffix.lower() not in SUFFIXES:
         raise unknown("table format", path.suffix, SUFFIXES)
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write a table, without its index, in the format that the suffix names. The file is replaced in one step."""
     check_suffix(path)
     with replacing(path) as temporary, temporary.open("wb") as file:
         match path.suffix.lower():
@@ -33,67 +49,75 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def save_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
-    """As CSV for people, and in a subfolder as Parquet, which keeps the columns' types. An empty one is removed."""
+    """Write each of a campaign's tables as CSV and as Parquet. Remove the files of a table that has no rows."""
     for name, table in tables.items():
-        if len(table):
-            text, typed = _table_files(name, folder)
-            if text.exists() and not typed.exists():
-                raise InputError(f"{text} is not Osseo's, and a table of Osseo's needs that name: move it")
-            write_table(table, typed)
-            write_table(table, text)
-        else:
+        if len(table) == 0:
             remove_table(name, folder)
+            continue
+        csv_path, parquet_path = _table_paths(name, folder)
+        if csv_path.exists() and not parquet_path.exists():
+            raise InputError(f"{csv_path} is not Osseo's, and a table of Osseo's needs that name: move it")
+        write_table(table, parquet_path)
+        write_table(table, csv_path)
 
 
 def remove_table(name: str, folder: Path) -> None:
-    """A CSV file without its Parquet twin is the user's own, and stays."""
-    text, typed = _table_files(name, folder)
-    if typed.exists():
-        text.unlink(missing_ok=True)
-        typed.unlink()
-
-
-def _table_files(name: str, folder: Path) -> tuple[Path, Path]:
-    return folder / f"{name}.csv", folder / "parquet" / f"{name}.parquet"
+    """Remove both files of a campaign's table, if Osseo wrote it."""
+    csv_path, parquet_path = _table_paths(name, folder)
+    if parquet_path.exists():
+        csv_path.unlink(missing_ok=True)
+        parquet_path.unlink()
 
 
 def load_tables(folder: Path) -> dict[str, pd.DataFrame]:
+    """Return all tables that `save_tables` wrote to a folder, by name."""
     return {path.stem: pd.read_parquet(path) for path in folder.glob("parquet/*.parquet")}
 
 
+def _table_paths(name: str, folder: Path) -> tuple[Path, Path]:
+    return folder / f"{name}.csv", folder / "parquet" / f"{name}.parquet"
+
+
 def write_csv(table: pd.DataFrame, file: IO[bytes]) -> None:
-    """Text that would be read as a formula gets a leading apostrophe."""
+    """Write a table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     import pyarrow
     import pyarrow.csv
 
     texts = table.select_dtypes(exclude=["number", "bool"]).astype("string")
-    safe = table.assign(
-        **{name: column.str.replace(r"^([=+@\t\r-])", r"'\1", regex=True) for name, column in texts.items()}
-    )
-    safe = safe.rename(columns=lambda name: re.sub(_FORMULA, "'", str(name)))
+    escaped = {name: column.str.replace(_FORMULA_START, r"'\1", regex=True) for name, column in texts.items()}
+    safe = table.assign(**escaped).rename(columns=lambda name: re.sub(_FORMULA_START, r"'\1", str(name)))
     pyarrow.csv.write_csv(pyarrow.Table.from_pandas(safe, preserve_index=False), file)
 
 
-class _Exact(float):
-    """A number that xlsxwriter writes with all its digits, and not with 16."""
-
-    def __format__(self, spec: str) -> str:
-        return repr(float(self))
-
-
 def _write_xlsx(table: pd.DataFrame, file: IO[bytes]) -> None:
-    import xlsxwriter
+    """Write a table as a workbook of one sheet, row by row, with the header frozen at its top."""
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
 
-    if len(table) > XLSX_ROWS:
+    if len(table) > MAX_XLSX_ROWS:
         raise InputError(
-            f"{len(table):,} rows do not fit in a worksheet, which holds {XLSX_ROWS:,}: use .csv or .parquet"
+            f"{len(table):,} rows do not fit in a worksheet, which holds {MAX_XLSX_ROWS:,}: use .csv or .parquet"
         )
-    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    with xlsxwriter.Workbook(file, options) as book:
-        sheet = book.add_worksheet()
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # or {=...} becomes a formula
-        sheet.add_write_handler(float, lambda sheet, row, at, number, *_: sheet.write_number(row, at, _Exact(number)))
-        sheet.freeze_panes(1, 0)
-        sheet.write_row(0, 0, table.columns)
-        for number, row in enumerate(table.astype(object).where(table.notna(), None).itertuples(index=False), start=1):
-            sheet.write_row(number, 0, row)
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("Sheet1")
+    sheet.freeze_panes = "A2"
+    rows = table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)
+    for row in itertools.chain([table.columns], rows):
+        sheet.append([_fill_cell(WriteOnlyCell(sheet), value) for value in row])
+    book.save(file)
+
+
+def _fill_cell(cell: "Cell", value: object) -> "Cell":
+    """Put a value into a cell, with its type stated, and return the cell.
+
+    Left to itself, openpyxl takes `=1+1` for a formula and `#N/A` for an error, and rounds numbers to 16 digits.
+    """
+    if isinstance(value, str):
+        cell.value = _NEEDS_XLSX_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+        cell.data_type = "s"
+    elif isinstance(value, float):
+        cell.value = repr(float(value))
+        cell.data_type = "n" if math.isfinite(value) else "s"  # A worksheet has no number for infinity.
+    else:
+        cell.value = value
+    return cell

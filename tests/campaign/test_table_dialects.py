@@ -42,6 +42,8 @@ def tables(draw):
 
 @dataclass
 class Dialect:
+    """A way to write a table as text."""
+
     layout: str
     style: str
     decimal_comma: bool
@@ -68,9 +70,13 @@ dialects = st.builds(
 
 
 def write(table, dialect):
+    """Return the text of a table in a dialect."""
+
     def cell(value):
-        if not isinstance(value, float):
-            return dialect.failed if value is None else value
+        if value is None:
+            return dialect.failed
+        if isinstance(value, str):
+            return value
         text = dialect.style.format(value)
         return text.translate(str.maketrans(".,", ",.")) if dialect.decimal_comma else text
 
@@ -90,13 +96,14 @@ def write(table, dialect):
     else:
         separator = {"quoted": ",", "spaces": " "}.get(dialect.layout, dialect.layout)
         quoting = csv.QUOTE_ALL if dialect.layout == "quoted" else csv.QUOTE_MINIMAL
-        csv.writer(file := io.StringIO(), delimiter=separator, quoting=quoting).writerows(rows)
+        file = io.StringIO()
+        csv.writer(file, delimiter=separator, quoting=quoting).writerows(rows)
         lines = file.getvalue().splitlines()
     lines.insert(3, dialect.remark)
     return dialect.title + dialect.mark + "\n".join(lines)
 
 
-def check(folder, table, dialect):
+def assert_reads_back(folder, table, dialect):
     (folder / "t.txt").write_text(write(table, dialect))
     *inputs, output, _ = table.names
     found = read_results(folder / "t.txt", inputs, [output], None)
@@ -107,10 +114,11 @@ def check(folder, table, dialect):
 
 
 def shows_its_decimal_mark(table, dialect):
-    """Whole numbers with points between the thousands, as in 1.200, are also valid decimals."""
-    return not (dialect.style == "{:,.12g}" and dialect.decimal_comma) or any(
-        round(100 * row[1]) % 100 and round(100 * row[1], 6).is_integer() for row in table.rows
-    )
+    """Return whether the text can only be read in one way. A whole number written as 1.200 is a valid decimal too."""
+    if not (dialect.style == "{:,.12g}" and dialect.decimal_comma):
+        return True
+    hundredths = [round(100 * row[1], 6) for row in table.rows]
+    return any(number.is_integer() and number % 100 for number in hundredths)  # one or two decimals
 
 
 @settings(max_examples=300)
@@ -118,7 +126,7 @@ def shows_its_decimal_mark(table, dialect):
 def test_any_dialect_reads_back_or_is_refused(tmp_path_factory, table, dialect):
     assume(shows_its_decimal_mark(table, dialect))
     try:
-        check(tmp_path_factory.mktemp("t"), table, dialect)
+        assert_reads_back(tmp_path_factory.mktemp("t"), table, dialect)
     except InputError:
         event("refused")
 
@@ -127,7 +135,8 @@ def test_any_dialect_reads_back_or_is_refused(tmp_path_factory, table, dialect):
 @settings(max_examples=25)
 @given(tables(), dialects)
 def test_a_plain_table_is_never_refused(tmp_path_factory, layout, table, dialect):
-    dialect.layout, dialect.style = layout, "{:.4f}"
+    dialect.layout = layout
+    dialect.style = "{:.4f}"
     for row in table.rows:
         row[0] = {"max": "Zr", "mean": "PEEK"}.get(row[0], row[0])
-    check(tmp_path_factory.mktemp("t"), table, dialect)
+    assert_reads_back(tmp_path_factory.mktemp("t"), table, dialect)

@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 
 from osseo import InputError
-from osseo.campaign.tabular.read import UserTable, read_table, same_unit
+from osseo.campaign.tabular.read import read_table
 from osseo.campaign.tabular.results.columns import read_results
+from osseo.campaign.tabular.table import UserTable
+from osseo.campaign.tabular.units import same_unit
 
 NAMES = ["width", "length", "stress"]
 RUNS = [[3, 8, 146], [3.5, 12, 159.5], [4, 9, -158], [4.5, 13, 171]]
@@ -256,8 +258,8 @@ def test_units_are_kept_and_said(tmp_path, caplog):
 def test_names_that_differ_by_case_stay_apart(tmp_path):
     both = read_table(save(tmp_path, "d (mm),D (mm)\n1,2\n"), ["D", "d"])
     assert (both.numbers("D"), both.numbers("d")) == (2, 1)
-    one = read_table(save(tmp_path, "d,x\n1,2\n"), ["D", "d"])
-    assert (one.has("D"), one.has("d")) == (False, True)
+    lower_only = read_table(save(tmp_path, "d,x\n1,2\n"), ["D", "d"])
+    assert (lower_only.has("D"), lower_only.has("d")) == (False, True)
     with pytest.raises(InputError, match="row 3: fewer cells"):
         read_table(save(tmp_path, "x,D,d\n1,2,3\n4,6\n"), ["x", "D"])
 

@@ -15,22 +15,26 @@ from osseo.campaign.tabular.results.columns import read_results
 
 
 def study(seed=0):
+    """Return 30 runs of a pin in bending, with its diameter d, length L and stress s."""
     random = np.random.default_rng(seed)
     frame = pd.DataFrame({"d": random.uniform(3, 6, 30).round(2), "L": random.uniform(8, 16, 30).round(1)})
     return frame.assign(s=(2037 * frame.L / frame.d**3).round(2))
 
 
 RUNS = study()
-ALL = RUNS.s.tolist()
+STRESSES = RUNS.s.tolist()
 CSV = RUNS.to_csv(index=False)
 LABELLED = RUNS.rename(index="R{}".format).to_csv(index_label="run")
 NUMBERED = RUNS.to_csv(index_label="run")
 HEADER, *LINES = CSV.splitlines(keepends=True)
-FIRST, SECOND = "".join(LINES[:15]), "".join(LINES[15:])
+FIRST = "".join(LINES[:15])
+SECOND = "".join(LINES[15:])
 
 
 @pytest.fixture
 def stresses(tmp_path):
+    """Return a function that saves text or a data frame as a table of results, and reads its stresses."""
+
     def read(content, inputs=("d", "L")):
         (tmp_path / "t.csv").write_text(content if isinstance(content, str) else content.to_csv(index=False))
         return read_results(tmp_path / "t.csv", inputs, ["s"], None).outputs["s"].tolist()
@@ -39,10 +43,12 @@ def stresses(tmp_path):
 
 
 def marked(name, first_four, others):
+    """Return the runs with a further column, which sets the first four apart."""
     return RUNS.assign(**{name: [first_four] * 4 + [others] * 26})
 
 
 def row(label, numbers):
+    """Return a line of CSV. `label` is a list of its first cell, or is empty if the table has no labels."""
     return ",".join([*label, *(f"{number:.2f}" for number in numbers)]) + "\n"
 
 
@@ -67,9 +73,9 @@ def row(label, numbers):
     ],
 )
 def test_runs_marked_as_failed_are_left_out(stresses, tmp_path, marks):
-    assert stresses(marked(*marks)) == ALL[4:]
+    assert stresses(marked(*marks)) == STRESSES[4:]
     marked(*marks).to_parquet(tmp_path / "t.parquet")
-    assert read_results(tmp_path / "t.parquet", ["d"], ["s"], None).outputs["s"].tolist() == ALL[4:]
+    assert read_results(tmp_path / "t.parquet", ["d"], ["s"], None).outputs["s"].tolist() == STRESSES[4:]
 
 
 @pytest.mark.parametrize(
@@ -106,11 +112,11 @@ def test_an_unclear_status_is_refused(stresses, marks):
     ],
 )
 def test_other_columns_cost_no_run(stresses, marks):
-    assert stresses(marked(*marks)) == ALL
+    assert stresses(marked(*marks)) == STRESSES
 
 
 def test_an_unclear_status_does_not_matter_where_the_outputs_agree_with_it(stresses):
-    assert stresses(marked("status", 1, 0).assign(s=[None] * 4 + ALL[4:])) == ALL[4:]
+    assert stresses(marked("status", 1, 0).assign(s=[None] * 4 + STRESSES[4:])) == STRESSES[4:]
 
 
 @pytest.mark.parametrize(
@@ -132,8 +138,8 @@ def test_blocks_under_different_titles_are_refused(stresses, content):
 
 def test_a_column_tells_blocks_apart_only_if_it_is_used(stresses):
     blocks = {"Ti": RUNS[:15], "PEEK": RUNS[15:]}
-    content = "".join(f"Material: {own}\n{rows.assign(m=own).to_csv(index=False)}" for own, rows in blocks.items())
-    assert stresses(content, ["d", "L", "m"]) == ALL
+    content = "".join(f"Material: {name}\n{rows.assign(m=name).to_csv(index=False)}" for name, rows in blocks.items())
+    assert stresses(content, ["d", "L", "m"]) == STRESSES
     with pytest.raises(InputError, match="row 18: the title"):
         stresses(content)
 
@@ -159,7 +165,7 @@ def test_a_column_tells_blocks_apart_only_if_it_is_used(stresses):
     ids=itertools.count(),
 )
 def test_pages_gaps_and_known_summaries_cost_no_run(stresses, content):
-    assert stresses(content) == ALL
+    assert stresses(content) == STRESSES
 
 
 @pytest.mark.parametrize(
@@ -187,14 +193,14 @@ def test_a_centre_point_is_a_run(tmp_path):
 
 @pytest.mark.parametrize(("sign", "placeholder"), [(-1, -9999), (1, -1), (1, 9999999), (1, -999.9), (-1, 99999)])
 def test_placeholders_are_left_out(stresses, sign, placeholder):
-    results = [sign * stress for stress in ALL[3:]]
+    results = [sign * stress for stress in STRESSES[3:]]
     assert stresses(RUNS.assign(s=[placeholder] * 3 + results)) == results
 
 
 @pytest.mark.parametrize(("scale", "number"), [(0.1, 999), (1, 1e10), (-20, -9999)])
 def test_a_number_that_may_be_a_placeholder_is_refused_until_it_is_rewritten(stresses, scale, number):
     count = 1 if number == 999 else 3
-    results = [round(scale * stress, 2) for stress in ALL[count:]]
+    results = [round(scale * stress, 2) for stress in STRESSES[count:]]
     with pytest.raises(InputError, match=r"row 2, column 's': .* may be a result or stand for a failed") as error:
         stresses(RUNS.assign(s=[number] * count + results))
     advised = float(str(error.value).split(" as ")[-1].split()[0])
@@ -210,7 +216,7 @@ def test_a_number_that_may_be_a_placeholder_is_refused_until_it_is_rewritten(str
         np.resize([-1, 1], 30),
         np.maximum(np.linspace(-2, 1, 30), -1).round(2),
         np.minimum(np.geomspace(1e3, 1e8, 30), 1e7).round(),
-        [999, *ALL[1:]],
+        [999, *STRESSES[1:]],
     ],
 )
 def test_honest_results_that_look_like_placeholders_stay(stresses, results):
@@ -220,7 +226,8 @@ def test_honest_results_that_look_like_placeholders_stay(stresses, results):
 @settings(max_examples=60)
 @given(st.integers(0, 10**6), st.sampled_from([1, -1]), st.sampled_from([-1, -9999, 9999, 9999999]))
 def test_a_placeholder_is_never_learned(tmp_path_factory, seed, sign, placeholder):
-    frame, path = study(seed), tmp_path_factory.mktemp("t") / "t.csv"
+    frame = study(seed)
+    path = tmp_path_factory.mktemp("t") / "t.csv"
     results = (frame.s[3:] * (1 if placeholder == -1 else sign)).tolist()
     frame.assign(s=[placeholder] * 3 + results).to_csv(path, index=False)
     try:

@@ -1,8 +1,11 @@
+"""The basics of reading a table, and what a written one holds."""
+
 import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl.utils.escape import unescape
 
 from osseo import InputError
 from osseo.campaign.tabular.read import read_table
@@ -84,10 +87,37 @@ def test_what_cannot_be_read_is_named(tmp_path, content, message):
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
 @given(numbers=st.lists(st.floats(-1e30, 1e30, allow_subnormal=False), min_size=4, max_size=4))
 def test_what_we_write_reads_back_and_text_stays_text(tmp_path_factory, suffix, numbers):
-    path, texts = tmp_path_factory.mktemp("t") / f"t.{suffix}", ["=1+1", "@x", 'a,"b"', "{=A1}"]
+    path = tmp_path_factory.mktemp("t") / f"t.{suffix}"
+    texts = ["=1+1", "@x", 'a,"b"', "{=A1}"]
     write_table(pd.DataFrame({"bone": texts, "tip length": numbers, "stress": 1.0}), path)
-    assert read(path)[:2] == [texts, pytest.approx(numbers, rel=1e-15, abs=0)]
+    assert read(path)[:2] == [texts, numbers]
     if suffix == "xlsx":
         assert {row[0].data_type for row in openpyxl.load_workbook(path).active} == {"s"}
     if suffix == "csv":
         assert pd.read_csv(path)["bone"][:2].tolist() == ["'=1+1", "'@x"]
+
+
+def written_sheet(folder, columns):
+    write_table(pd.DataFrame(columns), folder / "t.xlsx")
+    return openpyxl.load_workbook(folder / "t.xlsx").active
+
+
+@pytest.mark.parametrize(
+    "text", ["=1+1", "#N/A", "007", "https://example.org", " two\nlines ", "<r>x</r>", "\x1b[31mred\r", "a_x0041_"]
+)
+def test_any_text_is_a_text_cell_in_a_sheet(tmp_path, text):
+    cells = written_sheet(tmp_path, {text: [text]})["A"]
+    assert [(cell.data_type, unescape(cell.value), cell.hyperlink) for cell in cells] == [("s", text, None)] * 2
+
+
+def test_a_sheet_keeps_types_digits_and_gaps_under_a_frozen_header(tmp_path):
+    columns = {"x": [0.1 + 0.2, None], "n": [1, 2], "on": [True, False], "note": [None, "a"]}
+    sheet = written_sheet(tmp_path, columns)
+    assert list(sheet.values) == [tuple(columns), (0.30000000000000004, 1, True, None), (None, 2, False, "a")]
+    assert [cell.data_type for cell in sheet[2][:3]] == ["n", "n", "b"]
+    assert (sheet.title, sheet.freeze_panes) == ("Sheet1", "A2")
+
+
+def test_infinity_is_text_in_a_sheet(tmp_path):
+    sheet = written_sheet(tmp_path, {"life": [float("inf"), float("-inf"), 1.5]})
+    assert [cell.value for cell in sheet["A"]] == ["life", "inf", "-inf", 1.5]

@@ -1,220 +1,140 @@
-"""Splitting lines whose cells stand between spaces: by position where the columns line up, and else by order."""
+"""Splitting lines by position, where the columns of a table line up as they do in a solver's listing.
+
+Unlike splitting by the order of the words, this keeps an empty cell in its column, and allows spaces inside a cell.
+"""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from osseo.campaign.tabular.cells import DIGITS, FAILURE, MARK, RULE, UNIT, fits, fitting, is_numeric
-from osseo.campaign.tabular.grid import TEXT
-from osseo.campaign.tabular.header import HEADER_WITHIN, Header, Wanted, find_header
-from osseo.campaign.tabular.labels import LISTING_LABEL, SUMMARY
-from osseo.errors import InputError
+from osseo.campaign.tabular.cells import COMMENT_MARK, NUMBER, match_mask, matches
+from osseo.campaign.tabular.grid import CELL_BREAK, TEXT, replace_rows
 
-_BREAK = "\0"
-_WORD = r"""(?:"[^"]*"|'[^' ][^']*'(?!\S)|(?:\([^()]*\)|\[[^\[\]]*\]|\S)+)"""
-_NAME = rf"{_WORD}(?: (?:\({UNIT}\)|\([-1]\)|\[[^\[\]]*\])(?!\S))?"
-"""A word, with the unit that follows it"""
-_PHRASE = r"\S+(?: \S+)*"
-_CHUNK = 20_000
+from .words import PHRASE, split_unusual_line
+
+_TAB_OR_QUOTE = '[\t"]'
+"""A sign that a file was not written to line up"""
+_NOT_PRINTABLE_ASCII = r"[^ -~]"
+"""A character such as `µ`, which may take more than one byte"""
+_WIDE_GAP = r".*\S  +\S.*"
+"""Text with two spaces in a row inside it: `3  8`"""
+_TWO_CELLS = rf"{_WIDE_GAP}|\s*{NUMBER} {NUMBER}(?: .*)?|.*\d[eEdD][-+]\d+-\d.*"
+"""Text that must be more than one cell: `3  8`, `3 8`, or Fortran's `0.9E+01-0.1E+03`"""
+_ENDS_IN_SEPARATE_NUMBER = rf"[^@].* {NUMBER}"
+"""A phrase that may be two cells, such as `Total 15`. Abaqus's `@Loc 1` is one."""
+_COMMENT = rf"\s*{COMMENT_MARK}\s.*"
+"""A line with a space after its comment mark: `# 3  8  146`"""
+_INDENT_MARK_SPACES = rf"^(\s*)({COMMENT_MARK})( +)"
+"""The start of a comment, in three groups"""
+
+_CHUNK_LINES = 20_000
+"""The number of lines that are held as an array of characters at a time"""
+_MAX_COUNTED_WORDS = 999
+"""Arrow limits how often a part of a pattern can be repeated."""
 
 
-@dataclass
-class _Column:
-    """The positions that a column's name and cells cover."""
+@dataclass(frozen=True)
+class Span:
+    """The character positions, from `start` up to `end`, that a column's heading and cells cover."""
 
     start: int
     end: int
-    named: bool
-    filled: bool
+    has_heading: bool
+    has_cells: bool
 
 
-def find_spaced_header(lines: Sequence[str], wanted: Wanted) -> Header | None:
-    """Return the best header, whether single spaces part its names or belong to them."""
-    found = []
-    for pattern in (_PHRASE, _NAME):
-        rows = [
-            _pieces(_WORD if _has_number(line) and not _is_names(line, wanted) else pattern, line) for line in lines
-        ]
-        if header := find_header(rows, wanted, slack=2):
-            found.append(header)
-    return max(found, key=lambda own: (*own.merit.gist, len(own.headings) == own.usual_width), default=None)
+def find_spans(header_line: str, data_lines: pa.Array) -> list[Span] | None:
+    """Return the columns between the gaps that run through the header and all lines of data.
 
-
-def _is_names(line: str, wanted: Wanted) -> bool:
-    return wanted.count(_pieces(_PHRASE, line)) > 0
-
-
-def _has_number(line: str) -> bool:
-    return any(map(is_numeric, re.findall(_WORD, line)))
-
-
-def _pieces(pattern: str, line: str) -> list[str]:
-    """Return the words or phrases of a line, without their quotes. A mark joins the first of them."""
-    line = re.sub(rf"^\s*({MARK})\s+", r"\1", line)
-    return [_unquoted(piece) for piece in re.findall(pattern, line)]
-
-
-def _unquoted(text: str) -> str:
-    return text[1:-1] if fits(r'"[^"]*"' + r"|'[^']*'", text) else text
-
-
-def split(
-    path: Path, lines: pa.Array, commented: np.ndarray, header: Header, wanted: Wanted
-) -> tuple[pa.ListArray, Header]:
-    """Return every line's cells, and the header with one heading for each column."""
-    title = re.sub(rf"^\s*{MARK}", lambda mark: " " * len(mark[0]), lines[header.row].as_py())
-    typical = _typical_lines(lines, commented, header.row)
-    columns = _find_columns(title, lines.filter(typical))
-    if columns:
-        headings = [_unquoted(title[own.start : own.end].strip()) for own in columns]
-        if wanted.count(headings) >= header.merit.matches and (rows := _by_position(lines, typical, columns)):
-            return rows, replace(header, headings=headings, usual_width=len(headings))
-    return _by_order(path, lines, typical, header, title, wanted)
-
-
-def _typical_lines(lines: pa.Array, commented: np.ndarray, header_row: int) -> np.ndarray:
-    """Return the lines that are surely rows of data. They alone show where the columns are."""
-    below = np.arange(len(lines)) > header_row
-    typical = below & ~commented & fitting(rf"(?:.*\s)?{DIGITS}(?:\s.*)?", lines)
-    typical &= ~fitting(rf"\s*(?:{SUMMARY}|{LISTING_LABEL})\s.*|.*@Loc \d.*", lines)
-    sample = lines.filter(typical)[:HEADER_WITHIN].to_pylist()
-    if 2 * sum(is_numeric(line.split()[0]) for line in sample) > len(sample):
-        return typical & fitting(rf"\s*{DIGITS}(?:[\s-].*)?", lines)
-    typical &= ~fitting(r"\s*(?:[^\s\d]+ ){2}[^\s\d]+\s\S.*|\s*\S+[:=] .*", lines)  # sentences
-    return typical if typical.any() else below & ~fitting(rf"\s*|{RULE}|\s*{MARK}\s.*", lines)
-
-
-def _find_columns(title: str, lines: pa.Array) -> list[_Column] | None:
-    """Return the columns between the gaps that run through the header and all lines, if each has one name."""
-    if not len(lines) or "\t" in title or pc.any(pc.match_substring_regex(lines, '[\t"]')).as_py():
+    Return None unless they line up, with one heading each. Only the first, of row numbers, may lack its heading.
+    """
+    if len(data_lines) == 0 or "\t" in header_line:
         return None
-    width = max(len(title), pc.max(pc.utf8_length(lines)).as_py())
-    filled = np.zeros(width, bool)
-    for start in range(0, len(lines), _CHUNK):
-        chunk = pc.ascii_rpad(pc.replace_substring_regex(lines[start : start + _CHUNK], r"[^ -~]", "x"), width)
-        characters = np.frombuffer(chunk.buffers()[2], np.uint8, len(chunk) * width)
-        filled |= (characters.reshape(-1, width) != ord(" ")).any(axis=0)
-    named = np.array([character != " " for character in title.ljust(width)])
-    edges = np.flatnonzero(np.diff(filled | named, prepend=False, append=False)).reshape(-1, 2)
-    columns: list[_Column] = []
-    for start, end in edges.tolist():
-        block = _Column(start, end, bool(named[start:end].any()), bool(filled[start:end].any()))
-        if columns and _continues(columns[-1], block):
-            last = columns.pop()
-            block = _Column(last.start, end, last.named or block.named, last.filled or block.filled)
-        columns.append(block)
-    unnamed = [position for position, column in enumerate(columns) if not column.named]
-    shifted = unnamed and not all(column.filled for column in columns)
-    crowded = any("  " in title[column.start : column.end].strip() for column in columns)
-    if shifted or crowded or unnamed not in ([], [0]):
+    if pc.any(pc.match_substring_regex(data_lines, _TAB_OR_QUOTE)).as_py():
         return None
-    # Words of equal length line up by chance when single spaces part them.
-    if len(columns) > 1 and all(after.start - before.end == 1 for before, after in pairwise(columns)):
-        complete = fitting(rf"\s*\S+(?: \S+){{{min(len(columns), 999) - 1}}}\s*|.*\S  +\S.*|\s.*", lines)
-        return columns if complete.all() and not unnamed else None
-    return columns
+    spans = _spans_between_gaps(header_line, data_lines)
+    if any("  " in header_line[span.start : span.end].strip() for span in spans):  # Two headings share a span.
+        return None
+    if not all(span.has_heading for span in spans[1:]):
+        return None
+    all_have_headings = all(span.has_heading for span in spans)
+    if not all_have_headings and not all(span.has_cells for span in spans):  # The headings are shifted.
+        return None
+    single_spaced = len(spans) > 1 and all(right.start - left.end == 1 for left, right in pairwise(spans))
+    if single_spaced and not (all_have_headings and _are_complete(data_lines, len(spans))):
+        return None  # Words of equal length line up by chance when single spaces separate them.
+    return spans
 
 
-def _continues(last: _Column, block: _Column) -> bool:
-    """Return whether a block is a further word of the name or of the cells before it."""
-    if block.start - last.end > 1:
+def _spans_between_gaps(header_line: str, data_lines: pa.Array) -> list[Span]:
+    width = max(len(header_line), pc.max(pc.utf8_length(data_lines)).as_py())
+    in_cells = _occupied_positions(data_lines, width)
+    in_headings = np.array([character != " " for character in header_line.ljust(width)])
+    edges = np.flatnonzero(np.diff(in_cells | in_headings, prepend=False, append=False))
+    spans: list[Span] = []
+    for start, end in edges.reshape(-1, 2).tolist():
+        span = Span(start, end, bool(in_headings[start:end].any()), bool(in_cells[start:end].any()))
+        if spans and _continues(spans[-1], span):
+            left = spans.pop()
+            span = Span(left.start, end, left.has_heading or span.has_heading, left.has_cells or span.has_cells)
+        spans.append(span)
+    return spans
+
+
+def _occupied_positions(lines: pa.Array, width: int) -> np.ndarray:
+    """Return a mask of the `width` character positions at which some line has anything but a space."""
+    occupied = np.zeros(width, bool)
+    for start in range(0, len(lines), _CHUNK_LINES):
+        # With one byte for each character and lines of equal length, Arrow's buffer is a matrix of the characters.
+        chunk = pc.replace_substring_regex(lines[start : start + _CHUNK_LINES], _NOT_PRINTABLE_ASCII, "x")
+        _validity, _offsets, data = pc.ascii_rpad(chunk, width).buffers()
+        characters = np.frombuffer(data, np.uint8, len(chunk) * width).reshape(-1, width)
+        occupied |= (characters != ord(" ")).any(axis=0)
+    return occupied
+
+
+def _continues(left: Span, right: Span) -> bool:
+    """Return whether a span is a further word of the heading or of the cells on its left."""
+    if right.start - left.end > 1:
         return False
-    return not (block.named and block.filled and last.filled)
+    return not (right.has_heading and right.has_cells and left.has_cells)
 
 
-def _by_position(lines: pa.Array, typical: np.ndarray, columns: Sequence[_Column]) -> pa.ListArray | None:
-    """Cut the lines at the columns. Return None if some cell would then hold what looks like two."""
-    cells = [pc.utf8_slice_codeunits(lines, column.start, column.end) for column in columns]
-    double = rf".*\S  +\S.*|\s*{DIGITS} {DIGITS}(?: .*)?|.*\d[eEdD][-+]\d+-\d.*"
-    if any((fitting(double, own) & typical).any() for own in cells):
+def _are_complete(lines: pa.Array, width: int) -> bool:
+    """Return whether every line has `width` words, or else shows by a gap or an indent that it was lined up."""
+    all_words = rf"\s*\S+(?: \S+){{{min(width, _MAX_COUNTED_WORDS) - 1}}}\s*"
+    indented = r"\s.*"
+    return bool(match_mask(f"{all_words}|{_WIDE_GAP}|{indented}", lines).all())
+
+
+def split_by_position(lines: pa.Array, typical: np.ndarray, spans: Sequence[Span]) -> pa.ListArray | None:
+    """Return the cells of every line, or None if a cell of the `typical` lines, a mask, would then look like two."""
+    columns = [pc.utf8_slice_codeunits(lines, span.start, span.end) for span in spans]
+    if any((match_mask(_TWO_CELLS, column) & typical).any() for column in columns):
         return None
-    joined = pc.binary_join_element_wise(*cells, pa.scalar(_BREAK, TEXT))
-    others = [_BREAK.join(_place(line, columns)) for line in lines.filter(~typical).to_pylist()]
-    return pc.split_pattern(pc.replace_with_mask(joined, pa.array(~typical), pa.array(others, TEXT)), _BREAK)
+    joined = pc.binary_join_element_wise(*columns, pa.scalar(CELL_BREAK, TEXT))
+    unusual_rows = [_place_phrases(line, spans) for line in lines.filter(~typical).to_pylist()]
+    return pc.split_pattern(replace_rows(joined, ~typical, unusual_rows), CELL_BREAK)
 
 
-def _place(line: str, columns: Sequence[_Column]) -> list[str]:
-    """Put each phrase of an unusual line under the one column that it overlaps, or else split it by order."""
-    cells = [""] * len(columns)
-    spaced = re.sub(rf"^(\s*)({MARK})( +)", r"\1\3\2", line)
-    for phrase in re.finditer(_PHRASE, spaced):
-        under = [at for at, own in enumerate(columns) if phrase.start() < own.end and own.start < phrase.end()]
-        if len(under) != 1 or cells[under[0]] or fits(rf"[^@].* {DIGITS}", phrase[0]):
-            return _unusual_cells(line, len(columns))
-        cells[under[0]] = phrase[0]
-    if fits(rf"\s*{MARK}\s.*", line):  # it stays a comment, whatever follows the mark
-        first = next((at for at, cell in enumerate(cells) if cell), 0)
-        cells[first] = re.sub(f"^({MARK})", r"\1 ", cells[first])
+def _place_phrases(line: str, spans: Sequence[Span]) -> list[str]:
+    """Return the cells of an unusual line: each phrase in the one column that it overlaps, or else split by order."""
+    cells = [""] * len(spans)
+    # The comment mark moves up to the first word, so that it makes no phrase by itself and all words keep their places.
+    shifted = re.sub(_INDENT_MARK_SPACES, r"\1\3\2", line)
+    for phrase in re.finditer(PHRASE, shifted):
+        overlapped = [
+            column for column, span in enumerate(spans) if phrase.start() < span.end and span.start < phrase.end()
+        ]
+        if len(overlapped) != 1 or cells[overlapped[0]] or matches(_ENDS_IN_SEPARATE_NUMBER, phrase[0]):
+            return split_unusual_line(line, len(spans))
+        cells[overlapped[0]] = phrase[0]
+    if matches(_COMMENT, line):  # The mark gets its space back, which tells a comment from a label such as #19.
+        first = next((column for column, cell in enumerate(cells) if cell), 0)
+        cells[first] = re.sub(f"^({COMMENT_MARK})", r"\1 ", cells[first])
     return cells
-
-
-def _unusual_cells(line: str, width: int) -> list[str]:
-    """Split a line if that gives the table's number of cells. A remark stays whole."""
-    line = re.sub(rf"^\s*({MARK})\s+", "\\1\x01", line)
-    for pattern in (_PHRASE, _NAME, _WORD):
-        if len(cells := _pieces(pattern, line)) == width:
-            break
-    else:
-        cells = _pieces(_WORD, line)
-        if not cells or fits(r".*[^\W\d]{2,}\W* +[^\W\d]{2,}.*", line) or not any(map(is_numeric, cells)):
-            cells = [line.strip()]
-    return [cell.replace("\x01", " ") for cell in cells]
-
-
-def _by_order(
-    path: Path, lines: pa.Array, typical: np.ndarray, header: Header, title: str, wanted: Wanted
-) -> tuple[pa.ListArray, Header]:
-    """Give the first word to the first name, and so on. Every row must then have as many words as there are names."""
-    # Fortran's fixed formats leave no space before a minus sign.
-    lines = pc.replace_substring_regex(lines, r"(\d)(-\d\.\d+[ED][+-]\d)", r"\1 \2")
-    rows = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(lines))
-    counts = np.array(pc.list_value_length(rows))
-    quoted = typical & fitting(r""".*(?:"|(?:^|\s)').*""", lines)
-    quoted_rows = [_pieces(_WORD, line) for line in lines.filter(quoted).to_pylist()]
-    counts[quoted] = [len(cells) for cells in quoted_rows]
-    width = Counter(counts[typical][:_CHUNK].tolist()).most_common(1)[0][0] if typical.any() else len(header.headings)
-    headings = _names_by_order(title, width, wanted)
-    if headings is None and _has_row_names(lines[header.row].as_py(), lines.filter(typical)):
-        headings = _names_by_order(title, width - 1, wanted)
-        headings = headings and ["", *headings]
-    if headings is None:
-        raise InputError(
-            f"{path}, row {header.row + 1}: the names do not line up with the {width} cells of the rows below; "
-            "name every column, and put two spaces between names"
-        )
-    uneven = typical & (counts < width)
-    uneven[uneven] = ~fitting(rf".*\s{FAILURE}\s*", lines.filter(uneven))
-    if uneven.any():
-        raise InputError(
-            f"{path}, row {uneven.argmax() + 1}: fewer cells than the header has names, and the columns do not line "
-            "up to show which is missing; write NaN in its place"
-        )
-    joined = pc.binary_join(rows, pa.scalar(_BREAK, TEXT))
-    others = [_unusual_cells(line, width) for line in lines.filter(~typical).to_pylist()]
-    for mask, cells in ((quoted, quoted_rows), (~typical, others)):
-        joined = pc.replace_with_mask(joined, pa.array(mask), pa.array(list(map(_BREAK.join, cells)), TEXT))
-    return pc.split_pattern(joined, _BREAK), replace(header, headings=headings, usual_width=width)
-
-
-def _names_by_order(title: str, width: int, wanted: Wanted) -> list[str] | None:
-    """Return the names, if some way to split the header gives as many as there are cells and finds the wanted ones."""
-    spelt_out = "|".join(rf"(?i:{re.escape(name)})(?!\S)" for name in sorted(wanted.expected, key=len, reverse=True))
-    ways = [_pieces(pattern, title) for pattern in (_PHRASE, _NAME, f"{spelt_out}|{_NAME}".lstrip("|"))]
-    most = max(map(wanted.count, ways))
-    return next((names for names in ways if len(names) == width and wanted.count(names) == most), None)
-
-
-def _has_row_names(title: str, lines: pa.Array) -> bool:
-    """Return whether rows start with R's quoted row names, or with running numbers under the heading `#`."""
-    first = [line.split()[0] for line in lines[:HEADER_WITHIN].to_pylist()]
-    if all(fits(r'"\d+"', cell) for cell in first):
-        return len(set(first)) == len(first)
-    counting = any(first == [str(start + step) for step in range(len(first))] for start in (0, 1))
-    return counting and fits(r"\s*#\s\s.*", title)

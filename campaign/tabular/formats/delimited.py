@@ -1,167 +1,103 @@
-"""Reading a text file, whose cells stand between commas, semicolons, tabs or bars, or else between spaces."""
+"""Splitting lines at a separator such as a comma, with the quoting rules of CSV.
+
+Arrow splits all lines at once. Only those with a separator, a quote or a line break inside quotes go through Python's
+slower `csv` module. Each line keeps its place, so that messages can give the row numbers that an editor shows.
+"""
 
 import csv
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from osseo.campaign.tabular.cells import ERROR, MARK, NUMERIC, fitting, is_numeric
-from osseo.campaign.tabular.grid import TEXT, Grid, list_rows
-from osseo.campaign.tabular.header import HEADER_WITHIN, Header, Wanted, find_header
-from osseo.campaign.tabular.rows.sorting import sort_rows
-from osseo.campaign.tabular.table import UserTable
-from osseo.errors import InputError
-from osseo.notes import say
-from osseo.text import read_text
+from osseo.campaign.tabular.cells import NUMERIC, is_numeric, match_mask
+from osseo.campaign.tabular.grid import CELL_BREAK, TEXT, replace_rows, row_error
+from osseo.campaign.tabular.header_row import HEADER_WITHIN, Header
 
-from . import aligned
+if TYPE_CHECKING:
+    from _csv import Reader
 
-_SEPARATORS = ("\t", ";", ",", "|")
-_RAREST = "|"
-"""Serves as the separator of a table that has a single column"""
-_BREAK = "\0"
-"""Stands between the cells of a line once its quotes are understood. No text file holds it."""
+_STARTS_WITH_QUOTE = '".*'
+"""A line such as `"1",3,8`"""
 
 
-def read_delimited(path: Path, expected: Sequence[str]) -> UserTable:
-    # A byte-order mark stays in the middle of files that were joined, and DOS ends a file with Ctrl-Z.
-    text = read_text(path).replace("\ufeff", "").removesuffix("\x1a")
-    lines = pc.split_pattern(pa.array([text], TEXT), "\n").values
-    wanted = Wanted(expected)
-    separator, header = _choose_separator(path, lines[: 2 * HEADER_WITHIN].to_pylist(), wanted)
-    commented = fitting(rf"\s*{MARK}.*", lines)
-    commented[commented] = ~fitting(rf"\s*(?:{ERROR})(?:[\s,;|].*)?", lines.filter(commented))
-    lines = _without_end_remarks(path, lines, separator, header)
-    if separator == " ":
-        rows, header = aligned.split(path, lines, commented, header, wanted)
-    else:
-        rows = _split(path, lines, commented, separator, header)
-        header = _mend_header(lines, rows, header)
-    body = sort_rows(Grid(path, rows, commented), header, wanted)
-    cells, units = body.cells()
-    if separator in ",;":
-        decimal_point = separator == ","
-    else:
-        decimal_point = not any(fitting(r"[-+]?\d+,\d+", column).any() for column in body.columns)
-    return UserTable(path, cells, wanted.among(list(cells.columns)), units, decimal_point)
+def csv_reader(lines: Iterable[str], separator: str) -> "Reader":
+    """Return a reader of CSV records that allows spaces between a separator and a quote."""
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _choose_separator(path: Path, lines: Sequence[str], wanted: Wanted) -> tuple[str, Header]:
-    """Return the separator under which a row of names stands best above rows of as many cells."""
-    found = {}
-    for separator in (own for own in _SEPARATORS if own == _RAREST or any(own in line for line in lines)):
-        rows = [_header_cells(line, separator) for line in lines]
-        if header := find_header(rows, wanted):
-            found[separator] = header
-    separating = {own: header for own, header in found.items() if min(len(header.headings), header.usual_width) > 1}
-    best = max(separating, key=lambda own: (*separating[own].merit.gist, separating[own].merit.names), default=None)
-    uneven_tabs = best == "\t" and _has_uneven_tabs(lines, found[best])
-    if best and found[best].merit.named_and_fitting and not uneven_tabs:
-        return best, found[best]
-    spaced = aligned.find_spaced_header(lines, wanted)
-    if not (_RAREST in found and spaced):
-        raise InputError(f"{path} has no rows of data")
-    if best:
-        header = found[best]
-        lined_up_by_tabs = uneven_tabs and sum(map(bool, header.headings)) == spaced.usual_width
-        if not lined_up_by_tabs and (header.merit.named_and_fitting or header.merit.gist >= spaced.merit.gist):
-            return best, header
-    if spaced.usual_width > 1 and len(spaced.headings) > 1 and spaced.merit.matches >= found[_RAREST].merit.matches:
-        return " ", spaced
-    # What is left is a single column, or a faulty table whose fault the later checks name.
-    separator = max(found, key=lambda own: (found[own].merit.matches, own == _RAREST))
-    return separator, found[separator]
-
-
-def _has_uneven_tabs(lines: Sequence[str], header: Header) -> bool:
-    """Return whether tabs were doubled to line the columns up, so that they do not count the cells."""
-    doubled = any("\t\t" in line.strip() for line in lines[header.row : header.row + 2])
-    return doubled and header.usual_width != len(header.headings)
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-
-
-def _header_cells(line: str, separator: str) -> list[str]:
-    """Split a line that may be the header, where a mark may precede a quote and brackets may hold a separator."""
-    cells: list[str] = []
-    for piece in _cells(re.sub(rf'^\s*({MARK})\s*"', r'"\1', line), separator):
-        if cells and cells[-1].count("(") > cells[-1].count(")") and line.count("(") == line.count(")"):
-            cells[-1] += f"{separator} {piece}" if f"{separator} {piece}" in line else f"{separator}{piece}"
-        else:
-            cells.append(piece)
-    return [cell.strip() for cell in cells]
-
-
-def _without_end_remarks(path: Path, lines: pa.Array, separator: str, header: Header) -> pa.Array:
-    """Cut off a comment that follows the last number of a row, as in `3,8,146  # coarse mesh`."""
-    earlier_cells = (
-        "" if separator == " " else f"(?:[^{separator}]*[{separator}]){{{min(len(header.headings) - 1, 99)}}}"
-    )
-    pattern = rf'({earlier_cells}[^#!"]*\d)\s+(?:#|!|//)\s+[^\d\s].*'
-    remarked = fitting(r".*\d\s+(?:#|!|//)\s.*", lines)
-    remarked[: header.row + 1] = False
-    if remarked.any():
-        remarked[remarked] = fitting(pattern, lines.filter(remarked))
-    if not remarked.any():
-        return lines
-    say(f"{path}: ignored comments at the ends of lines ({list_rows(np.flatnonzero(remarked) + 1)})")
-    cut = pc.replace_substring_regex(lines.filter(remarked), f"^{pattern}", r"\1")
-    return pc.replace_with_mask(lines, pa.array(remarked), cut)
-
-
-def _split(path: Path, lines: pa.Array, commented: np.ndarray, separator: str, header: Header) -> pa.ListArray:
-    """Split all lines at once. Only those with a separator, quote or line break inside quotes go through `csv`."""
+def split_delimited(path: Path, lines: pa.Array, commented: np.ndarray, separator: str, header: Header) -> pa.ListArray:
+    """Return the cells of every line. A record of several lines stands in its first, and leaves the others empty."""
     if not pc.any(pc.match_substring(lines, '"')).as_py():
         return pc.split_pattern(lines, separator)
-    plain_cell = f'(?: *"[^"{separator}]*" *|[^"{separator}]*)'
-    intricate = ~fitting(f"{plain_cell}(?:[{separator}]{plain_cell})*", lines)
-    records = lines.filter(intricate).to_pylist()
-    positions = np.flatnonzero(intricate)
-    whole_cell = f'(?: *"(?:[^"]|"")*"(?:[^"{separator}][^{separator}]*)?| *(?:[^ "{separator}][^{separator}]*)?)'
-    unfinished = ~fitting(f"{whole_cell}(?:[{separator}]{whole_cell})*", lines.filter(intricate))
-    continued = np.zeros(len(lines), bool)
-    for index in np.flatnonzero(unfinished):
-        row = int(positions[index])
-        if continued[row] or commented[row] or row < header.row:
-            records[index] = records[index].replace('"', "")
+
+    needs_parser = ~match_mask(_simply_quoted_line(separator), lines)
+    complex_lines = lines.filter(needs_parser)
+    complex_rows = np.flatnonzero(needs_parser)
+    records = complex_lines.to_pylist()
+    is_continuation = np.zeros(len(lines), bool)
+    for index in np.flatnonzero(~match_mask(_line_with_closed_quotes(separator), complex_lines)):
+        row = int(complex_rows[index])
+        if is_continuation[row] or commented[row] or row < header.row:
+            records[index] = records[index].replace('"', "")  # This quote opens no cell.
         else:
-            parts = _record(path, lines, row, separator, len(header.headings))
-            records[index] = "\n".join(parts)
-            continued[row + 1 : row + len(parts)] = True
-    understood = [_BREAK.join(cells) for cells in csv.reader(records, delimiter=separator, skipinitialspace=True)]
-    lines = pc.replace_substring(pc.replace_substring(lines, '"', ""), separator, _BREAK)
-    lines = pc.replace_with_mask(lines, pa.array(intricate), pa.array(understood, TEXT))
-    return pc.split_pattern(pc.if_else(continued, "", lines), _BREAK)
+            record_lines = _multiline_record(path, lines, row, separator, len(header.headings))
+            records[index] = "\n".join(record_lines)
+            is_continuation[row + 1 : row + len(record_lines)] = True
+
+    joined = pc.replace_substring(pc.replace_substring(lines, '"', ""), separator, CELL_BREAK)
+    joined = replace_rows(joined, needs_parser, csv_reader(records, separator))
+    return pc.split_pattern(pc.if_else(is_continuation, "", joined), CELL_BREAK)
 
 
-def _record(path: Path, lines: pa.Array, row: int, separator: str, width: int) -> list[str]:
-    """Return the lines of a row with a line break inside quotes. A stray quote must not swallow rows of data."""
-    reader = csv.reader((f"{line.as_py()}\n" for line in lines[row:]), delimiter=separator, skipinitialspace=True)
+def _simply_quoted_line(separator: str) -> str:
+    """Return the pattern of a line whose quotes can simply be dropped: `"Ti",3`, but not `"Ti, rough",3`."""
+    cell = f'(?: *"[^"{separator}]*" *|[^"{separator}]*)'
+    return f"{cell}(?:[{separator}]{cell})*"
+
+
+def _line_with_closed_quotes(separator: str) -> str:
+    """Return the pattern of a line that leaves no quoted cell open: `"Ti, rough",5" nail`, but not `3,"one`."""
+    quoted_cell = f' *"(?:[^"]|"")*"(?:[^"{separator}][^{separator}]*)?'
+    unquoted_cell = f' *(?:[^ "{separator}][^{separator}]*)?'
+    cell = f"(?:{quoted_cell}|{unquoted_cell})"
+    return f"{cell}(?:[{separator}]{cell})*"
+
+
+def _multiline_record(path: Path, lines: pa.Array, row: int, separator: str, width: int) -> list[str]:
+    """Return the lines of a record with a line break inside quotes. Raise if the quote is a stray one."""
+    reader = csv_reader((f"{line.as_py()}\n" for line in lines[row:]), separator)
     cells = next(reader)
-    inner = [line.split(separator) for cell in cells for line in cell.split("\n")[1:]]
-    swallowed = any(len(own) >= max(width, 2) and any(is_numeric(cell.strip()) for cell in own) for own in inner)
-    parts = lines[row : row + reader.line_num].to_pylist()
-    if swallowed or '"' not in parts[-1] or len(parts) == 1:
-        raise InputError(f"{path}, row {row + 1}: a quote opens here and does not close before the next row")
-    return parts
+    record_lines = lines[row : row + reader.line_num].to_pylist()
+    closes = len(record_lines) > 1 and '"' in record_lines[-1]
+    if not closes or any(_swallows_data(cell, separator, width) for cell in cells):
+        raise row_error(path, row, "a quote opens here and does not close before the next row")
+    return record_lines
 
 
-def _mend_header(lines: pa.Array, rows: pa.ListArray, header: Header) -> Header:
-    """Add the name that R leaves out above its quoted row names."""
-    first = lines[header.row + 1 : header.row + 2]
-    if header.usual_width != len(header.headings) + 1 or not fitting('".*', first).any():
+def _swallows_data(cell: str, separator: str, width: int) -> bool:
+    """Return whether a further line of a quoted cell looks like a row of the table."""
+    for line in cell.split("\n")[1:]:
+        pieces = line.split(separator)
+        if len(pieces) >= max(width, 2) and any(is_numeric(piece.strip()) for piece in pieces):
+            return True
+    return False
+
+
+def add_row_name_heading(lines: pa.Array, rows: pa.ListArray, header: Header) -> Header:
+    """Return the header with the empty heading that R leaves out above its quoted row names, if the file has those."""
+    first_line = lines[header.row + 1 : header.row + 2]
+    if header.usual_width != len(header.headings) + 1 or not match_mask(_STARTS_WITH_QUOTE, first_line).any():
         return header
     below = rows[header.row + 1 : header.row + HEADER_WITHIN].to_pylist()
-    below = [cells for cells in below if len(cells) == header.usual_width]
-    row_names = pa.array([cells[0] for cells in below], TEXT)
-    last_filled = any(cells[-1].strip() for cells in below)
-    if last_filled and len(row_names.unique()) == len(below) and fitting(NUMERIC, row_names).all():
+    full_rows = [cells for cells in below if len(cells) == header.usual_width]
+    row_names = pa.array([cells[0] for cells in full_rows], TEXT)
+    are_row_numbers = len(row_names.unique()) == len(row_names) and match_mask(NUMERIC, row_names).all()
+    # If the last cells are all empty, the extra cell comes from a separator at the end of each line.
+    if are_row_numbers and any(cells[-1].strip() for cells in full_rows):
         return replace(header, headings=["", *header.headings])
     return header

@@ -1,47 +1,67 @@
-"""Blocks of rows under titles of their own, such as `Material: Ti`, which say what no column of the table does."""
+"""Blocks of rows under titles such as `Material: Ti` and `Material: PEEK`.
+
+Such a title may hold an input that no column does. Reading the blocks as one table would then mix different designs, so
+the file is refused. The pages of one long listing differ only in dates and page numbers, and are read as one table.
+"""
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyarrow.compute as pc
 
-from osseo.campaign.tabular.cells import fits, is_numeric
-from osseo.campaign.tabular.header import unmarked
+from osseo.campaign.tabular.cells import is_numeric, matches, without_comment_mark
 
-from .body import COMMENT, REMARK, REPEAT, Body, is_blank
+from .body import COMMENT, REMARK, REPEATED_HEADER, Body, is_blank
 
-_BOOKKEEPING = (
-    r"(?i)\b(?:page|batch) \d+(?: ?(?:of|/) ?\d+)?|\b(?:first|second|third|next|last) batch|\bcont(?:inued|'?d)\b"
-    r"|\b\d{4}-\d\d-\d\dT?|\b\d\d?[./]\d\d?[./]\d{4}|\d\d?:\d\d(?::\d\d)?"
-    r"|^(?:date|written|created|generated|exported|printed)\b.*"
+_PAGE_DETAILS = (
+    r"(?i)\b(?:page|batch) \d+(?: ?(?:of|/) ?\d+)?"  # page 2 of 5
+    r"|\b(?:first|second|third|next|last) batch"
+    r"|\bcont(?:inued|'?d)\b"
+    r"|\b\d{4}-\d\d-\d\dT?|\b\d\d?[./]\d\d?[./]\d{4}"  # 2024-03-01, 1.3.2024
+    r"|\d\d?:\d\d(?::\d\d)?"  # 15:18:38
+    r"|^(?:date|written|created|generated|exported|printed)\b.*"  # Date: 1 May
 )
 """What differs between the pages of one table"""
-_ASIDE = r"(?i:notes?|remarks?|comments?|todo|warning|nb)"
+_SINGLE_WORD = r"\w[\w-]*"
+"""A title such as `PEEK` or `Ti-6Al-4V`"""
+_KEY_AND_VALUE = r"(?P<subject>[^:=]+?) ?[:=].+"
+"""A title such as `Material: Ti` or `load = 200`"""
+_WORD_AND_VALUE = r"(?P<subject>[^\W\d]+)(?: \S+){1,2}"
+"""A title such as `Load 200 N`"""
+_NOTE_WORD = r"(?i:notes?|remarks?|comments?|todo|warning|nb)"
+"""The first word of a line such as `Note: coarse`, which is no title"""
 
 
-def skip_titles(body: Body) -> None:
-    """Skip a title above a repeated header that looks like an unfinished run, as `PEEK` or `Load,200` does."""
-    settings = {cells[0] for cells in body.top[: body.header.row] if not is_blank(cells)}
-    for row in _repeated_headers(body):
-        for above in range(row - 1, body.header.row, -1):
-            if not body.is_data[above]:
+def skip_block_titles(body: Body) -> None:
+    """Skip the titles above repeated headers that have passed for unfinished runs, as `PEEK` or `Load,200` does."""
+    setting_names = {cells[0] for cells in body.top_rows[: body.header.row] if not is_blank(cells)} - {""}
+    for header_row in _repeated_headers(body):
+        for row in range(header_row - 1, body.header.row, -1):
+            if not body.is_data[row]:
                 continue
-            cells = body.grid.take([above])[0]
-            filled = [cell for cell in cells if cell]
-            alone = len(filled) == 1 and not is_numeric(filled[0])
-            if len(filled) >= body.width or not (alone or (cells[0] and cells[0] in settings)):
+            if not _looks_like_title(body.grid.row(row), body.width, setting_names):
                 break
-            body.skip(above, REMARK)
+            body.skip(row, REMARK)
 
 
-def check_titles(body: Body) -> None:
-    """Refuse blocks whose titles differ, unless a used column tells them apart as well."""
-    rows = np.flatnonzero(body.is_data)
-    starts = _new_titles(body, rows)
-    blocks = np.split(rows, np.searchsorted(rows, list(starts)))
-    for (row, title), before, after in zip(starts.items(), blocks, blocks[1:], strict=False):
-        if not any(_tells_apart(body, column, before, after) for column in body.used):
+def _looks_like_title(cells: Sequence[str], width: int, setting_names: set[str]) -> bool:
+    """Return whether a row is a lone cell of text, or starts like one of the rows above the first header."""
+    filled = [cell for cell in cells if cell]
+    if len(filled) >= width:
+        return False
+    is_lone_text = len(filled) == 1 and not is_numeric(filled[0])
+    return is_lone_text or cells[0] in setting_names
+
+
+def check_block_titles(body: Body) -> None:
+    """Raise if two blocks have different titles, unless a used column tells them apart as well."""
+    data_rows = np.flatnonzero(body.is_data)
+    titles = _find_new_titles(body, data_rows)
+    blocks = np.split(data_rows, np.searchsorted(data_rows, list(titles)))
+    for (row, title), (before, after) in zip(titles.items(), pairwise(blocks), strict=True):
+        if not any(_tells_apart(body, column, before, after) for column in body.used_columns):
             problem = (
                 f"the title {title!r} sets the rows below apart from those above: put what it says in a column "
                 "and use that as an input, or save each block by itself, or remove the title if it does not matter"
@@ -50,62 +70,84 @@ def check_titles(body: Body) -> None:
 
 
 def _repeated_headers(body: Body) -> list[int]:
-    rows = body.skipped(REPEAT)
-    header = _text(body.top[body.header.row])
-    return [row for row, cells in zip(rows, body.grid.take(rows), strict=True) if _text(cells) == header]
+    """Return the rows that repeat the header itself, and not one of the rows around it."""
+    rows = body.skipped(REPEATED_HEADER)
+    header_text = _row_text(body.top_rows[body.header.row])
+    return [row for row, cells in zip(rows, body.grid.take(rows), strict=True) if _row_text(cells) == header_text]
 
 
-def _new_titles(body: Body, rows: np.ndarray) -> dict[int, str]:
-    """Return, by row, the lines between the data `rows` that start a block under another title.
+def _find_new_titles(body: Body, data_rows: np.ndarray) -> dict[int, str]:
+    """Return, by row, the lines between the rows of data that start a block under another title.
 
-    A line is a title, and no mere remark, if it comes with a repeat of the header, if it gives another value to the
-    subject of an earlier line, or if the first block too has plain words between the header and its rows.
+    A new line is a title, and no mere remark, if it comes with a repeat of the header, if it gives another value to the
+    subject of an earlier line, or if it has no comment mark and the first block too has such a line below the header.
     """
-    lines = body.skipped(REPEAT, REMARK, COMMENT)
-    if not (lines and len(rows)):
+    gaps = _text_in_gaps(body, data_rows)
+    if not gaps:
         return {}
-    headers = set(_repeated_headers(body))
-    gaps: dict[int, dict[int, str]] = {}
-    for row, gap, cells in zip(lines, np.searchsorted(rows, lines).tolist(), body.grid.take(lines), strict=True):
-        is_run = len(cells) >= body.width and sum(is_numeric(unmarked(cell)) for cell in cells) > 1
-        if gap < len(rows) and not is_run:
-            gaps.setdefault(gap, {})[row] = _text(cells)
-    opening = gaps.pop(0, {})
-    titled = any(not body.grid.commented[row] for row in opening)
-    current = {_gist(text) for text in [*map(_text, body.top), *opening.values()]}
-    starts = {}
+    header_rows = set(_repeated_headers(body))
+    opening_lines = gaps.pop(0, {})
+    first_block_has_title = any(not body.grid.commented[row] for row in opening_lines)
+    header_lines = {_without_page_details(_row_text(cells)) for cells in body.top_rows[body.header.row :]}
+    # These are the lines that describe the block at hand.
+    in_force = {_without_page_details(text) for text in [*map(_row_text, body.top_rows), *opening_lines.values()]}
+
+    titles = {}
     for texts in gaps.values():
-        new = {row: gist for row, text in texts.items() if (gist := _gist(text)) and gist not in current}
-        subjects = set(map(_subject, current)) - {""}
-        for row, gist in new.items():
-            if not headers.isdisjoint(texts) or _subject(gist) in subjects or (titled and not body.grid.commented[row]):
-                starts[row] = texts[row]
+        lines = {row: _without_page_details(text) for row, text in texts.items()}
+        new_lines = {row: line for row, line in lines.items() if line and line not in in_force}
+        if not new_lines:
+            continue
+        repeats_header = not header_rows.isdisjoint(lines)
+        known_subjects = set(map(_subject, in_force)) - {""}
+        for row, line in new_lines.items():
+            is_like_first_title = first_block_has_title and not body.grid.commented[row]
+            if repeats_header or _subject(line) in known_subjects or is_like_first_title:
+                titles[row] = texts[row]
                 break
-        if new:
-            changed = set(map(_subject, new.values()))
-            current = {gist for gist in current if _subject(gist) not in changed} | set(map(_gist, texts.values()))
-            current |= {_gist(_text(cells)) for cells in body.top[body.header.row :]}
-    return starts
+        changed_subjects = set(map(_subject, new_lines.values()))
+        unchanged = {line for line in in_force if _subject(line) not in changed_subjects}
+        in_force = unchanged | set(lines.values()) | header_lines
+    return titles
 
 
-def _text(cells: Sequence[str]) -> str:
-    return " ".join(" ".join(map(unmarked, cells)).split())
+def _text_in_gaps(body: Body, data_rows: np.ndarray) -> dict[int, dict[int, str]]:
+    """Return the text of the skipped lines in each gap of the data, by row.
+
+    A gap's key is the number of rows of data above it. Lines after the last row of data are left out, as are runs that
+    were commented out.
+    """
+    rows = body.skipped(REPEATED_HEADER, REMARK, COMMENT)
+    gaps: dict[int, dict[int, str]] = {}
+    for row, gap, cells in zip(rows, np.searchsorted(data_rows, rows).tolist(), body.grid.take(rows), strict=True):
+        is_run = len(cells) >= body.width and sum(is_numeric(without_comment_mark(cell)) for cell in cells) > 1
+        if gap < len(data_rows) and not is_run:
+            gaps.setdefault(gap, {})[row] = _row_text(cells)
+    return gaps
 
 
-def _gist(text: str) -> str:
-    """Return a line without its dates and page numbers."""
-    return " ".join(re.sub(_BOOKKEEPING, "", text).split()).strip(" -–,.:()")
+def _row_text(cells: Sequence[str]) -> str:
+    """Return a row as one line, without comment marks and with single spaces."""
+    return " ".join(" ".join(map(without_comment_mark, cells)).split())
 
 
-def _subject(gist: str) -> str:
+def _without_page_details(text: str) -> str:
+    """Return a line without its dates and page numbers, and without the punctuation that they leave at its ends."""
+    return " ".join(re.sub(_PAGE_DETAILS, "", text).split()).strip(" -–,.:()")
+
+
+def _subject(line: str) -> str:
     """Return what a line such as `Material: Ti` or `Load 200 N` gives a value to, or "" for any other line."""
-    if fits(r"\w[\w-]*", gist):  # a bare name, such as PEEK
-        return "name"
-    found = re.fullmatch(r"([^:=]+?) ?[:=].+", gist) or re.fullmatch(r"([^\W\d]+)(?: \S+){1,2}", gist)
-    return found[1] if found and not fits(_ASIDE, found[1]) else ""
+    if matches(_SINGLE_WORD, line):
+        return "name"  # All titles of a single word share one subject, so that `PEEK` takes the place of `Ti`.
+    found = re.fullmatch(_KEY_AND_VALUE, line) or re.fullmatch(_WORD_AND_VALUE, line)
+    if not found or matches(_NOTE_WORD, found["subject"]):
+        return ""
+    return found["subject"]
 
 
 def _tells_apart(body: Body, column: int, before: np.ndarray, after: np.ndarray) -> bool:
     """Return whether a column has one value in the rows `before`, and another in the rows `after`."""
-    first, second = (pc.unique(body.columns[column].take(rows)).to_pylist() for rows in (before, after))
-    return len(first) == len(second) == 1 and first != second
+    values_before = pc.unique(body.columns[column].take(before)).to_pylist()
+    values_after = pc.unique(body.columns[column].take(after)).to_pylist()
+    return len(values_before) == len(values_after) == 1 and values_before != values_after

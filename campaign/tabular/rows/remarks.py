@@ -1,104 +1,165 @@
-"""Telling comments, remarks and repeated headers from rows of data."""
+"""Telling comments, remarks and repeated headers from rows of data.
+
+A *comment* starts with a mark such as `#`, and a *remark* is text without one. Neither may be confused with a run whose
+numbers are missing or mistyped: that row must stay, so that it is later counted as failed or refused.
+"""
 
 from collections.abc import Sequence
-from typing import Literal
+from enum import Enum, auto
 
 import numpy as np
 
 from osseo import names
-from osseo.campaign.tabular.cells import FAILURE, NO_VALUE, NUMERIC, fits, fitting, is_numeric
-from osseo.campaign.tabular.header import bare, unmarked
-from osseo.campaign.tabular.labels import SUMMARY
+from osseo.campaign.tabular.cells import (
+    EMPTY,
+    FAILURE,
+    NO_VALUE,
+    NUMERIC,
+    is_numeric,
+    match_mask,
+    matches,
+    without_comment_mark,
+)
+from osseo.campaign.tabular.header import bare_name
+from osseo.campaign.tabular.summary_labels import SUMMARY_LABEL
 
-from .body import COMMENT, REMARK, REPEAT, Body, is_blank
+from .body import COMMENT, REMARK, REPEATED_HEADER, Body, is_blank
 
-FirstCells = Literal["words", "integers", "fractions", "marked"]
+_ELLIPSIS = r"\.{2,}|[…⋮]"
+"""What pandas and others print in place of the rows that they leave out: `...`"""
+_FAULTY_NUMBER = rf"{NO_VALUE}|[-+.]?\d.*"
+"""A missing or mistyped number: `n/a`, `2O`"""
+_RESULT_CELL = f"{NUMERIC}|{NO_VALUE}|{FAILURE}"
+"""What a run may have in a numeric column: `3.5`, `NaN`, `failed`"""
+_HASH_AND_TEXT = r"#\s*[^\s#].*"
+"""A cell with a single `#` before some text, which alone among comments could be a label: `#19`, `# redo`"""
+_HASH_AND_SPACE = r"#\s.*"
+"""A cell such as `# redo`"""
+_NUMBERED_LABEL = r"#\s*\d+[A-Za-z]?(?:[-/]\d+)?"
+"""A label such as the number of a tooth or a specimen: `#19`, `#3a`, `#14-15`"""
+_INTEGER = r"\d+"
+"""A cell such as `19`"""
 
 
-def skip_text(body: Body, unusual: dict[int, list[str]]) -> None:
-    """Skip blank lines, rules, repeated headers, comments and remarks."""
-    top = {_filled(cells) for cells in body.top}
-    ordinary = body.is_data.copy()
-    ordinary[[row for row, cells in unusual.items() if not any(map(is_numeric, cells))]] = False
-    last_with_numbers = np.flatnonzero(ordinary).max(initial=body.header.row)
-    first_cells = _first_cells(body) if body.grid.commented[body.is_data].any() else "words"
+class _FirstColumn(Enum):
+    """What the first column holds in the runs that have no comment mark."""
+
+    WORDS = auto()
+    INTEGERS = auto()
+    FRACTIONS = auto()
+    ALL_MARKED = auto()
+    """There are no such runs."""
+
+
+def skip_text_rows(body: Body, unusual_rows: dict[int, list[str]]) -> None:
+    """Skip the blank rows, rules, repeated headers, comments and remarks among the unusual rows."""
+    top_rows = {_filled_cells(cells) for cells in body.top_rows}
+    has_number = body.is_data.copy()
+    has_number[[row for row, cells in unusual_rows.items() if not any(map(is_numeric, cells))]] = False
+    last_number_row = np.flatnonzero(has_number).max(initial=body.header.row)
+    first_column = _FirstColumn.WORDS
+    if body.grid.commented[body.is_data].any():  # Only comments need this look at the whole column.
+        first_column = _describe_first_column(body)
+
     in_footer = False
-    for row, cells in unusual.items():
+    for row, cells in unusual_rows.items():
+        after_numbers = row > last_number_row
         if is_blank(cells):
             body.skip(row, None)
-            in_footer = row > last_with_numbers and bool(body.numeric)
-        elif _filled(cells) in top:
-            body.skip(row, REPEAT)
-        elif all(fits(r"|\.{2,}|[…⋮]", cell) for cell in cells):
+            in_footer = after_numbers and bool(body.numeric_columns)
+        elif _filled_cells(cells) in top_rows:
+            body.skip(row, REPEATED_HEADER)
+        elif all(matches(_ELLIPSIS, cell) for cell in cells if cell):
             raise body.grid.error(row, "the dots stand for rows that were not printed; save the whole table")
         elif _is_other_header(body, cells):
             raise body.grid.error(row, "a second table starts here, under another header; save each by itself")
         elif body.grid.commented[row]:
-            if _is_comment(body, row, cells, first_cells):
+            if _is_comment(body, row, cells, first_column):
                 body.skip(row, COMMENT)
-        elif not ordinary[row] and _is_remark(body, cells, last=row > last_with_numbers, in_footer=in_footer):
+        elif not has_number[row] and _is_remark(body, cells, after_numbers=after_numbers, in_footer=in_footer):
             body.skip(row, REMARK)
 
 
+def _filled_cells(cells: Sequence[str]) -> tuple[str, ...]:
+    """Return the cells that hold more than a comment mark, without that mark."""
+    return tuple(filter(None, map(without_comment_mark, cells)))
+
+
 def _is_other_header(body: Body, cells: Sequence[str]) -> bool:
-    own = [names.loosely(bare(unmarked(cell))) for cell in cells if unmarked(cell)]
-    shared = sum(name in body.bare_names for name in own)
-    return shared >= 2 and 2 * shared > len(own) and not any(map(is_numeric, cells))
+    """Return whether a row consists mostly of the header's names, as it does with another order or other units."""
+    row_names = [names.loosely(bare_name(cell)) for cell in _filled_cells(cells)]
+    shared = sum(name in body.loose_names for name in row_names)
+    return shared >= 2 and 2 * shared > len(row_names) and not any(map(is_numeric, cells))
 
 
-def _is_remark(body: Body, cells: Sequence[str], *, last: bool, in_footer: bool) -> bool:
-    """Tell a remark from a row whose numbers are missing or mistyped, which must stay and be dealt with.
+def _is_remark(body: Body, cells: Sequence[str], *, after_numbers: bool, in_footer: bool) -> bool:
+    """Return whether a row without numbers is a remark, and not a run whose numbers are missing or mistyped.
 
-    `last` says that no numbers follow, and `in_footer` that an empty line stands between the numbers and this row.
+    `after_numbers` says that no numbers follow, and `in_footer` that a blank row also stands between them and this row.
     """
-    filled = [position for position, cell in enumerate(cells) if cell]
-    first = cells[filled[0]]
-    words, has_colon = len(first.split()), ": " in f"{first} "
-    if body.width == 1 or len(filled) > 1:
-        if in_footer and not set(filled) & set(body.used):
+    filled_columns = [column for column, cell in enumerate(cells) if cell]
+    first_column = filled_columns[0]
+    text = cells[first_column]
+    word_count = len(text.split())
+    has_colon = ": " in text or text.endswith(":")
+
+    if body.width == 1 or len(filled_columns) > 1:
+        # The row is shaped like a run, so it passes for a remark only at the end of the table.
+        if in_footer and set(filled_columns).isdisjoint(body.used_columns):
             return True
-        sentence = has_colon or (words >= 3 and (in_footer or len(filled) < body.width or body.width == 1))
-        return sentence and last and bool(body.numeric)
-    if filled[0] in body.used and filled[0] not in body.numeric:  # it may be a level, such as Co Cr Mo
-        fills_row = len(cells) >= body.width
-        return in_footer or has_colon or words > 3 or (words == 3 and not fills_row)
-    return in_footer or words >= 3 or not fits(rf"{NO_VALUE}|[-+.]?\d.*", first)
+        fills_every_column = body.width > 1 and len(filled_columns) >= body.width
+        is_sentence = has_colon or (word_count >= 3 and (in_footer or not fills_every_column))
+        return is_sentence and after_numbers and bool(body.numeric_columns)
+
+    if first_column in body.used_columns and first_column not in body.numeric_columns:
+        # The text may be a level. One of three words, such as `Co Cr Mo`, needs the empty cells of a run after it.
+        max_level_words = 3 if len(cells) >= body.width else 2
+        return in_footer or has_colon or word_count > max_level_words
+    return in_footer or word_count >= 3 or not matches(_FAULTY_NUMBER, text)
 
 
-def _is_comment(body: Body, row: int, cells: Sequence[str], first_cells: FirstCells) -> bool:
-    """Tell a comment, or a run that was commented out, from a run with a label such as `#19`."""
-    others = [own for own in body.numeric if 0 < own < len(cells)]
-    has_numbers = any(fits(f"{NUMERIC}|{NO_VALUE}|{FAILURE}", cells[own]) and cells[own] for own in others)
-    like_data = has_numbers or (not any(body.numeric) and len(cells) == body.width)
-    if not like_data or not fits(r"#\s*[^\s#].*", cells[0]):
+def _is_comment(body: Body, row: int, cells: Sequence[str], first_column: _FirstColumn) -> bool:
+    """Return whether a marked row is a comment or a run that was commented out, and not a run labelled as in `#19`.
+
+    Raise if it could be either.
+    """
+    first_cell = cells[0]
+    if not _is_shaped_like_run(body, cells) or not matches(_HASH_AND_TEXT, first_cell):
         return True
-    numbered = fits(r"#\s*\d+[A-Za-z]?(?:[-/]\d+)?", cells[0])
-    if first_cells == "marked":
-        return not numbered and fits(r"#\s.*", cells[0])
-    if fits(r"#\s.*", cells[0]) or first_cells == "fractions":
+    is_numbered = matches(_NUMBERED_LABEL, first_cell)
+    has_space = matches(_HASH_AND_SPACE, first_cell)
+    if first_column is _FirstColumn.ALL_MARKED:
+        return has_space and not is_numbered
+    if has_space or first_column is _FirstColumn.FRACTIONS:
         return True
-    if numbered and first_cells == "words":
+    if is_numbered and first_column is _FirstColumn.WORDS:
         return False
-    if is_numeric(cells[0][1:]) and not numbered:
+    if not is_numbered and is_numeric(first_cell.removeprefix("#")):
         return True
     raise body.grid.error(
         row,
-        f"{cells[0]!r} may be a label or start a comment: put a label in quotes, or a space after a comment's #",
+        f"{first_cell!r} may be a label or start a comment: put a label in quotes, or a space after a comment's #",
     )
 
 
-def _first_cells(body: Body) -> FirstCells:
-    """Return what the first column holds in the runs that have no mark, or `marked` if they all have one."""
-    rows = body.is_data & ~body.grid.commented
-    if others := [own for own in body.numeric if own]:
-        rows &= fitting(NUMERIC, body.columns[others[0]])
-    cells = body.columns[0].filter(rows & ~fitting(f"|{SUMMARY}", body.columns[0]))
-    if not len(cells):
-        return "marked"
-    if not (numbers := fitting(NUMERIC, cells)).any():
-        return "words"
-    return "integers" if fitting(r"\d+", cells.filter(numbers)).all() else "fractions"
+def _is_shaped_like_run(body: Body, cells: Sequence[str]) -> bool:
+    """Return whether a row has a result in a numeric column after the first, or all its cells if there is no such."""
+    later_columns = [column for column in body.numeric_columns if column > 0]
+    if not later_columns:
+        return len(cells) == body.width
+    later_cells = [cells[column] for column in later_columns if column < len(cells)]
+    return any(matches(_RESULT_CELL, cell) for cell in later_cells if cell)
 
 
-def _filled(cells: Sequence[str]) -> tuple[str, ...]:
-    return tuple(filter(None, map(unmarked, cells)))
+def _describe_first_column(body: Body) -> _FirstColumn:
+    runs = body.is_data & ~body.grid.commented
+    later_columns = [column for column in body.numeric_columns if column > 0]
+    if later_columns:
+        runs &= match_mask(NUMERIC, body.columns[later_columns[0]])
+    cells = body.columns[0].filter(runs & ~match_mask(f"{EMPTY}|{SUMMARY_LABEL}", body.columns[0]))
+    if len(cells) == 0:
+        return _FirstColumn.ALL_MARKED
+    numbers = cells.filter(match_mask(NUMERIC, cells))
+    if len(numbers) == 0:
+        return _FirstColumn.WORDS
+    return _FirstColumn.INTEGERS if match_mask(_INTEGER, numbers).all() else _FirstColumn.FRACTIONS

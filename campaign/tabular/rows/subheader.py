@@ -1,50 +1,74 @@
-"""The lines that belong to a header and stand below it: units, or the second halves of names."""
+"""The rows that belong to a header and stand below it: units, or the second halves of names."""
 
 from collections.abc import Sequence
 
-from osseo.campaign.tabular.cells import UNIT, fits, is_numeric
-from osseo.campaign.tabular.header import plain_unit, unmarked
+from osseo.campaign.tabular.cells import UNIT, is_numeric, matches, without_comment_mark
+from osseo.campaign.tabular.units import plain_unit
 
-from .body import Body, is_blank, is_rule
+from .body import HEADER_CONTINUATION, UNITS, Body, is_blank, is_rule
+
+_MAX_SUBHEADER_ROWS = 3
+_UNIT_CELL = rf"{UNIT}|[\[(].*[^\d.,].*[\])]"
+"""A known unit, or anything but a number in brackets: `mm`, `[per tooth]`"""
 
 
 def read_subheader(body: Body) -> None:
-    """Take a row of units, or the second line of names that Abaqus prints above its rule."""
-    for row in range(body.header.row + 1, min(body.header.row + 4, len(body.grid))):
-        cells, *following = body.grid.take(range(row, min(row + 2, len(body.grid))))
+    """Move a row of units, and the second line of names that Abaqus prints, from the data into the header."""
+    first_row = body.header.row + 1
+    for row in range(first_row, min(first_row + _MAX_SUBHEADER_ROWS, len(body.grid))):
+        cells = body.grid.row(row)
         if is_blank(cells):
             continue
-        cells_of_units = [unmarked(cells[0]) or cells[0].replace("#", ""), *cells[1 : body.width]]
-        if _are_units(body, cells_of_units):
-            if len(cells) >= body.width:
-                body.units = [plain_unit(cell) for cell in cells_of_units]
-                body.units = [unit if own in body.numeric else "" for own, unit in enumerate(body.units)]
-            body.skip(row, "of units")
-        elif row == body.header.row + 1 and following and is_rule(following[0]) and _is_text(body, cells):
-            _extend_names(body, cells)
-            body.skip(row, "continuing the header")
+        # A lone `%` in the first cell is a unit, and no comment mark.
+        first_unit = without_comment_mark(cells[0]) or cells[0].replace("#", "")
+        unit_cells = [first_unit, *cells[1 : body.width]]
+        if _are_units(body, unit_cells):
+            _set_units(body, unit_cells)
+            body.skip(row, UNITS)
+        elif row == first_row and _is_above_rule(body, row) and _are_words_above_numbers(body, cells):
+            _extend_headings(body, cells)
+            body.skip(row, HEADER_CONTINUATION)
         else:
             return
-        body.top.append(cells)
+        body.top_rows.append(cells)
 
 
-def _is_text(body: Body, cells: Sequence[str]) -> bool:
-    return bool(body.numeric) and not any(map(is_numeric, cells))
+def _is_above_rule(body: Body, row: int) -> bool:
+    return row + 1 < len(body.grid) and is_rule(body.grid.row(row + 1))
+
+
+def _are_words_above_numbers(body: Body, cells: Sequence[str]) -> bool:
+    return bool(body.numeric_columns) and not any(map(is_numeric, cells))
 
 
 def _are_units(body: Body, cells: Sequence[str]) -> bool:
-    under_numbers = [cell for own, cell in enumerate(cells) if own in body.numeric]
-    units = sum(fits(rf"{UNIT}|[\[(].*[^\d.,].*[\])]", cell) for cell in under_numbers)
-    ones = sum(cell == "1" for cell in under_numbers)  # COMSOL's unit of a pure number
+    """Return whether a row gives the units of the numeric columns, or says with dashes that they have none."""
+    in_numeric_columns = [cell for column, cell in enumerate(cells) if column in body.numeric_columns]
     if all(cell in ("", "-", "–") for cell in cells):
-        return bool(under_numbers)
-    return units > ones and _is_text(body, [cell for cell in cells if cell != "1"])
+        return bool(in_numeric_columns)
+    # COMSOL writes 1 as the unit of a pure number. A row with as many ones as units is more likely data.
+    unit_count = sum(matches(_UNIT_CELL, cell) for cell in in_numeric_columns)
+    other_cells = [cell for cell in cells if cell != "1"]
+    return unit_count > in_numeric_columns.count("1") and _are_words_above_numbers(body, other_cells)
 
 
-def _extend_names(body: Body, cells: Sequence[str]) -> None:
+def _set_units(body: Body, cells: Sequence[str]) -> None:
+    """Give the numeric columns their units, unless the row is too short to show which unit is whose."""
+    if len(cells) == body.width:
+        body.units = [plain_unit(cell) if column in body.numeric_columns else "" for column, cell in enumerate(cells)]
+
+
+def _extend_headings(body: Body, cells: Sequence[str]) -> None:
+    """Add the second line of the header to the headings, unless it is too short to show which cell is whose.
+
+    A heading is complete without it if it is expected as it stands, or if the second line is Abaqus's `@Loc 1`. It is
+    extended all the same if another column has that heading too.
+    """
     if len(cells) < body.width:
         return
-    first = list(body.headings)
-    for position, cell in enumerate(cells[: body.width]):
-        if first.count(first[position]) > 1 or not (cell.startswith("@") or first[position] in body.wanted):
-            body.headings[position] = f"{first[position]} {cell}".strip()
+    first_line = list(body.headings)
+    for column, cell in enumerate(cells[: body.width]):
+        heading = first_line[column]
+        is_complete = cell.startswith("@") or heading in body.expected
+        if first_line.count(heading) > 1 or not is_complete:
+            body.headings[column] = f"{heading} {cell}".strip()

@@ -10,7 +10,14 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 "$python" -m pip install --quiet --no-warn-conflicts --target tools build setuptools
-build() { PYTHONPATH="$scratch/tools" "$python" -m build --no-isolation "$@" >build.log 2>&1 || { cat build.log >&2; exit 1; }; }
+
+# Run a build, and show its output only if it fails.
+build() {
+    if ! PYTHONPATH="$scratch/tools" "$python" -m build --no-isolation "$@" >build.log 2>&1; then
+        cat build.log >&2
+        exit 1
+    fi
+}
 
 git clone --quiet "$root" linked
 git clone --quiet --config core.symlinks=false "$root" unlinked
@@ -23,17 +30,22 @@ build through-sdist # makes an sdist, and then the wheel from that
 (cd linked && git ls-files osseo | xargs sh -c 'find -L "$@" -type f ! -name "*.pyc"' sh | sort) >expected
 for source in linked unlinked through-sdist; do
     "$python" -m zipfile --extract "$source"/dist/osseo-*.whl "$source/unpacked"
-    (cd "$source/unpacked" && find osseo -type f | sort) | diff expected - || { echo "The $source wheel differs." >&2; exit 1; }
+    if ! (cd "$source/unpacked" && find osseo -type f | sort) | diff expected -; then
+        echo "The $source wheel differs." >&2
+        exit 1
+    fi
 done
 
 "$python" -m pip install --quiet --no-deps --no-warn-conflicts --target site unlinked/dist/osseo-*.whl
 rm -rf linked unlinked through-sdist
 
+# An editable install from a checkout without symbolic links must find the packages too.
 git clone --quiet --config core.symlinks=false "$root" editable
 "$python" -m venv --without-pip empty
 "$python" -m pip --python empty/bin/python install --quiet --no-deps --editable editable
 empty/bin/python -c 'import osseo.campaign, osseo.jobs'
 
+# A user's files that are named like Osseo's packages must never be imported in their place.
 mkdir study
 cd study
 echo 'raise SystemExit("the wrong module")' | tee solver.py >campaign.py

@@ -26,10 +26,14 @@ from osseo.cluster.settings import ClusterSettings
 
 ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+DEPENDENCIES = [Requirement(line) for line in PROJECT["dependencies"]]
 PACKAGES = sorted(init.parent.name for init in ROOT.glob("*/__init__.py") if init.parent.name != "osseo")
+NEEDED_BY_OTHER_LIBRARIES = {"cryptography"}
+"""Dependencies that Osseo never imports. pyproject.toml gives the reason for each."""
 
 
-def imported_packages(path):
+def imported_modules(path):
+    """Yield the top-level module of every absolute import in a file, including those inside functions."""
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names)
@@ -37,14 +41,28 @@ def imported_packages(path):
             yield node.module.partition(".")[0]
 
 
-def test_every_import_is_a_declared_dependency():
-    declared = {canonicalize_name(Requirement(line).name) for line in PROJECT["dependencies"]}
+@pytest.fixture(scope="module")
+def imported_libraries():
+    """For each third-party module that Osseo imports, the names of the distributions that provide it."""
     files = [path for folder in ["osseo", *PACKAGES] for path in (ROOT / folder).rglob("*.py")]
-    imported = {name for path in files for name in imported_packages(path)} - {"osseo", *sys.stdlib_module_names}
-    assert {"numpy", "bs4", "xgboost"} <= imported
+    modules = {module for path in files for module in imported_modules(path)} - {"osseo", *sys.stdlib_module_names}
+    assert {"numpy", "bs4", "xgboost"} <= modules
     providers = packages_distributions()
-    undeclared = [name for name in imported if declared.isdisjoint(map(canonicalize_name, providers.get(name, [name])))]
-    assert undeclared == []
+    return {module: set(map(canonicalize_name, providers.get(module, [module]))) for module in modules}
+
+
+def test_every_import_is_a_declared_dependency(imported_libraries):
+    declared = {canonicalize_name(requirement.name) for requirement in DEPENDENCIES}
+    assert [module for module, providers in imported_libraries.items() if declared.isdisjoint(providers)] == []
+
+
+def test_every_declared_dependency_is_imported(imported_libraries):
+    on_this_platform = {
+        canonicalize_name(requirement.name)
+        for requirement in DEPENDENCIES
+        if requirement.marker is None or requirement.marker.evaluate()
+    }
+    assert on_this_platform.difference(*imported_libraries.values()) == NEEDED_BY_OTHER_LIBRARIES
 
 
 def test_the_dashboard_extra_serves_the_dashboard(tmp_path):
@@ -99,7 +117,7 @@ def unlinked(tmp_path):
 
 @pytest.fixture
 def prepare_build(unlinked, monkeypatch):
-    """Runs setup.py up to the build, which needs a setuptools that only pip's own environment has."""
+    """Return a function that runs setup.py up to the build, whose setuptools only pip's environment has."""
     monkeypatch.setitem(sys.modules, "setuptools", Mock())
     return lambda: runpy.run_path(str(unlinked / "setup.py"))
 

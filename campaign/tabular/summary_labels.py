@@ -8,7 +8,7 @@ import numpy as np
 
 from .cells import matches
 
-Statistic = Callable[[np.ndarray], float]
+Statistic = Callable[[np.ndarray], float | np.floating]
 
 
 def _standard_error(numbers: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""Writing files and folders so that a crash leaves either the old one or the whole new one."""
+"""Atomic replacement of files and folders, so that a crash leaves either the old one or the whole new one."""
 
 import os
 import secrets
@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 PARTIAL = ".partial"
+"""The suffix of a file or folder that is still being written."""
 
 
 def sync(path: Path) -> None:
-    """Force a file, or a folder's list of names, to the disk."""
+    """Flush a file, or a folder's list of names, to the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -21,7 +22,10 @@ def sync(path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary name that becomes `path` when the block ends well."""
+    """Yield a temporary path to write to, and rename it to `path` unless the block raises.
+
+    The temporary name is random, so several processes may write the same path at once.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}")
     try:
@@ -33,29 +37,36 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def current(folder: Path) -> Path:
-    """Where a folder is to be read: under its previous name if `replacing_folder` was cut short."""
-    previous = _previous(folder)
-    return previous if previous.exists() and not folder.exists() else folder
-
-
 @contextmanager
 def replacing_folder(folder: Path) -> Iterator[Path]:
-    """Yield an empty folder that takes the place of `folder` when the block ends well."""
+    """Yield an empty folder to fill, and put it in the place of `folder` unless the block raises.
+
+    A folder cannot be renamed over another, so the old one is first moved to a backup name. A crash between the two
+    renames leaves only that backup. Readers therefore find the folder through `current`.
+    """
     new = folder.with_name(f".{folder.name}{PARTIAL}")
+    backup = _backup_path(folder)
     shutil.rmtree(new, ignore_errors=True)
     new.mkdir(parents=True)
     try:
         yield new
         if folder.exists():
-            shutil.rmtree(_previous(folder), ignore_errors=True)
-            folder.rename(_previous(folder))
+            shutil.rmtree(backup, ignore_errors=True)
+            folder.rename(backup)
         new.rename(folder)
         sync(folder.parent)
-        shutil.rmtree(_previous(folder), ignore_errors=True)
+        shutil.rmtree(backup, ignore_errors=True)
     finally:
         shutil.rmtree(new, ignore_errors=True)
 
 
-def _previous(folder: Path) -> Path:
+def current(folder: Path) -> Path:
+    """Return the path to read a folder from: its own, or its backup's if `replacing_folder` was interrupted."""
+    backup = _backup_path(folder)
+    if backup.exists() and not folder.exists():
+        return backup
+    return folder
+
+
+def _backup_path(folder: Path) -> Path:
     return folder.with_name(f".{folder.name}.previous")

@@ -1,4 +1,7 @@
-"""The libraries whose versions each run records. Unlike a user's own code, a new version makes no result stale."""
+"""The libraries whose versions each run records.
+
+Unlike a change in a user's own code, a new version of one of these makes no result stale.
+"""
 
 LIBRARIES = {
     "numpy": "numpy",
@@ -17,4 +20,4 @@ LIBRARIES = {
     "zarr": "zarr",
     "h5py": "h5py",
 }
-"""Each distribution, with the name that it is imported by"""
+"""The name that each library is installed by, with the name that it is imported by."""

@@ -1,4 +1,10 @@
-"""The one lookup of names and levels: the exact spelling first, then a loose one, and an error if that is ambiguous."""
+"""Matching the names and levels that a user types with the known ones.
+
+Every lookup in Osseo follows one rule. The exact spelling wins. Failing that, letter case is ignored and spaces count
+as underscores. A name that could then stand for two known ones is an error.
+
+The argument `what` of these functions is the kind of name, such as "parameter", and appears in their errors.
+"""
 
 import re
 import unicodedata
@@ -7,99 +13,119 @@ from typing import TypeVar
 
 from .errors import InputError, unknown
 
-Given = TypeVar("Given")
+T = TypeVar("T")
 
 BOOLEAN_LEVELS = ("False", "True")
-"""How a boolean is stored, among other levels that are text"""
+"""The levels of a boolean parameter. They are stored as text, like all levels."""
 
-_BOOLEANS = {
+_BOOLEAN_WORDS = {
     **dict.fromkeys(["false", "falsch", "faux", "falso", "onwaar", ".false."], False),
     **dict.fromkeys(["true", "wahr", "vrai", "vero", "verdadero", "verdadeiro", "waar", ".true."], True),
 }
-_ANSWERS = {
+"""Words that can only be booleans, as spreadsheets in several languages and Fortran write them."""
+
+_YES_NO_WORDS = {
+    **_BOOLEAN_WORDS,
     **dict.fromkeys(["no", "n", "off", "f", "0", "0.0"], False),
     **dict.fromkeys(["yes", "y", "on", "t", "1", "1.0"], True),
 }
+"""Words that are booleans where a boolean is expected."""
 
 
 def loosely(name: object) -> str:
-    """Return a name without its letter case, and with every run of spaces and underscores as one underscore."""
-    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", str(name)).strip().casefold())
+    """Return the form in which names are compared: in lower case, with each run of spaces and underscores as `_`."""
+    lower_case = unicodedata.normalize("NFKC", str(name)).strip().casefold()
+    return re.sub(r"[\s_]+", "_", lower_case)
 
 
 def find(what: str, name: object, known: Iterable[str]) -> str | None:
-    """Return the known name that `name` stands for, or None. `what` says in an error what kind of name it is."""
+    """Return the known name that `name` stands for, or None if there is none. Raise if there are several."""
     known = list(known)
     if str(name) in known:
         return str(name)
-    wanted = loosely(name)
-    alike = list(dict.fromkeys(own for own in known if loosely(own) == wanted))
-    if len(alike) > 1:
-        raise InputError(f"the {what} {name!r} could be {' or '.join(map(repr, alike))}: spell it exactly")
-    return alike[0] if alike else None
+    loose_name = loosely(name)
+    matches = [candidate for candidate in dict.fromkeys(known) if loosely(candidate) == loose_name]
+    if len(matches) > 1:
+        raise InputError(f"the {what} {name!r} could be {' or '.join(map(repr, matches))}: spell it exactly")
+    return matches[0] if matches else None
 
 
 def lookup(what: str, name: object, known: Iterable[str]) -> str:
-    """As `find`, but an unknown name is an error."""
+    """Return the known name that `name` stands for. Raise if there is none, or if there are several."""
     known = list(known)
-    if (found := find(what, name, known)) is None:
+    found = find(what, name, known)
+    if found is None:
         raise unknown(what, name, known)
     return found
 
 
 def lookup_level(what: str, value: object, levels: Iterable[str]) -> str:
-    """As `lookup`. Where the levels are booleans, every usual way to write one is understood."""
+    """Return the level that a value stands for. If the levels are booleans, `yes`, `off` and the like count too."""
     levels = list(levels)
-    if set(levels) <= set(BOOLEAN_LEVELS) and (meant := truth(value)) is not None:
-        value = str(meant)
+    if set(levels) <= set(BOOLEAN_LEVELS):
+        meaning = truth(value)
+        if meaning is not None:
+            value = str(meaning)
     return lookup(what, value, levels)
 
 
-def lookup_keys(what: str, given: Mapping[str, Given], known: Iterable[str]) -> dict[str, Given]:
-    """Return the mapping under the known names. Two keys that stand for the same one are an error."""
-    known, spellings = list(known), dict[str, str]()
+def lookup_keys(what: str, given: Mapping[str, T], known: Iterable[str]) -> dict[str, T]:
+    """Return the mapping with each key replaced by its known name. Raise if two keys stand for the same name."""
+    known = list(known)
+    key_of_name: dict[str, str] = {}
     for key in given:
         name = lookup(what, key, known)
-        if name in spellings:
-            raise InputError(f"{name} is given twice, as {spellings[name]!r} and {key!r}")
-        spellings[name] = key
-    return {name: given[key] for name, key in spellings.items()}
+        if name in key_of_name:
+            raise InputError(f"{name} is given twice, as {key_of_name[name]!r} and {key!r}")
+        key_of_name[name] = key
+    return {name: given[key] for name, key in key_of_name.items()}
 
 
 def pair(what: str, wanted: Iterable[str], offered: Iterable[str]) -> dict[str, str]:
-    """Return, for each wanted name that is on offer, the offered spelling. No offered name serves two.
+    """Return the offered spelling of each wanted name that is on offer.
 
-    With the parameters `D` and `d`, a table's only column `d` thus goes to `d` alone.
+    Exact matches are paired first, and no offered name is used twice. With the parameters `D` and `d`, a table's only
+    column `d` thus goes to `d` alone.
     """
-    wanted, offered = list(wanted), list(offered)
+    wanted = list(wanted)
+    offered = list(offered)
     pairs = {name: name for name in wanted if name in offered}
-    open_wanted = [name for name in wanted if name not in pairs]
-    open_offered = [name for name in offered if name not in pairs]
-    for name in open_wanted:
-        if (found := find(what, name, open_offered)) is not None:
-            pairs[lookup(what, found, open_wanted)] = found
+    unpaired_wanted = [name for name in wanted if name not in pairs]
+    unpaired_offered = [name for name in offered if name not in pairs]
+    for name in unpaired_wanted:
+        spelling = find(what, name, unpaired_offered)
+        if spelling is not None:
+            # Looking the spelling up in reverse raises if it could stand for two of the wanted names.
+            pairs[lookup(what, spelling, unpaired_wanted)] = spelling
     return {name: pairs[name] for name in wanted if name in pairs}
 
 
 def rejoin(pieces: Sequence[str], known: Iterable[str]) -> list[str]:
-    """Put together again the known names that a comma-separated list has cut at their own commas."""
-    known = list(known)
-    by_pieces = [(name, [loosely(piece) for piece in name.split(",")]) for name in known if "," in name]
-    names, start = [], 0
+    """Return the names in a list that was split at commas, joining the pieces of known names that hold a comma.
+
+    If "Stress, peak" is known, `["width", "Stress", "peak"]` gives `["width", "Stress, peak"]`.
+    """
+    pieces_of_name = {name: list(map(loosely, name.split(","))) for name in known if "," in name}
+    loose_pieces = list(map(loosely, pieces))
+    names = []
+    start = 0
     while start < len(pieces):
-        rest = [loosely(piece) for piece in pieces[start:]]
-        whole = [name for name, own in by_pieces if own == rest[: len(own)]]
-        name = max(whole, key=len, default=pieces[start])
-        names.append(name)
-        start += name.count(",") + 1 if whole else 1
+        matches = [name for name, parts in pieces_of_name.items() if parts == loose_pieces[start : start + len(parts)]]
+        if matches:
+            longest = max(matches, key=len)
+            names.append(longest)
+            start += len(pieces_of_name[longest])
+        else:
+            names.append(pieces[start])
+            start += 1
     return names
 
 
 def boolean(value: object) -> bool | None:
     """Return the boolean that a value is beyond doubt, as `true` or a spreadsheet's `FALSE` is, or else None."""
-    return _BOOLEANS.get(loosely(value))
+    return _BOOLEAN_WORDS.get(loosely(value))
 
 
 def truth(value: object) -> bool | None:
-    """As `boolean`, where one is expected: `yes`, `off`, 1 and 0 count too."""
-    return (_BOOLEANS | _ANSWERS).get(loosely(value))
+    """Return what a value means where a boolean is expected, or else None. `yes`, `off`, 1 and 0 count here."""
+    return _YES_NO_WORDS.get(loosely(value))

@@ -1,4 +1,4 @@
-"""Telling the user what was skipped or ignored, from code that has no progress display at hand."""
+"""Notes that tell the user what was skipped or ignored, for code that has no progress display at hand."""
 
 import logging
 
@@ -6,5 +6,5 @@ LOGGER = logging.getLogger("osseo")
 
 
 def say(text: str) -> None:
-    """Print one line on standard error, unless the calling program has set up logging of its own."""
+    """Log a note as a warning. It appears on standard error, unless the calling program has set up its own logging."""
     LOGGER.warning(text)

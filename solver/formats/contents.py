@@ -1,16 +1,10 @@
-"""What a mesh file holds, whatever its format."""
+"""What a mesh file holds, whatever its format. Every reader returns a `Contents`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
-import pandas as pd
-
-from osseo.errors import InputError
-
-Array = np.ndarray
 
 Kind = Literal["volume", "surface", "curve", "nodes"]
 
@@ -21,41 +15,23 @@ class Group:
 
     name: str
     kind: Kind
-    members: Array
-    """The elements of a volume, the corners of a surface's triangles (triangles, 3), or else nodes"""
+    members: np.ndarray
+    """For a volume, rows of `Contents.cells`. For a surface, the corner nodes of its triangles, (triangles, 3).
+    For a curve or a set of nodes, rows of `Contents.points`."""
     sided: bool = False
-    """Whether the file names a side of a surface. Each triangle's normal then points away from that side's element."""
+    """Whether the file names one side of a surface. Each triangle's normal then points out of that side's element."""
     flaw: str = ""
-    """Why it cannot be used, if so. A file may have such groups, as long as nothing refers to them."""
+    """Why the group cannot be used, or nothing. A file may have flawed groups as long as nothing refers to them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Contents:
-    points: Array
-    """(nodes, 3), in the file's unit. Some may be unused."""
-    cells: Array
-    """(elements, 4 or 10) rows of `points`, in VTK's order"""
+    """The nodes, tetrahedra and named groups of a mesh file. Whether they make a sound mesh is checked later."""
+
+    points: np.ndarray
+    """The nodes' coordinates in the file's unit, (nodes, 3). Some nodes may belong to no element."""
+    cells: np.ndarray
+    """The tetrahedra as rows of `points` in VTK's node order, (elements, 4 or 10)."""
     groups: Sequence[Group]
     ignored: Sequence[str] = ()
-    """Whatever else is in the file, in words"""
-
-
-class Numbering:
-    """The numbers that a file gives to its nodes or elements. They need be neither sorted nor consecutive."""
-
-    def __init__(self, path: Path, what: str, numbers: Array) -> None:
-        self.path, self.what, self.numbers = path, what, numbers
-        self._index = pd.Index(numbers)
-        if self._index.has_duplicates:
-            raise InputError(f"{path} defines {what} {numbers[self._index.duplicated()][0]} twice")
-
-    def find(self, numbers: Array) -> Array:
-        """Return the position of each number, or -1 where the file does not define it."""
-        return self._index.get_indexer(numbers.ravel()).reshape(numbers.shape).astype(np.int32)
-
-    def rows(self, numbers: Array) -> Array:
-        """Return the position of each number. All must be defined."""
-        found = self.find(numbers)
-        if (found < 0).any():
-            raise InputError(f"{self.path} uses {self.what} {numbers[found < 0][0]}, but does not define it")
-        return found
+    """Whatever else is in the file, in words for the user, such as "materials"."""

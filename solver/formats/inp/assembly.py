@@ -1,165 +1,128 @@
-"""The nodes and elements of an Abaqus input file, with each instance of a part moved into its place."""
+"""Gathering the nodes and elements of all instances in an Abaqus input file.
+
+A *number* is what the file calls a node or an element, and means something only within its scope. A *position* counts
+all nodes, or all elements, of the whole file from zero. The elements include the markers: triangles and lines that
+only name surfaces and curves. The tetrahedra alone are the *cells*.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from osseo.errors import InputError, unknown
-from osseo.solver.formats.contents import Kind, Numbering
+from osseo.errors import InputError
+from osseo.solver.formats.contents import Kind
+from osseo.solver.formats.numbering import Numbering
 
-from .keywords import Block, squeezed
-from .vocabulary import element_form
-
-Array = np.ndarray
-
-
-@dataclass(eq=False)
-class Scope:
-    """An instance, or all that is outside instances. Each has numbers and names of its own."""
-
-    name: str = ""
-    part: str = ""
-    placement: Block | None = None
-    blocks: list[Block] = field(default_factory=list)
+from .blocks import Block, canonical
+from .placement import from_local_system, place_instance
+from .scopes import Scope
+from .vocabulary import element_shape
 
 
 @dataclass(frozen=True, eq=False)
-class Elements:
-    """Those of one *ELEMENT block."""
+class _ElementBlock:
+    """The elements of one *ELEMENT block in one scope."""
 
     kind: Kind
-    start: int
-    """The position of the first among all the file's elements, markers included"""
-    nodes: Array
+    first_position: int
+    nodes: np.ndarray
+    """The positions of their nodes, (elements, nodes of each)."""
 
-
-def scopes(path: Path, blocks: Sequence[Block]) -> tuple[list[Scope], list[str]]:
-    """Return the instances and then the outer scope, and also the names of the parts that no instance uses."""
-    outer, parts, instances = Scope(), dict[str, Scope](), dict[str, Scope]()
-    current = outer
-    for block in blocks:
-        if block.keyword in ("PART", "INSTANCE"):
-            name, defined = block.option("NAME"), parts if block.keyword == "PART" else instances
-            if current is not outer:
-                raise InputError(f"{block}: {current.name} above has no *END PART or *END INSTANCE")
-            if name.upper() in defined:
-                raise InputError(f"{block}: {name} is defined twice")
-            current = defined[name.upper()] = Scope(name)
-            if block.keyword == "INSTANCE":
-                current.part, current.placement = block.option("PART").upper(), block
-        elif block.keyword in ("ENDPART", "ENDINSTANCE"):
-            current = outer
-        else:
-            current.blocks.append(block)
-    if current is not outer:
-        raise InputError(f"{path} is cut short: {current.name} has no *END PART or *END INSTANCE")
-    if parts and not instances:
-        raise InputError(f"{path} has parts, but no *INSTANCE of any: export the assembly")
-    for instance in instances.values():
-        if instance.part not in parts:
-            raise unknown(f"part in {path}", instance.part, (part.name for part in parts.values()))
-        instance.blocks[:0] = parts[instance.part].blocks
-    used = {instance.part for instance in instances.values()}
-    return [*instances.values(), outer], [part.name for key, part in parts.items() if key not in used]
+    def positions(self) -> np.ndarray:
+        return self.first_position + np.arange(len(self.nodes))
 
 
 class Assembly:
-    """All nodes and all elements, each kind counted through from zero."""
+    """All nodes and elements of a file, with each instance in its place."""
 
     def __init__(self, path: Path, scopes: Sequence[Scope]) -> None:
         self.points = np.empty((0, 3))
-        self.elements: list[Elements] = []
-        self.numbering: dict[tuple[Scope, str], tuple[int, Numbering]] = {}
-        """For a scope's `NSET` or `ELSET`: the position of its first node or element, and their numbers in the file"""
-        self.defined: dict[tuple[Scope, Block], Array] = {}
-        """The positions of the nodes or elements that a block defines"""
-        self._count = 0
+        """The global coordinates of all nodes, (nodes, 3)."""
+        self.node_numbering: dict[Scope, Numbering] = {}
+        self.element_numbering: dict[Scope, Numbering] = {}
+        self.positions_defined: dict[tuple[Scope, Block], np.ndarray] = {}
+        """The positions of the nodes or elements that each *NODE or *ELEMENT block defines."""
+        self._path = path
+        self._element_blocks: list[_ElementBlock] = []
+        self._element_count = 0
         for scope in scopes:
-            self._add_nodes(path, scope)
-            self._add_elements(path, scope)
-        solids = [one for one in self.elements if one.kind == "volume" and len(one.nodes)]
-        if not solids:
-            raise InputError(f"{path} has no C3D4 or C3D10 elements")
-        if len({one.nodes.shape[1] for one in solids}) > 1:
-            raise InputError(f"{path} has both C3D4 and C3D10 elements")
-        self.cells = np.vstack([one.nodes for one in solids])
-        self.cell_of = np.full(self._count, -1, np.int32)
-        """Each element's row of `cells`, or -1 for a marker"""
-        self.cell_of[np.concatenate([one.start + np.arange(len(one.nodes)) for one in solids])] = range(len(self.cells))
+            self._add_nodes(scope)
+            self._add_elements(scope)
 
-    def nodes_of(self, members: Array, *kinds: Kind) -> list[Array]:
-        """Return, block by block, the nodes of those members that are of the given kinds. `members` are sorted."""
-        found = []
-        for one in self.elements:
-            low, high = np.searchsorted(members, [one.start, one.start + len(one.nodes)])
-            if one.kind in kinds and high > low:
-                found.append(one.nodes[members[low:high] - one.start])
-        return found
+        solids = self._solid_blocks()
+        self.cells = np.vstack([solid.nodes for solid in solids])
+        """The positions of the tetrahedra's nodes, (cells, 4 or 10). Abaqus has the same node order as VTK."""
+        self.cell_of_element = np.full(self._element_count, -1, np.int32)
+        """Each element's row in `cells`, or -1 for a marker."""
+        self.cell_of_element[np.concatenate([solid.positions() for solid in solids])] = np.arange(len(self.cells))
 
-    def _add_nodes(self, path: Path, scope: Scope) -> None:
-        numbers, points, system = [np.empty(0, int)], [self.points], None
-        count = len(self.points)
+    def cells_among(self, elements: np.ndarray) -> np.ndarray:
+        """Return the rows in `cells` of the elements at these positions, leaving out the markers."""
+        cells = self.cell_of_element[elements]
+        return cells[cells >= 0]
+
+    def nodes_of(self, elements: np.ndarray, *kinds: Kind) -> list[np.ndarray]:
+        """Return the nodes of those elements that are of the given kinds. The elements' positions must be sorted.
+
+        There is one array for each *ELEMENT block that has any, since blocks differ in their nodes per element.
+        """
+        nodes = []
+        for block in self._element_blocks:
+            start, stop = np.searchsorted(elements, [block.first_position, block.first_position + len(block.nodes)])
+            if block.kind in kinds and stop > start:
+                nodes.append(block.nodes[elements[start:stop] - block.first_position])
+        return nodes
+
+    def _add_nodes(self, scope: Scope) -> None:
+        first_position = len(self.points)
+        next_position = first_position
+        numbers = [np.empty(0, int)]
+        points = [self.points]
+        system = None  # a *SYSTEM holds for the *NODE blocks that follow it
         for block in scope.blocks:
             if block.keyword == "SYSTEM":
                 system = block
             elif block.keyword == "NODE":
-                if squeezed(block.options.get("SYSTEM", "R")) != "R":
-                    raise InputError(f"{block}: only rectangular coordinates are supported")
-                table = block.table(4)
-                if (table[:, 0] % 1).any():
-                    raise InputError(f"{block}: each line must start with a node's number")
+                table = _node_table(block)
                 numbers.append(table[:, 0].astype(int))
-                points.append(_placed(_from_system(table[:, 1:], system), scope.placement))
-                self.defined[scope, block] = count + np.arange(len(table))
-                count += len(table)
-        self.numbering[scope, "NSET"] = len(self.points), Numbering(path, "node", np.concatenate(numbers))
+                points.append(place_instance(from_local_system(table[:, 1:], system), scope.placement))
+                self.positions_defined[scope, block] = next_position + np.arange(len(table))
+                next_position += len(table)
+        self.node_numbering[scope] = Numbering(self._path, "node", np.concatenate(numbers), first_position)
         self.points = np.vstack(points)
 
-    def _add_elements(self, path: Path, scope: Scope) -> None:
-        first_node, nodes = self.numbering[scope, "NSET"]
-        numbers, first = [np.empty(0, int)], self._count
+    def _add_elements(self, scope: Scope) -> None:
+        first_position = self._element_count
+        numbers = [np.empty(0, int)]
         for block in scope.blocks:
             if block.keyword == "ELEMENT":
-                kind, width = element_form(block)
-                entries = block.entries(1 + width)
-                numbers.append(entries[:, 0])
-                self.elements.append(Elements(kind, self._count, first_node + nodes.rows(entries[:, 1:])))
-                self.defined[scope, block] = self._count + np.arange(len(entries))
-                self._count += len(entries)
-        self.numbering[scope, "ELSET"] = first, Numbering(path, "element", np.concatenate(numbers))
+                shape = element_shape(block)
+                table = block.integer_table(1 + shape.node_count)
+                numbers.append(table[:, 0])
+                nodes = self.node_numbering[scope].positions(table[:, 1:])
+                elements = _ElementBlock(shape.kind, self._element_count, nodes)
+                self._element_blocks.append(elements)
+                self.positions_defined[scope, block] = elements.positions()
+                self._element_count += len(table)
+        self.element_numbering[scope] = Numbering(self._path, "element", np.concatenate(numbers), first_position)
+
+    def _solid_blocks(self) -> list[_ElementBlock]:
+        """Return the blocks of tetrahedra. Raise if there are none, or if linear and quadratic ones are mixed."""
+        solids = [block for block in self._element_blocks if block.kind == "volume" and len(block.nodes)]
+        if not solids:
+            raise InputError(f"{self._path} has no C3D4 or C3D10 elements")
+        if len({solid.nodes.shape[1] for solid in solids}) > 1:
+            raise InputError(f"{self._path} has both C3D4 and C3D10 elements")
+        return solids
 
 
-def _from_system(points: Array, system: Block | None) -> Array:
-    """*SYSTEM gives an origin, then perhaps a point on its x axis, and then perhaps one in its xy plane."""
-    if not (system and (rows := system.rows())):
-        return points
-    table = system.table(6)
-    origin = table[0, :3]
-    if len(rows) == 1 and len(rows[0]) <= 3:
-        return points + origin
-    along = table[0, 3:] - origin
-    up = np.cross(along, table[1, :3] - origin) if len(table) > 1 else np.array([0.0, 0.0, 1.0])
-    across = np.cross(up, along)
-    if not across.any():
-        raise InputError(f"{system}: its points do not define axes")
-    axes = np.array([np.cross(across, up), across, up])
-    return origin + points @ (axes / np.linalg.norm(axes, axis=1, keepdims=True))
-
-
-def _placed(points: Array, instance: Block | None) -> Array:
-    """An instance is moved by its first line, and then turned about the axis in its second."""
-    if not (instance and (rows := instance.rows())):
-        return points
-    table = instance.table(7)
-    if len(table) > 2 or table[0, 3:].any() or (len(table) == 2 and len(rows[1]) != 7):
-        raise InputError(f"{instance}: there must be a line of three numbers, and then perhaps one of seven")
-    points = points + table[0, :3]
-    if len(table) == 1 or not (angle := table[1, 6]):
-        return points
-    start, axis = table[1, :3], table[1, 3:6] - table[1, :3]
-    if not axis.any():
-        raise InputError(f"{instance}: the axis of rotation has no length")
-    return Rotation.from_rotvec(angle * axis / np.linalg.norm(axis), degrees=True).apply(points - start) + start
+def _node_table(block: Block) -> np.ndarray:
+    """Return the lines of a *NODE block as rows of a number and three coordinates."""
+    if canonical(block.options.get("SYSTEM", "R")) != "R":
+        raise InputError(f"{block}: only rectangular coordinates are supported")
+    table = block.float_table(4)
+    if (table[:, 0] % 1).any():
+        raise InputError(f"{block}: each line must start with a node's number")
+    return table

@@ -1,6 +1,5 @@
-"""A user's own program as a model: fill in its input files, run it in a folder of its own, read what it wrote."""
+"""A user's own program as a model: fill in its input files, run it in a folder of its own, and read what it wrote."""
 
-import os
 import shutil
 import signal
 import subprocess
@@ -8,193 +7,169 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 
 from osseo import names
-from osseo.errors import InputError, ModelChanged, OsseoError, describe
+from osseo.errors import ModelChanged, OsseoError, describe
 from osseo.hashing import digest, files_in, short_hash
 from osseo.processes import die_with_parent
 from osseo.solver.model import Case, Model, Output, Result
 from osseo.solver.settings import MeshSettings, RunSettings
-from osseo.solver.user.arguments import SIZE_FACTOR, Examples, as_argument, guess_parameter
-from osseo.solver.user.tracking.programs import Mark, Programs, absolute_paths, script_modules
+from osseo.solver.user.arguments import SIZE_FACTOR, Examples, as_argument, infer_parameter
+from osseo.solver.user.tracking.programs import ProgramMonitor
+from osseo.solver.user.tracking.scripts import absolute_paths
 from osseo.solver.user.tracking.watch import Watch, changed
-from osseo.text import read_text
+from osseo.strict import StrictModel
 
-from .output import LOG, RESULTS, USUAL_FAILURES, Pattern, Reading, read_outputs
-from .templates import filled, variables
+from .inputs import InputFiles
+from .output import LOG, OUTPUTS_JSON, USUAL_FAILURES, Pattern, Reading, last_line_of_log, read_outputs
+from .templates import fill, find_variables
 
 
-class CommandSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+class CommandSettings(StrictModel):
+    """The `[model]` table of a campaign that runs a program.
+
+    Its `repr` goes into the model's version. Renaming this class, or adding, renaming or reordering its fields, would
+    therefore make all stored results stale.
+    """
 
     command: list[str] = Field(min_length=1)
-    templates: list[str] = []
-    depends: list[str] = []
-    outputs: dict[str, Reading] = {}
+    templates: list[str] = Field(default=[])
+    depends: list[str] = Field(default=[])
+    outputs: dict[str, Reading] = Field(default={})
     failure: list[Pattern] = USUAL_FAILURES
     success: Pattern | None = None
 
     @field_validator("failure", mode="before")
     @classmethod
-    def _one_or_several(cls, given: Any) -> Any:
+    def _accept_single_pattern(cls, given: object) -> object:
         return [given] if isinstance(given, str) else given
 
 
 class CommandModel(Model):
+    """A model that runs a program. Its parameters are the variables in the command and in the templates."""
+
     home: Path
 
     def __init__(self, settings: CommandSettings, home: Path, examples: Examples) -> None:
-        """Paths start from `home`. Files that the command names, or depends on, are copied to each case's folder."""
-        self.settings, self.home, self.name = settings, home.resolve(), Path(settings.command[0]).name
-        self.texts = self._read_templates()
-        self.written = {Path(LOG), *(Path(one.file) for one in settings.outputs.values()), Path(RESULTS)}
-        """The files that outputs are read from. One of that name beside the campaign is a leftover, and not copied."""
-        named = {
-            word: self.home / word
-            for word in settings.command
-            if word not in self.texts and Path(word) not in self.written and os.path.isfile(self.home / word)  # noqa: PTH113
-        }
-        self.elsewhere = {word: str(path) for word, path in named.items() if not self._is_beside(path)}
-        modules = [module for path in named.values() for module in script_modules(path)]
-        used = [*named.values(), *modules]
-        depends = [self.home / Path(one).expanduser() for one in settings.depends]
-        self.copied = list(dict.fromkeys([*filter(self._is_beside, used), *depends]))
-        self.arguments = [
-            path
-            for path in named.values()
-            if self._is_beside(path) and path not in depends and str(path.relative_to(self.home)) not in self.texts
-        ]
-        """The files that are copied only because the command names them"""
-        self.declared = list(dict.fromkeys([*used, *depends]))
-        self.content = digest(self.declared)
-        self.version = short_hash([settings, self.texts, self.content])
-        used_names, self.as_text = variables(
-            {f"the command's {word!r}": word for word in settings.command} | self.texts
-        )
-        spellings = names.pair("parameter", used_names, examples)
+        """`home` is the folder from which the paths in the settings start."""
+        self.settings = settings
+        self.home = home.resolve()
+        self.name = Path(settings.command[0]).name
+
+        output_files = {Path(LOG), Path(OUTPUTS_JSON), *(Path(reading.file) for reading in settings.outputs.values())}
+        self._inputs = InputFiles(self.home, settings.command, settings.templates, settings.depends, output_files)
+        self._inputs_hash = digest(self._inputs.declared)
+        self.version = short_hash([settings, self._inputs.templates, self._inputs_hash])
+
+        command_texts = {f"the command's {word!r}": word for word in settings.command}
+        self._variables = find_variables(command_texts | self._inputs.templates)
+        design_names = names.pair("parameter", self._variables.names, examples)
         self.parameters = [
-            guess_parameter(name, None, examples.get(spellings.get(name, ""), ()))
-            for name in sorted(used_names - {SIZE_FACTOR})
+            infer_parameter(name, None, examples[design_names[name]] if name in design_names else ())
+            for name in sorted(self._variables.names - {SIZE_FACTOR})
         ]
         self.outputs = [Output(name, reading.unit) for name, reading in settings.outputs.items()]
-        self.meshed = SIZE_FACTOR in used_names
-        self._watch: Watch | None = None
-        self._programs: Programs | None = None
+        self.meshed = SIZE_FACTOR in self._variables.names
+        self._monitor: ProgramMonitor | None = None
+        """Made by each worker when it runs its first case."""
 
     def prepare(self) -> None:
+        """Raise if this machine cannot run the program."""
         program = self.settings.command[0]
-        if "{" not in program and not shutil.which(self.home / program if "/" in program else program):
+        if "{" in program:
+            return  # its name depends on the case
+        if not shutil.which(self.home / program if "/" in program else program):
             raise OsseoError(f"a worker cannot run {program}: it is not on the PATH there, or not executable")
 
     def own_files(self) -> list[Path]:
-        return [*self.declared, *(self.home / Path(name).expanduser() for name in self.settings.templates)]
+        """Return the files that the command names, what `depends` lists, and the templates."""
+        return [*self._inputs.declared, *self._inputs.template_files]
 
     def files_read(self) -> Mapping[str, str]:
-        return self._watch.files_read if self._watch else {}
+        """Return the hashes of the undeclared inputs that the program has used in this process."""
+        return self._monitor.watch.files_read if self._monitor else {}
 
     def run(self, cases: Sequence[Case], mesh: MeshSettings, settings: RunSettings) -> Iterator[Result]:
-        """A case's folder is removed if it succeeds, and stays if it fails or is killed."""
-        own = self.settings
+        """Run the program once for each case. A case's folder is removed, unless the case fails or is killed."""
         for case in cases:
-            result, start = Result(), time.perf_counter()
-            folder = Path(case.work_folder or tempfile.mkdtemp(prefix="osseo-"))
-            values = {
-                one.name: as_argument(one, case.values[one.name], one.name in self.as_text) for one in self.parameters
-            }
-            try:
-                self._execute(values | {SIZE_FACTOR: mesh.size_factor}, folder)
-                result.accept(read_outputs(folder, own.outputs, own.failure, own.success, self.name))
-            except ModelChanged:
-                shutil.rmtree(folder, ignore_errors=True)
-                raise
-            except (OsseoError, ValueError) as error:
-                result.error = describe(error)
-            if result.error:
-                result.error += f"; see {'work/*/CASE_ID' if case.work_folder else folder}/{LOG}"
-            else:
-                shutil.rmtree(folder, ignore_errors=True)
-            result.seconds["solve"] = time.perf_counter() - start
-            yield result
+            yield self._run_case(case, mesh)
 
-    def _read_templates(self) -> dict[str, str]:
-        """By the paths that they get in a case's folder: the plain name, and also the path that the command uses."""
-        texts: dict[str, str] = {}
-        for name in dict.fromkeys(self.settings.templates):
-            path = self.home / Path(name).expanduser()
-            if not path.is_file():
-                raise InputError(f"no such file: {path}")
-            if path.name in texts or path.name == LOG:
-                raise InputError(f"a case's folder can hold only one {path.name}: rename the template {name}")
-            texts[path.name] = read_text(path)
-            if self._is_beside(path):
-                texts[str(path.relative_to(self.home))] = texts[path.name]
-            elif name in self.settings.command:
-                raise InputError(f"the template {name} is filled in as {path.name}: use that name in the command")
-        return texts
+    def _run_case(self, case: Case, mesh: MeshSettings) -> Result:
+        result = Result()
+        start = time.perf_counter()
+        folder = Path(case.work_folder or tempfile.mkdtemp(prefix="osseo-"))
+        values = self._template_values(case, mesh)
+        settings = self.settings
+        try:
+            self._execute(values, folder)
+            result.accept(read_outputs(folder, settings.outputs, settings.failure, settings.success, self.name))
+        except ModelChanged:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        except (OsseoError, ValueError) as error:
+            result.error = describe(error)
+        if result.error:
+            # In a campaign the message leaves out the case's id, so that like failures are counted together.
+            place = "work/*/CASE_ID" if case.work_folder else folder
+            result.error += f"; see {place}/{LOG}"
+        else:
+            shutil.rmtree(folder, ignore_errors=True)
+        result.seconds["solve"] = time.perf_counter() - start
+        return result
 
-    def _is_beside(self, path: Path) -> bool:
-        return path.is_relative_to(self.home) and ".." not in path.parts
+    def _template_values(self, case: Case, mesh: MeshSettings) -> dict[str, object]:
+        values: dict[str, object] = {SIZE_FACTOR: mesh.size_factor}
+        for parameter in self.parameters:
+            as_text = parameter.name in self._variables.compared_with_text
+            values[parameter.name] = as_argument(parameter, case.values[parameter.name], as_text)
+        return values
 
-    def _execute(self, values: Mapping[str, Any], folder: Path) -> None:
+    def _execute(self, values: Mapping[str, object], folder: Path) -> None:
+        """Run the program in a new folder. Raise if it fails, or if it writes a file that cases share."""
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        with (folder / LOG).open("wb") as log:
-            texts = {name: filled(name, text, values) for name, text in self.texts.items()}
-            words = [self.elsewhere.get(word) or filled("", word, values) for word in self.settings.command]
-            marks = self._marks(words, texts)
-            self._copy_inputs(folder)
-            for name, text in texts.items():
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).write_text(text, encoding="utf-8")
-            try:
-                code = subprocess.call(
-                    words, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, preexec_fn=die_with_parent
-                )
-            except (FileNotFoundError, PermissionError) as error:
-                raise OsseoError(f"{words[0]} cannot be run: {error.strerror}") from None
-        assert self._programs
-        self._programs.judge(marks)
-        self._refuse_leftovers(folder)
-        if code:
-            last = (folder / LOG).read_bytes()[-2000:].decode(errors="replace").strip().rpartition("\n")[2]
-            ending = f"exited with code {code}" if code > 0 else f"crashed ({signal.strsignal(-code)})"
-            raise OsseoError(f"{self.name} {ending}: {last:.200}".removesuffix(": "))
+        with (folder / LOG).open("wb") as log:  # made first, since every error message points to it
+            texts = {name: fill(text, values, name) for name, text in self._inputs.templates.items()}
+            command = [self._inputs.absolute_words.get(word) or fill(word, values) for word in self.settings.command]
+            monitor = self._get_monitor()
+            snapshot = monitor.snapshot(self._shared_files(monitor, command, texts))
+            self._inputs.put_in(folder, texts)
+            exit_code = _call(command, folder, log)
+        monitor.check_after_run(snapshot)
+        self._inputs.refuse_leftovers(folder, self.name)
+        if exit_code != 0:
+            ending = f"exited with code {exit_code}" if exit_code > 0 else f"crashed ({signal.strsignal(-exit_code)})"
+            raise OsseoError(f"{self.name} {ending}: {last_line_of_log(folder):.200}".removesuffix(": "))
 
-    def _copy_inputs(self, folder: Path) -> None:
-        for path in self.copied:
-            top = path.relative_to(self.home) if self._is_beside(path) else Path(path.name)
-            if path.is_dir():
-                (folder / top).mkdir(parents=True, exist_ok=True)
-            for file in files_in(path):
-                copy = top / file.relative_to(path)
-                if copy not in self.written:
-                    (folder / copy).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copy2(file, folder / copy)
-
-    def _marks(self, words: Sequence[str], texts: Mapping[str, str]) -> dict[str, Mark | None]:
-        """Return the present state of each file outside its own folder that the case may read or write."""
-        if not self._programs:
-            self._watch = Watch(self.home, self.declared)
-            if digest(self.declared) != self.content:
+    def _get_monitor(self) -> ProgramMonitor:
+        """Return this process's monitor. Making it raises if the inputs are no longer those that the driver saw."""
+        if self._monitor is None:
+            # The watch hashes the files first, so that no edit can slip in between this check and its own.
+            watch = Watch(self.home, self._inputs.declared)
+            if digest(self._inputs.declared) != self._inputs_hash:
                 raise changed(f"a file that {self.name} uses")
-            self._programs = Programs(self._watch)
-        assert self._watch
-        declared = [str(file) for path in self.declared for file in files_in(path)]
-        included = [path for text in texts.values() for path in absolute_paths(text) if self._watch.is_input(path)]
-        outside = {path for word in words for path in absolute_paths(word)}
-        not_copied = {str(self.home / name) for name in [*map(str, self.written), *texts]} - outside
-        named = [path for path in self._programs.named(words, self.home) if path not in not_copied]
-        return self._programs.mark({*declared, *included, *named})
+            self._monitor = ProgramMonitor(watch)
+        return self._monitor
 
-    def _refuse_leftovers(self, folder: Path) -> None:
-        """A file that the program writes must not be copied in: a case in which it fails to would use the copy."""
-        for path in self.arguments:
-            copy = folder / path.relative_to(self.home)
-            if copy.is_file() and copy.stat().st_mtime_ns != path.stat().st_mtime_ns:
-                raise OsseoError(
-                    f"{self.name} writes {path.name}, which was copied from beside the campaign: remove that leftover, "
-                    "or list it in depends if it is an input"
-                )
+    def _shared_files(self, monitor: ProgramMonitor, command: Sequence[str], texts: Mapping[str, str]) -> set[str]:
+        """Return the files outside its own folder that a case may read or write. `texts` are its filled templates."""
+        files = {str(file) for path in self._inputs.declared for file in files_in(path)}
+        for text in texts.values():
+            files.update(filter(monitor.watch.is_input, absolute_paths(text)))
+        # The name of an output or a template means the file in the case's folder, unless it is an absolute path.
+        named_absolutely = {path for word in command for path in absolute_paths(word)}
+        unreachable = self._inputs.replaced_in_home() - named_absolutely
+        return files | (set(monitor.paths_named(command, self.home)) - unreachable)
+
+
+def _call(command: Sequence[str], folder: Path, log: BinaryIO) -> int:
+    """Run a command without a shell, and return its exit code, or minus the signal that ended it."""
+    try:
+        return subprocess.call(
+            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, preexec_fn=die_with_parent
+        )
+    except (FileNotFoundError, PermissionError) as error:
+        raise OsseoError(f"{command[0]} cannot be run: {error.strerror}") from None

@@ -1,39 +1,43 @@
-"""Making Gmsh and h5py, which open files in compiled code, raise the audit event that Python's own `open` does."""
+"""Making Gmsh and h5py, which open files in compiled code, raise the audit event that Python's own `open` raises."""
 
 import os
 import sys
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Any
+
+_FLAGS_OF_HDF5_MODE = {"r": os.O_RDONLY, "w": os.O_WRONLY | os.O_TRUNC}
+"""Every other mode of `h5py.File` both reads and writes."""
 
 
-@cache
+@cache  # so that no function is wrapped twice
 def report_reads(package: str) -> None:
-    """Have the package report the files that it opens, if it is one of those two."""
+    """Patch a package to report the files that it opens, if it is `gmsh` or `h5py`."""
     if package == "gmsh":
         from osseo.solver.mesh.generate import gmsh
 
-        gmsh.open, gmsh.merge = _gmsh_reader(gmsh.open), _gmsh_reader(gmsh.merge)
-        gmsh.model.occ.importShapes = gmsh.model.occ.import_shapes = _gmsh_reader(gmsh.model.occ.importShapes)
+        gmsh.open = _reporting_gmsh_read(gmsh.open)
+        gmsh.merge = _reporting_gmsh_read(gmsh.merge)
+        gmsh.model.occ.importShapes = _reporting_gmsh_read(gmsh.model.occ.importShapes)
+        gmsh.model.occ.import_shapes = gmsh.model.occ.importShapes
     elif package == "h5py":
         import h5py
 
-        h5py.File.__init__ = _hdf5_opener(h5py.File.__init__)
+        h5py.File.__init__ = _reporting_hdf5_open(h5py.File.__init__)
 
 
-def _gmsh_reader(function: Callable[..., Any]) -> Callable[..., Any]:
+def _reporting_gmsh_read(function: Callable[..., object]) -> Callable[..., object]:
     @wraps(function)
-    def reader(fileName: str, *arguments: Any, **options: Any) -> Any:
+    def wrapper(fileName: str, *arguments: object, **options: object) -> object:  # Gmsh's name for the argument
         sys.audit("open", fileName, "r", os.O_RDONLY)
         return function(fileName, *arguments, **options)
 
-    return reader
+    return wrapper
 
 
-def _hdf5_opener(function: Callable[..., Any]) -> Callable[..., Any]:
+def _reporting_hdf5_open(function: Callable[..., object]) -> Callable[..., object]:
     @wraps(function)
-    def opener(file: object, name: object, mode: str = "r", *arguments: Any, **options: Any) -> Any:
-        sys.audit("open", name, mode, {"r": os.O_RDONLY, "w": os.O_WRONLY | os.O_TRUNC}.get(mode, os.O_RDWR))
+    def wrapper(file: object, name: object, mode: str = "r", *arguments: object, **options: object) -> object:
+        sys.audit("open", name, mode, _FLAGS_OF_HDF5_MODE.get(mode, os.O_RDWR))
         return function(file, name, mode, *arguments, **options)
 
-    return opener
+    return wrapper

@@ -1,133 +1,142 @@
-"""What another program may read and write. Nothing reports that, so it is judged by the names in its command."""
+"""Finding out what another program has read and written.
+
+Nothing reports that. So the files that its command and its scripts name are compared before and after it runs. One
+that is unchanged counts as an input. One that has only grown is a log. Any other change means that the program writes
+to a place that cases share, and the case fails.
+"""
 
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from os.path import isdir, isfile
 from pathlib import Path
 
-from osseo.errors import InputError, OsseoError
+from osseo.errors import OsseoError
 
-from .source import literal_texts, with_imports
+from .scripts import absolute_paths, may_append, script_modules, script_text, words_in
 from .watch import Watch
 
-LARGEST_SCRIPT = 10**6
-TAIL_BYTES = 256
-OWN_FILES = "give it a plain name without a folder, or use a temporary file"
+PRIVATE_FILE_ADVICE = "give it a plain name without a folder, or use a temporary file"
+"""The end of every message about a file that a case wrote to a shared place."""
 
-_WORD = re.compile(r"""[^\s,;&|<>()\[\]{}"'`=]+""")
-_APPENDS = re.compile(r"""["']a[bt+]?["']|tee +-a|logging""")
+_TAIL_BYTES = 256
+_PROGRAM_NAME = re.compile(r"\w[\w.+-]{0,99}")
 _INTERPRETER = re.compile(r"(ba|da|z)?sh|env|python[\d.]*")
 
 
 @dataclass(frozen=True)
-class Mark:
-    """A file as it was before a program ran."""
+class FileState:
+    """Enough of a file's state to tell later whether it was left alone, appended to or rewritten."""
 
-    changed_at: int
+    modified_ns: int
     size: int
     tail: bytes
-
-    @classmethod
-    def of(cls, path: str) -> "Mark | None":
-        """Return None if there is no such file."""
-        if not isfile(path):  # noqa: PTH113
-            return None
-        status = Path(path).stat()
-        return cls(status.st_mtime_ns, status.st_size, _tail(path, status.st_size))
+    """Its last bytes, which stay where they are if the file is appended to."""
 
 
-class Programs:
-    """The programs that one process starts for a model."""
+Snapshot = dict[str, FileState | None]
+"""The states of some files by their paths. None stands for a file that does not exist."""
+
+
+class ProgramMonitor:
+    """Tells a `Watch` about the inputs of the programs that one process starts for a model."""
 
     def __init__(self, watch: Watch) -> None:
-        self._watch = watch
-        self._named_by_script: dict[str, list[str]] = {}
+        self.watch = watch
+        self._paths_in_script: dict[str, list[str]] = {}
         self._never_logs: set[str] = set()
-        """Paths that are the same for every case, in scripts that append to nothing"""
+        """The absolute paths in scripts that append to nothing. They are the same for every case, and are no logs."""
 
-    def named(self, command: Iterable[str], folder: Path) -> list[str]:
-        """Return the paths that a command or its scripts name, and the programs that they take from the PATH."""
-        command = list(command)
-        words = list(dict.fromkeys(part for word in command for part in (word, *_WORD.findall(word))))
-        files = [os.path.normpath(folder / word) for word in words if isfile(folder / word)]  # noqa: PTH113
-        programs = self._on_path(words[:1], system=True) + self._on_path(words[1:])
-        for path in {*files, *programs} - self._named_by_script.keys():
-            text = script_text(path)
-            self._named_by_script[path] = [
-                *self._on_path(sorted(set(_WORD.findall(text)))),
-                *filter(self._watch.is_input, [*absolute_paths(text), *map(str, script_modules(Path(path)))]),
-            ]
-            if not _APPENDS.search(text):
-                self._never_logs.update(absolute_paths(text))
-        further = [named for path in files + programs for named in self._named_by_script[path]]
-        return [*filter(self._watch.is_input, files + absolute_paths(" ".join(command))), *programs, *further]
+    def paths_named(self, command: Sequence[str], folder: Path) -> list[str]:
+        """Return the files that a command or its scripts name, and the programs that they take from the PATH.
 
-    def mark(self, paths: Iterable[str]) -> dict[str, Mark | None]:
-        marks = {path: Mark.of(path) for path in paths}
-        return {path: mark for path, mark in marks.items() if mark or path in self._never_logs}
+        The command runs in `folder`. The programs are noted as inputs at once.
+        """
+        words = _with_inner_words(command)
+        files = [os.path.normpath(folder / word) for word in words if os.path.isfile(folder / word)]  # noqa: PTH113
+        programs = self._programs_on_path(words[:1], include_system=True) + self._programs_on_path(words[1:])
+        paths = [*filter(self.watch.is_input, files + absolute_paths(" ".join(command))), *programs]
+        for script in files + programs:
+            if script not in self._paths_in_script:
+                self._paths_in_script[script] = self._scan_script(script)
+            paths += self._paths_in_script[script]
+        return paths
 
-    def judge(self, marks: Mapping[str, Mark | None]) -> None:
-        """Count as read the files that are as they were marked. Raises if a program has written one, but for a log."""
-        for path, before in marks.items():
-            now = Mark.of(path)
-            if not (before or now):
+    def snapshot(self, paths: Iterable[str]) -> Snapshot:
+        """Return the states of files before a program runs.
+
+        A file that does not exist yet is left out, unless its creation would prove a fault. It might be a new log, or
+        have a name that only this case uses.
+        """
+        states = {path: _state_of(path) for path in paths}
+        return {path: state for path, state in states.items() if state or path in self._never_logs}
+
+    def check_after_run(self, snapshot: Mapping[str, FileState | None]) -> None:
+        """Note the unchanged files as inputs. Raise if the program has written one of the others, except for a log."""
+        for path, before in snapshot.items():
+            after = _state_of(path)
+            if before is None and after is None:
                 continue
-            if now == before or self._watch.knows(path):
-                self._watch.read(path)
-            elif not (before and now and now.size > before.size and _tail(path, before.size) == before.tail):
-                raise OsseoError(f"{path} was written during the case, where other cases write too: {OWN_FILES}")
+            if after == before or self.watch.is_known(path):
+                self.watch.note_file(path)  # this raises if a known input has changed
+            elif not _was_appended_to(path, before, after):
+                raise OsseoError(
+                    f"{path} was written during the case, where other cases write too: {PRIVATE_FILE_ADVICE}"
+                )
 
-    def _on_path(self, words: Iterable[str], system: bool = False) -> list[str]:
-        """Interpreters are left out, and unless `system` is set the system's tools: their updates are routine."""
+    def _scan_script(self, path: str) -> list[str]:
+        """Return the programs, files and modules that a script names. A file that is no script names none."""
+        text = script_text(path)
+        programs = self._programs_on_path(sorted(words_in(text)))
+        files = absolute_paths(text)
+        modules = map(str, script_modules(Path(path)))
+        if not may_append(text):
+            self._never_logs.update(files)
+        return [*programs, *filter(self.watch.is_input, [*files, *modules])]
+
+    def _programs_on_path(self, words: Iterable[str], include_system: bool = False) -> list[str]:
+        """Note as inputs the words that are programs on the PATH, and return their paths.
+
+        Interpreters are left out, and by default the system's tools, since their updates are routine.
+        """
         programs = []
         for word in words:
-            path = shutil.which(word) if re.fullmatch(r"\w[\w.+-]{0,99}", word) else None
-            if path and not _INTERPRETER.fullmatch(word) and (system or self._watch.is_input(path)):
-                self._watch.read_program(word)
+            if not _PROGRAM_NAME.fullmatch(word) or _INTERPRETER.fullmatch(word):
+                continue
+            path = shutil.which(word)
+            if path and (include_system or self.watch.is_input(path)):
+                self.watch.note_program(word)
                 programs.append(str(Path(path).absolute()))
         return programs
 
 
-def absolute_paths(text: str) -> list[str]:
-    """Return the paths that a text names outside its own folder: absolute ones, and names in a folder that it enters.
-
-    They need not exist yet. Those that it appends to with `>>` are left out.
-    """
-    if not re.search("[/$~]", text):
-        return []
-    text = re.sub(r"(?<![\w/])~(?=/)|\$HOME\b|\$\{HOME\}", lambda _: os.environ.get("HOME", "~"), text)
-    text = re.sub(rf""">>\s*["']?{_WORD.pattern}""", "", text)
-    words = list(dict.fromkeys(_WORD.findall(text)))
-    entered = filter(isdir, re.findall(rf"""\b(?:cd|pushd|chdir)[\s("']+(/{_WORD.pattern})""", text))
-    paths = [word for word in words if re.match(r"/\w", word)]
-    paths += [f"{folder}/{word}" for folder in entered for word in words if "." in word]
-    return list(map(os.path.normpath, paths))
+def _with_inner_words(command: Sequence[str]) -> list[str]:
+    """Return a command's arguments, each followed by the words within it, as in `sh -c "tool deck.txt"`."""
+    words = []
+    for argument in command:
+        words += [argument, *words_in(argument)]
+    return list(dict.fromkeys(words))
 
 
-def script_text(path: str) -> str:
-    """Return the text of a file if it is a script, and else nothing."""
-    file = Path(path)
-    if not os.access(file, os.R_OK) or file.stat().st_size > LARGEST_SCRIPT:
-        return ""
-    content = file.read_bytes()
-    return os.fsdecode(content) if content.startswith(b"#!") or file.suffix in (".sh", ".py") else ""
+def _state_of(path: str) -> FileState | None:
+    if not os.path.isfile(path):  # noqa: PTH113  (unlike a Path, it takes any text, however long)
+        return None
+    status = Path(path).stat()
+    return FileState(status.st_mtime_ns, status.st_size, _bytes_before(path, status.st_size))
 
 
-def script_modules(script: Path) -> list[Path]:
-    """Return a Python script with what it imports from beside it, the PYTHONPATH, or a folder that it names."""
-    if script.suffix == ".py":
-        with suppress(InputError):  # it may be for another Python
-            texts = [*os.environ.get("PYTHONPATH", "").split(os.pathsep), *literal_texts(script)]
-            return with_imports(script, [Path(text) for text in texts if re.match(r"/\w", text) and isdir(text)])  # noqa: PTH112
-    return []
+def _was_appended_to(path: str, before: FileState | None, after: FileState | None) -> bool:
+    if before is None or after is None:
+        return False
+    return after.size > before.size and _bytes_before(path, before.size) == before.tail
 
 
-def _tail(path: str, end: int) -> bytes:
-    with suppress(PermissionError), Path(path).open("rb") as file:
-        file.seek(max(0, end - TAIL_BYTES))
-        return file.read(min(end, TAIL_BYTES))
-    return b""
+def _bytes_before(path: str, end: int) -> bytes:
+    """Return the last few bytes before an offset in a file, or none if the file may not be read."""
+    try:
+        with Path(path).open("rb") as file:
+            file.seek(max(0, end - _TAIL_BYTES))
+            return file.read(min(end, _TAIL_BYTES))
+    except PermissionError:
+        return b""

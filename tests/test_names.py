@@ -1,4 +1,4 @@
-"""The one lookup of names and levels."""
+"""Matching the names and levels that a user types with the known ones."""
 
 import pytest
 from hypothesis import given, settings

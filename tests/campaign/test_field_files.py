@@ -32,7 +32,7 @@ check_cases = 0
 
 @pytest.fixture(scope="module")
 def solved(tmp_path_factory):
-    """Two meshes with five cases each."""
+    """A folder with a solved campaign of two meshes, which have five cases each."""
     folder = tmp_path_factory.mktemp("shared")
     (folder / "campaign.toml").write_text(CAMPAIGN)
     assert osseo.run(folder / "campaign.toml", folder / "out", until="simulate", workers=2, quiet=True).ok
@@ -47,6 +47,7 @@ def before(solved, here):
 
 
 def meshes():
+    """Return the shared mesh files of the campaign in the working directory."""
     return sorted(Path("out/fields/meshes").glob("*/*"))
 
 
@@ -89,16 +90,21 @@ def test_later_cases_link_to_the_mesh_that_is_there(before):
     assert [(path, path.stat().st_mtime_ns) for path in meshes()] == stamps
 
 
-def flip(path):
+def flip_a_bit(path):
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= 4
     path.write_bytes(content)
 
 
-@pytest.mark.parametrize("damage", [Path.unlink, flip, lambda path: shutil.copy(meshes()[1], path)])
+def replace_by_another_mesh(path):
+    shutil.copy(meshes()[1], path)
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, flip_a_bit, replace_by_another_mesh])
 def test_a_lost_or_damaged_mesh_gives_no_field_and_comes_back_with_one_solve(before, damage):
     mesh = meshes()[0]
-    content, affected = mesh.read_bytes(), before["field_mesh"].values == mesh.name
+    content = mesh.read_bytes()
+    affected = before["field_mesh"].values == mesh.name
     damage(mesh)
     with pytest.raises(osseo.InputError, match="or the mesh that it links to"):
         osseo.export("out", "case.vtu", case=before["case_id"].values[affected][0])

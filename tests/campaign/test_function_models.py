@@ -50,7 +50,7 @@ def test_a_changed_helper_or_data_file_supersedes_results(here):
 def test_arguments_arrive_as_the_signature_wants_them(here):
     (here / "m.py").write_text(
         "def f(count, size: float, shape, hollow=False, *, gap=1.0, extra=None):\n"
-        "    assert [type(one) for one in (count, size, shape, hollow, gap)] == [int, float, str, bool, float]\n"
+        "    assert [type(value) for value in (count, size, shape, hollow, gap)] == [int, float, str, bool, float]\n"
         "    return {'answer': len(range(count)) + size + len(shape) + 10 * hollow + gap}\n"
     )
     (here / "campaign.toml").write_text(
@@ -59,6 +59,12 @@ def test_arguments_arrive_as_the_signature_wants_them(here):
     )
     assert simulate().ok
     assert osseo.results("out")["answer"].tolist() == [7, 17, 9, 19]
+
+
+def test_a_positional_only_argument_keeps_its_default(here):
+    file = function_campaign(here, "pass")
+    (here / "model.py").write_text("def model(scale=2, /, x=0.5, y=1.5):\n    return {'area': scale * x * y}")
+    assert check(file, here / "out").model.defaults == {"x": 0.5, "y": 1.5}
 
 
 @pytest.mark.parametrize(
@@ -88,7 +94,8 @@ def test_a_model_that_cannot_be_imported_stops_the_run_and_fails_no_case(here):
 
 def test_a_dry_run_counts_and_estimates_and_writes_nothing(here):
     function_campaign(here, LOGGED.format(seconds=0.05), cases=10)
-    assert (osseo.dry_run("campaign.toml", "out").core_hours, (here / "out").exists()) == (None, False)
+    assert osseo.dry_run("campaign.toml", "out").core_hours is None
+    assert not (here / "out").exists()
     simulate()
     function_campaign(here, LOGGED.format(seconds=0.05), cases=7210)
     preview = osseo.dry_run("campaign.toml", "out")

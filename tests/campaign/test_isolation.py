@@ -11,15 +11,18 @@ from helpers import function_campaign, simulate
 import osseo
 from osseo.campaign.stages.planning import check
 from osseo.solver.user.program.output import Reading, read_outputs
+from osseo.solver.user.tracking.watch import Watch
 
 GRID = 'method = "grid"\nparameters = { x = [1, 2, 3, 4], y = 2 }'
 
 
 def causes():
+    """Return why each case failed. That is empty for one that succeeded."""
     return osseo.open_store("out")["error_cause"].values.tolist()
 
 
-def command_campaign(here, model, parameters="x = [1, 2]"):
+def grid_campaign(here, model, parameters="x = [1, 2]"):
+    """Write a campaign file with this `[model]` table, and a grid of these parameters."""
     (here / "campaign.toml").write_text(
         f'[model]\n{model}\n[design]\nmethod = "grid"\n[design.parameters]\n{parameters}'
     )
@@ -31,14 +34,15 @@ def test_parallel_functions_write_the_same_name_apart_and_leave_the_users_file_a
     Path("job.inp").write_text(f"{x} {Path('../k.txt').read_text()}")
     time.sleep(0.2)
     subprocess.run("cp job.inp job.out", shell=True)
-    return dict(zip(["own_x", "k"], map(float, Path("job.out").read_text().split())))
+    return dict(zip(["x_read", "k"], map(float, Path("job.out").read_text().split())))
     """
     function_campaign(here / "study", body, cases=8)
     (here / "k.txt").write_text("7")
     (here / "study/job.inp").write_text("mine")
     assert osseo.run("study/campaign.toml", "out", until="simulate", workers=2, quiet=True).ok
     table = osseo.results("out")
-    assert (table["own_x"].tolist(), set(table["k"])) == (table["x"].tolist(), {7})
+    assert table["x_read"].tolist() == table["x"].tolist()
+    assert set(table["k"]) == {7}
     assert (here / "study/job.inp").read_text() == "mine"
     assert next(here.glob(f"out/work/*/{table['case_id'][0]}/job.out")).read_text() == f"{table['x'][0]} 7"
 
@@ -63,14 +67,15 @@ def test_a_file_that_cases_share_is_never_taken_for_a_cases_own(here):
     shared, leftover, fine, previous = causes()
     assert "shared.txt, which was written during the case" in shared
     assert "leftover.txt after starting a program" in leftover
-    assert (fine, "FileNotFoundError" in previous) == ("", True)
+    assert fine == ""
+    assert "FileNotFoundError" in previous
 
 
 def test_a_failure_leaves_nothing_in_the_modules_variables(here):
     (here / "m.py").write_text(
         "STACK = []\ndef f(x):\n    STACK.append(x)\n    assert x != 2\n    return {'y': sum(STACK) + 0 * STACK.pop()}"
     )
-    command_campaign(here, 'python = "m.py:f"', "x = [1, 2, 3]")
+    grid_campaign(here, 'python = "m.py:f"', "x = [1, 2, 3]")
     simulate()
     assert osseo.results("out")["y"].tolist() == [1, 3]
 
@@ -86,7 +91,7 @@ def test_results_follow_every_file_that_a_function_reads_without_declaring_it(he
         "def f(x):\n    from late import C\n    with h5py.File('d.h5') as file:\n"
         "        return {'y': x * A * B * C * file['D'][()]}"
     )
-    command_campaign(here / "study", 'python = "m.py:f"', "x = 1")
+    grid_campaign(here / "study", 'python = "m.py:f"', "x = 1")
 
     def product(a, b, c, d):
         (here / "lib/early.py").write_text(f"A = {a}")
@@ -107,7 +112,7 @@ def test_a_folder_in_depends_counts_with_its_names_and_links(here):
         (here / folder).mkdir()
     (here / "data/linked").symlink_to(here / "elsewhere")
     (here / "data/loop").symlink_to(here / "data")
-    command_campaign(here, 'command = ["ls", "{{ x }}"]\ndepends = ["data"]')
+    grid_campaign(here, 'command = ["ls", "{{ x }}"]\ndepends = ["data"]')
     versions = set()
     for name, text in [("a", "1"), ("a", "2"), ("b", "2")]:
         for old in (here / "elsewhere").iterdir():
@@ -115,6 +120,34 @@ def test_a_folder_in_depends_counts_with_its_names_and_links(here):
         (here / "elsewhere" / name).write_text(text)
         versions.add(check(here / "campaign.toml", here / "out").model.version)
     assert len(versions) == 3
+
+
+@pytest.mark.parametrize(
+    ("model", "version"),
+    [
+        ('python = "m.py:f"\ndepends = ["data"]', "f050e6b81543229c"),
+        (
+            'command = ["python", "m.py"]\ntemplates = ["deck"]\ndepends = ["data"]\noutputs.y.pattern = "y=(.*)"',
+            "9961c0009c39a13b",
+        ),
+    ],
+    ids=["function", "program"],
+)
+def test_the_version_of_an_unchanged_model_stays_the_same(here, model, version):
+    """If one of these values changed, users' stored results would all look stale. They do not depend on the folder."""
+    (here / "data").mkdir()
+    (here / "data/k.txt").write_text("7")
+    (here / "deck").write_text("{{ x }}")
+    (here / "helper.py").write_text("K = 2")
+    (here / "m.py").write_text("import helper\ndef f(x):\n    return {'y': helper.K * x}")
+    grid_campaign(here, model)
+    assert check(here / "campaign.toml", here / "out").model.version == version
+
+
+def test_osseos_own_files_are_no_inputs_of_a_model(here):
+    watch = Watch(here, declared=[])
+    assert not watch.is_input(osseo.__file__)
+    assert watch.is_input(str(here.parent / "data.csv"))
 
 
 @pytest.mark.parametrize("depends", ['depends = ["k.txt"]', ""])
@@ -143,7 +176,7 @@ def test_results_follow_the_program_on_the_path_and_what_its_input_includes(here
     for folder in ("old", "new"):
         (here / folder).mkdir()
     (here / "deck.txt").write_text(f"{{{{ x }}}} {here}/k.txt")
-    command_campaign(
+    grid_campaign(
         here, 'command = ["sh", "-c", "tool deck.txt"]\ntemplates = ["deck.txt"]\noutputs.y.pattern = "y=(.*)"', "x = 1"
     )
     for folder, factor, k in [("old", 2, 1), ("old", 3, 1), ("new", 5, 1), ("new", 5, 7)]:
@@ -164,17 +197,21 @@ PRINTED = {
     "u = 1": "did not print its sign of success",
     "u = ****** done": "which is no number",
 }
+"""What a program prints, with the value that is read from it or a part of the error."""
 
 
 def test_a_program_that_exits_with_0_is_judged_by_what_it_prints(here):
     texts = ", ".join(f'"""{text}"""' for text in PRINTED)
-    command_campaign(
+    grid_campaign(
         here, "command = ['echo', '{{ x }}']\nsuccess = 'done'\noutputs.u.pattern = 'u = (\\S+)'", f"x = [{texts}]"
     )
     simulate()
     store = osseo.open_store("out")
     for expected, value, cause in zip(PRINTED.values(), store["u"].values, causes(), strict=True):
-        assert expected in cause if isinstance(expected, str) else value == expected
+        if isinstance(expected, str):
+            assert expected in cause
+        else:
+            assert value == expected
 
 
 @pytest.mark.parametrize(
@@ -202,15 +239,21 @@ def test_a_pattern_never_gives_a_part_of_a_number(here, pattern, line, expected)
         assert read_outputs(here, {"u": Reading(pattern=pattern)}, [], None, "tool") == {"u": expected}
 
 
+def test_a_pattern_whose_group_is_empty_at_the_end_of_the_file_fails_only_its_case(here):
+    (here / "log.txt").write_text("u1")
+    with pytest.raises(osseo.OsseoError, match="the pattern of u"):
+        read_outputs(here, {"u": Reading(pattern="u1(.*)")}, [], None, "tool")
+
+
 def test_a_leftover_result_beside_the_campaign_is_not_a_cases_result(here):
     (here / "result.txt").write_text("99")
-    command_campaign(
+    grid_campaign(
         here,
         f"command = ['{sys.executable}', '-c', 'pass', '{{{{ x }}}}', 'result.txt']\n"
         "outputs.y = { file = 'result.txt', pattern = '(.+)' }",
     )
     simulate()
-    assert all("wrote no result.txt" in cause for cause in causes())
+    assert ["wrote no result.txt" in cause for cause in causes()] == [True, True]
 
 
 def test_an_error_that_utf_8_cannot_hold_is_stored(here):
@@ -231,7 +274,7 @@ def test_a_program_that_a_function_starts_neither_overwrites_nor_reads_leftovers
         "    return {'y': float(subprocess.check_output(['cat', name]))}"
     )
     (here / "out.txt").write_text("70")
-    command_campaign(here, 'python = "m.py:f"', 'x = [1, 2, 3]\nwhere = ["beside", "temporary"]')
+    grid_campaign(here, 'python = "m.py:f"', 'x = [1, 2, 3]\nwhere = ["beside", "temporary"]')
     for factor in (10, 20):
         (here / "helper.py").write_text(f"K = {factor}")
         assert simulate().status.failed == 2
@@ -246,7 +289,7 @@ def test_no_case_inherits_the_variables_of_another(here):
         "def f(x, seen=[]):\n    BONE['E'][0] *= x; K[0] *= x; TABLE['k'] *= x; Total.count *= x; seen.append(x)\n"
         "    return {'y': BONE['E'][0] * K[0] * TABLE['k'][0] * Total.count * sum(seen)}"
     )
-    command_campaign(here, 'python = "m.py:f"', "x = [2, 3]")
+    grid_campaign(here, 'python = "m.py:f"', "x = [2, 3]")
     simulate()
     assert osseo.results("out")["y"].tolist() == [1000 * 2**5, 1000 * 3**5]
 
@@ -265,6 +308,10 @@ def test_results_follow_an_optional_file_a_variable_a_link_and_a_helper_with_old
     """
     function_campaign(here, body, cases=1)
 
+    def move_link():
+        (here / "current").unlink()
+        (here / "current").symlink_to("v2")
+
     def edit_helper():
         times = (here / "helper.py").stat()
         (here / "helper.py").write_text("K = 5")
@@ -273,7 +320,7 @@ def test_results_follow_an_optional_file_a_variable_a_link_and_a_helper_with_old
     found = []
     for change in [
         lambda: None,
-        lambda: ((here / "current").unlink(), (here / "current").symlink_to("v2")),
+        move_link,
         lambda: monkeypatch.setenv("FACTOR", "3"),
         edit_helper,
         (here / "extra.txt").touch,
@@ -299,7 +346,7 @@ def test_a_program_that_writes_a_file_that_cases_share_fails(here, script, messa
     (here / "run.sh").write_text(script.format(here))
     (here / "raw.txt").write_text("y=70")
     argument = ', "raw.txt"' if "$2" in script else ""
-    command_campaign(here, f'command = ["sh", "run.sh", "{{{{ x }}}}"{argument}]\noutputs.y.pattern = "y=(.*)"')
+    grid_campaign(here, f'command = ["sh", "run.sh", "{{{{ x }}}}"{argument}]\noutputs.y.pattern = "y=(.*)"')
     simulate()
     assert [message in cause for cause in causes()] == [True, True]
 
@@ -308,7 +355,7 @@ def test_a_template_prints_short_numbers_and_compares_booleans_with_text(here):
     (here / "deck").write_text("{{ [x, 3 * x] | join(',') }} {{ 'x' ~ x }} {{ 'y=1' if on == 'true' else 'y=0' }}")
     model = 'command = ["cat", "deck"]\ntemplates = ["deck"]\noutputs.y.pattern = "y=(.)"'
     success = "success = '^1.23456789012e-05,3.70370367037e-05 x1.23456789012e-05 '"
-    command_campaign(here, f"{model}\n{success}", 'x = 1.234567890123457e-05\non = ["true", "false"]')
+    grid_campaign(here, f"{model}\n{success}", 'x = 1.234567890123457e-05\non = ["true", "false"]')
     simulate()
     assert osseo.results("out")["y"].tolist() == [1, 0]
 

@@ -16,7 +16,8 @@ import osseo
 PROGRAM = """
 import json, os, sys, time
 from helper import FACTOR
-x, word = float(open("input.txt").read()), sys.argv[1]
+x = float(open("input.txt").read())
+word = sys.argv[1]
 print("working on", x, flush=True)
 if x == 1: sys.exit("no convergence")
 if x == 2: os.abort()
@@ -24,7 +25,10 @@ if x == 3: open("pid", "w").write(str(os.getpid())); time.sleep(100)
 if x == 4: sys.exit()
 json.dump({"y": FACTOR * x if x != 5 else float("nan"), "letters": len(word)}, open("outputs.json", "w"))
 """
+"""A program that fails in another way for each x from 1 to 5."""
+
 WORD = "a b; $(touch pwned) '\"&"
+"""An argument that a shell would split, and would run a command for."""
 
 
 def program_campaign(here, values):
@@ -96,7 +100,7 @@ def test_a_class_is_solved_swept_and_exported_and_never_imported_by_the_driver(h
 
 
 def test_a_mistake_about_a_mesh_is_found_before_any_work(here):
-    (file, _) = osseo.init("own-mesh")
+    file, _ = osseo.init("own-mesh")
     text = file.read_text()
     for old, new, message in [
         ('on = "TOP"', 'on = "TIP"', "surfaces Surface"),
@@ -104,8 +108,17 @@ def test_a_mistake_about_a_mesh_is_found_before_any_work(here):
     ]:
         file.write_text(text.replace(old, new))
         done = command("run", file)
-        assert (done.returncode, done.stderr.count("\n"), message in done.stderr) == (2, 1, True), done.stderr
+        assert done.returncode == 2
+        assert done.stderr.count("\n") == 1, done.stderr
+        assert message in done.stderr
     assert not (here / "runs").exists()
+
+
+def largest_displacement(step):
+    """Return the largest displacement in one step of a CalculiX .dat file, which lists the stresses after them."""
+    displacements, _, _ = step.partition(" stresses")
+    table = np.loadtxt(displacements.splitlines()[1:])
+    return np.linalg.norm(table[:, 1:], axis=1).max()
 
 
 def test_arches_of_several_sizes_share_a_store_and_rejections_are_no_failures(here):
@@ -127,13 +140,8 @@ def test_arches_of_several_sizes_share_a_store_and_rejections_are_no_failures(he
         osseo.export("out", "case.inp", case="3")
         subprocess.run(["ccx", "case"], check=True, capture_output=True)
         steps = (here / "case.dat").read_text().split(" displacements")[1:]
-        largest = [
-            np.linalg.norm(np.loadtxt(step.split(" stresses")[0].splitlines()[1:])[:, 1:], axis=1).max()
-            for step in steps
-        ]
-        assert largest == pytest.approx(
-            osseo.open_store("out")["max_displacement_by_load_case"].values[2, :2], rel=1e-5
-        )
+        stored = osseo.open_store("out")["max_displacement_by_load_case"].values[2, :2]
+        assert list(map(largest_displacement, steps)) == pytest.approx(stored, rel=1e-5)
 
 
 def test_a_script_in_another_folder_is_found_and_counts_for_staleness(here):

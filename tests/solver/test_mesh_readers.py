@@ -1,5 +1,6 @@
 """Mesh files in the dialects of other programs give back the mesh and the sets that were written."""
 
+import io
 import re
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ from mesh_files import bar_model, block, elset, lines, msh2, nodes_and_elements,
 
 from osseo import InputError
 from osseo.solver.formats import read as reading
+from osseo.solver.formats.contents import Contents
 from osseo.solver.mesh import quality, topology
 
 BAR = block((20, 2, 2))
@@ -23,26 +25,30 @@ LEFT = BAR.region == 0
 
 
 def places(points, members):
-    """What does not depend on numbering: the coordinates of nodes, or of each element's or triangle's nodes."""
-    return sorted(sorted(map(tuple, points[np.atleast_1d(one)].round(7).tolist())) for one in members)
+    """Return the sorted coordinates of nodes, or of each element's nodes. They do not depend on the numbering."""
+    return sorted(sorted(map(tuple, points[np.atleast_1d(nodes)].round(7).tolist())) for nodes in members)
 
 
-def assert_same(file, mesh, volume, triangles, nodes=None):
+def assert_same(file, mesh, volume, triangles, nodes):
+    """Assert that a file has this mesh, with the volume BONE, the surface TOP and the nodes PINS."""
     groups = {(group.name.upper(), group.kind): group.members for group in file.groups if not group.flaw}
     assert places(file.points, file.cells) == places(mesh.points, mesh.cells)
     if mesh.quadratic:
         assert np.abs(quality.bulges(replace(mesh, points=file.points, cells=file.cells))).max() < 1e-9
     assert places(file.points, file.cells[groups["BONE", "volume"]]) == places(mesh.points, mesh.cells[volume])
     assert places(file.points, groups["TOP", "surface"]) == places(mesh.points, triangles[:, :3])
-    if nodes is not None:
-        assert places(file.points, groups["PINS", "nodes"]) == places(mesh.points, nodes)
+    assert places(file.points, groups["PINS", "nodes"]) == places(mesh.points, nodes)
 
 
 def random_mesh(seed, quadratic):
+    """Return a mesh, shuffled numbers with gaps for its nodes and its elements, a mask of elements, and some nodes."""
     random = np.random.default_rng(seed)
     mesh = block((3, 2, 1), quadratic=quadratic, jitter=0.2, seed=seed)
-    numbers = [random.permutation(3 * len(one))[: len(one)] + 1 for one in (mesh.points, mesh.cells)]
-    return mesh, *numbers, random.random(len(mesh.cells)) < 0.5, random.permutation(len(mesh.points))[:7]
+    node_numbers = random.permutation(3 * len(mesh.points))[: len(mesh.points)] + 1
+    element_numbers = random.permutation(3 * len(mesh.cells))[: len(mesh.cells)] + 1
+    volume = random.random(len(mesh.cells)) < 0.5
+    pins = random.permutation(len(mesh.points))[:7]
+    return mesh, node_numbers, element_numbers, volume, pins
 
 
 HABITS = [
@@ -57,9 +63,11 @@ def test_abaqus_dialects(tmp_path_factory, seed, quadratic, habits):
     folder = tmp_path_factory.mktemp("deck")
     mesh, node, element, volume, pins = random_mesh(seed, quadratic)
     top = sides_at(mesh, 3)
-    points, nodes = mesh.points, "*Node\n"
+    points = mesh.points
+    system = ""
     if "system" in habits:
-        points, nodes = (points - [1, 2, 3])[:, [1, 2, 0]], "*System\n1, 2, 3, 1, 7, 3\n1, 3, 9\n*Node\n"
+        points = (points - [1, 2, 3])[:, [1, 2, 0]]
+        system = "*System\n1, 2, 3, 1, 7, 3\n1, 3, 9\n"
     rows = lines(node, points)
     if "short" in habits:
         rows = re.sub(r"(?m)(, 0\.0)+$", "", rows).replace(", 0.0,", ",,")
@@ -68,7 +76,7 @@ def test_abaqus_dialects(tmp_path_factory, seed, quadratic, habits):
     cells = lines(element, node[mesh.cells])
     if "wrapped" in habits:
         cells = re.sub(r"(?m)^((?:\d+, ){3})", "\\1\n", cells)
-    body = f"{nodes}{rows}*Element, type=C3D{mesh.cells.shape[1]}\n{cells}"
+    body = f"{system}*Node\n{rows}*Element, type=C3D{mesh.cells.shape[1]}\n{cells}"
     if "generate" in habits:
         volume = element % 2 == 1
         body += "*Elset, elset=Bone, generate\n1, 999999999, 2\n"
@@ -83,18 +91,23 @@ def test_abaqus_dialects(tmp_path_factory, seed, quadratic, habits):
         sets += "*Surface, name=Top\n" + "".join(f"{prefix}{element[row // 4]}, S{row % 4 + 1}\n" for row in top)
     files = {}
     if "include" in habits:
-        files["sub/all.msh"], body = body, "*Include,\n input=sub\\all.msh\n"
+        files["sub/all.msh"] = body
+        body = "*Include,\n input=sub\\all.msh\n"
         if "nested" in habits:
-            files["sub/outer.inc"], body = body, '*Include, input="sub/outer.inc"\n'
+            files["sub/outer.inc"] = body
+            body = '*Include, input="sub/outer.inc"\n'
     if "parts" in habits:
         body = f"*Part, name=P\n{body}*End Part\n*Assembly, name=A\n*Instance, name=P-1, part=P\n*End Instance\n"
         sets += "*End Assembly\n"
     files["deck.inp"] = f"*Heading\n{body}{sets}"
     (folder / "sub").mkdir()
     for name, text in files.items():
-        text = text.lower() if "lower" in habits else text
-        text = text.replace("\n", "\n** *Tie, a remark\n\n") if "comments" in habits and "input" not in text else text
-        text = re.sub(r"(?m)^(\d.*\d)$", r"\1,", text) if "comma" in habits else text
+        if "lower" in habits:
+            text = text.lower()
+        if "comments" in habits and "input" not in text:
+            text = text.replace("\n", "\n** *Tie, a remark\n\n")
+        if "comma" in habits:
+            text = re.sub(r"(?m)^(\d.*\d)$", r"\1,", text)
         (folder / name).write_text(text, newline="\r\n" if "windows" in habits else "\n")
     assert_same(reading.read(folder / "deck.inp"), mesh, volume, topology.sides(mesh.cells)[top], pins)
     assert len(reading.files(folder / "deck.inp")) == len(files)
@@ -105,9 +118,11 @@ def test_abaqus_dialects(tmp_path_factory, seed, quadratic, habits):
 def test_gmsh_2_with_one_elementary_tag_and_elements_in_two_groups(tmp_path_factory, seed, quadratic, binary, tags):
     mesh, node, _, volume, pins = random_mesh(seed, quadratic)
     top = topology.sides(mesh.cells)[sides_at(mesh, 3)]
-    cells, solid, face = (mesh.cells[:, [*range(8), 9, 8]], 11, 9) if quadratic else (mesh.cells, 4, 2)
-    listed = [(solid, 1, cells[volume]), (face, 1, top), (solid, 2, cells), (15, 1, pins[:, None])]
-    elements = [(kind, [group, 0, 1, 1][:tags], nodes) for kind, group, own in listed for nodes in own]
+    cells = mesh.cells[:, [*range(8), 9, 8]] if quadratic else mesh.cells
+    solid_type = 11 if quadratic else 4
+    face_type = 9 if quadratic else 2
+    listed = [(solid_type, 1, cells[volume]), (face_type, 1, top), (solid_type, 2, cells), (15, 1, pins[:, None])]
+    elements = [(kind, [group, 0, 1, 1][:tags], nodes) for kind, group, members in listed for nodes in members]
     path = tmp_path_factory.mktemp("msh") / "a.msh"
     path.write_bytes(msh2(mesh.points, elements, '0 1 "Pins"\n2 1 "Top"\n3 1 "Bone"\n', binary=binary, numbers=node))
     assert_same(reading.read(path), mesh, volume, top, pins)
@@ -127,7 +142,8 @@ def test_labels_in_element_data_are_regions_and_measurements_are_not(tmp_path, b
 
 def test_numbers_that_a_volume_and_a_surface_share(tmp_path):
     elements = [(4, [1, 1], nodes) for nodes in BAR.cells] + [(2, [1, 1], nodes) for nodes in BAR.faces["x0"]]
-    content, common = msh2(BAR.points, elements), {"supports": [{"on": "1"}], "file": "a.msh"}
+    content = msh2(BAR.points, elements)
+    common = {"supports": [{"on": "1"}], "file": "a.msh"}
     outputs = {"1": ["stress", "displacement"], "surface 1": ["displacement"]}
     assert run(bar_model(tmp_path, content, outputs=outputs, **common)).outputs == pytest.approx(
         {"max_displacement": 0.1, "1_stress": 5, "1_displacement": 0.1, "surface_1_displacement": 0}
@@ -137,10 +153,10 @@ def test_numbers_that_a_volume_and_a_surface_share(tmp_path):
 
 
 def parts(*names):
-    """Bars side by side, each an instance of the part that is named, and each with its own Set-1."""
+    """Return a file of bars side by side, each an instance of the named part, and each with its own Set-1."""
     text = "".join(f"*Part, name={name}\n{DECK}{nset('Set-1', X == 0)}*End Part\n" for name in dict.fromkeys(names))
-    for at, name in enumerate(names):
-        text += f"*Instance, name={name}-{at}, part={name}\n0, {4 * at}\n*End Instance\n"
+    for index, name in enumerate(names):
+        text += f"*Instance, name={name}-{index}, part={name}\n0, {4 * index}\n*End Instance\n"
     return text
 
 
@@ -195,8 +211,8 @@ def test_calculix_solves_the_same_deck_to_the_same_answer(tmp_path):
         loads=[{"on": "Mid", "pressure": 20}, {"on": "Pins", "force": [0, 0, 0.1]}],
     )
     subprocess.run(["ccx", "bar"], cwd=tmp_path, capture_output=True, check=True)
-    theirs = np.linalg.norm(np.loadtxt(tmp_path / "bar.dat", skiprows=2)[:, 1:], axis=1).max()
-    assert run(model).outputs["max_displacement"] == pytest.approx(theirs, rel=1e-5)
+    by_calculix = np.linalg.norm(np.loadtxt(tmp_path / "bar.dat", skiprows=2)[:, 1:], axis=1).max()
+    assert run(model).outputs["max_displacement"] == pytest.approx(by_calculix, rel=1e-5)
 
 
 def test_a_surface_with_no_face_label_is_the_free_faces(tmp_path):
@@ -204,6 +220,25 @@ def test_a_surface_with_no_face_label_is_the_free_faces(tmp_path):
     file = reading.read(tmp_path / "a.inp")
     a, b, c = file.points[next(group for group in file.groups if group.name == "Skin").members.T]
     assert np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2 == pytest.approx(4 + 4 * 20)
+
+
+@pytest.mark.parametrize("function", [reading.read, reading.files])
+def test_a_suffix_without_a_reader_is_refused(tmp_path, function):
+    (tmp_path / "a.stl").write_text(DECK)
+    with pytest.raises(InputError, match=r"a\.stl is neither a Gmsh \.msh nor an Abaqus \.inp file"):
+        function(tmp_path / "a.stl")
+
+
+def test_a_new_format_needs_only_a_row_in_the_table_of_readers(tmp_path, monkeypatch):
+    def read_npz(path):
+        with np.load(path) as arrays:
+            return Contents(arrays["points"], arrays["cells"], groups=[])
+
+    monkeypatch.setitem(reading.READERS, ".npz", reading.Reader("a NumPy .npz", read_npz))
+    content = io.BytesIO()
+    np.savez(content, points=BAR.points, cells=BAR.cells)
+    outputs = run(bar_model(tmp_path, content.getvalue(), "bar.npz")).outputs
+    assert outputs["max_displacement"] == pytest.approx(0.1)
 
 
 def test_what_is_ignored_is_said_once(tmp_path, caplog):
@@ -242,8 +277,8 @@ MARKERS = (
         (DECK + "*Nset\n1\n", "NSET= is missing"),
         ("*Part, name=P\n" + DECK, "cut short"),
         ("# AVS UCD\n4 1 0 0 0\n", "not an Abaqus or CalculiX file"),
-        (msh2(BAR.points, [(4, [], one) for one in BAR.cells]) + b"$Ties\n$EndTies\n", r"section \$Ties"),
-        (msh2(BAR.points, [(4, [1], one) for one in [*BAR.cells, BAR.cells[0]]]), "1 doubled element"),
+        (msh2(BAR.points, [(4, [], nodes) for nodes in BAR.cells]) + b"$Ties\n$EndTies\n", r"section \$Ties"),
+        (msh2(BAR.points, [(4, [1], nodes) for nodes in [*BAR.cells, BAR.cells[0]]]), "1 doubled element"),
     ],
     ids=lambda value: str(value)[-24:],
 )

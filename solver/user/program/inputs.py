@@ -65,7 +65,8 @@ class InputFiles:
 
     def replaced_in_home(self) -> set[str]:
         """Return the paths in `home` whose names stand, in a case's folder, for an output or a filled template."""
-        return {str(self._home / name) for name in (*self._output_files, *self.templates)}
+        names = [*self._output_files, *map(Path, self.templates)]
+        return {str(self._home / name) for name in names}
 
     def refuse_leftovers(self, folder: Path, program: str) -> None:
         """Raise if the program has written a file that was copied to its folder only because the command names it.

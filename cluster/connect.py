@@ -1,39 +1,46 @@
-"""Opening a pool: a private scheduler with its fleets of workers, or somebody else's scheduler."""
+"""Opens the pool that the settings describe: on this machine, on SLURM, or on a scheduler of the user's.
 
-import logging
+The modules of `slurm` are imported only where they are needed, since dask-jobqueue is slow to load.
+"""
+
 import math
 import os
-import resource
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import dask
-from distributed import Client, Scheduler, SpecCluster
+from distributed import Client
 
-from osseo.errors import InputError, OsseoError, describe
+from osseo.errors import InputError
 
 from .fleet import Fleet
 from .local import LocalFleet
 from .machine import Machine
-from .monitor import Tender
-from .network import addresses as network
-from .network.security import DASK_CONFIG, PRIVATE_HTTP, temporary_keys
+from .monitor import FleetMonitor
+from .paths import keys_folder, logs_folder
 from .pool import Pool
-from .settings import KEYS, ClusterSettings, seconds, size_in_bytes
+from .scheduler import connect_to_scheduler, private_scheduler
+from .settings import MEGABYTE, ClusterSettings
 from .supervisor import Limits
 
 if TYPE_CHECKING:
     from .slurm.layout import Layout
 
-_DRIVER = {
-    "distributed.scheduler.allowed-failures": 0,  # the pool counts losses itself
-    "distributed.scheduler.active-memory-manager.start": False,
-    "distributed.admin.large-graph-warning-threshold": "10GB",
-}
-_DASHBOARD = {"distributed.scheduler.http.routes": ["distributed.http.statics"]}
+RECOUNT_SECONDS = 2
+"""The interval at which a scheduler of the user's is asked how many slots it has."""
+
+
+@dataclass(frozen=True)
+class _Workers:
+    """The fleets of a private scheduler, as `FleetMonitor` takes them, and the limits of an item, as `Pool` does."""
+
+    limits: Callable[[int], Limits]
+    local: Fleet | None
+    queued: Fleet | None = None
+    local_stands_in: bool = False
 
 
 @contextmanager
@@ -44,130 +51,116 @@ def open_pool(
     note: Callable[[str], None] = print,
     layout: "Layout | None" = None,
 ) -> Iterator[Pool]:
-    """Keys and logs go under `folder`. `note` takes messages for the user. A submitted driver brings its `layout`."""
-    timeout = seconds(settings.case_timeout)
-    memory = size_in_bytes(settings.case_memory) if settings.case_memory else None
-    with ExitStack() as stack:
-        if client or settings.scheduler:
-            theirs = client or stack.enter_context(_attach(str(settings.scheduler)))
-            slots = _Attached(theirs)
-            yield Pool(theirs, lambda _: Limits(timeout, memory or math.inf), slots, slots(0))
-            return
-        if settings.kind == "local":
-            machine = Machine(layout.worker.cores, layout.worker.memory * 2**20) if layout else Machine.here()
-            workers = machine.cores if layout else settings.workers or machine.workers(memory)
-            own: Fleet | None = LocalFleet([str(folder / KEYS)], workers, folder / "logs", _patience(settings))
-            queued, standing_in = None, False
+    """Yield a pool. Workers start when it gets work, and all that was started is stopped when the block ends.
 
-            def limits(tasks: int) -> Limits:
-                """Local cases share the machine, so with fewer tasks than workers each gets more of it."""
-                active = max(1, min(workers, tasks))
-                threads = max(1, min(settings.workers or machine.cores, machine.cores) // active)
-                return Limits(timeout, memory or machine.memory / active, threads, most_memory=memory or machine.memory)
+    Args:
+        settings: The `[cluster]` table.
+        folder: The campaign folder, under which the keys and the logs go.
+        client: A Dask client of the user's, whose workers are then used, and left running.
+        note: Takes a message for the user.
+        layout: The jobs that were chosen when the campaign was submitted, if it was.
+    """
+    if client:
+        yield _pool_of_users_workers(client, settings)
+        return
+    if settings.scheduler:
+        with connect_to_scheduler(settings.scheduler) as client:
+            yield _pool_of_users_workers(client, settings)
+        return
 
-        else:
-            layout = layout or _fitted(settings, folder, note)
-            share = memory or layout.case_bytes
-            own, queued = _in_our_job(layout, folder, share), _in_their_own_jobs(layout, folder)
-            standing_in = bool(queued) and not (layout.driver and layout.driver.solves)
-
-            def limits(tasks: int) -> Limits:
-                return Limits(timeout, share)
-
-        client, scheduler = stack.enter_context(_scheduler(settings, folder))
+    if settings.kind == "local":
+        workers = _local_workers(settings, folder, layout)
+    else:
+        workers = _slurm_workers(settings, folder, layout or _fit_to_site(settings, folder, note))
+    with private_scheduler(settings, keys_folder(folder)) as (client, scheduler):
         if settings.dashboard:
             note(f"Dashboard: http://127.0.0.1:{settings.dashboard}/status")
-        tender = Tender(scheduler, own, queued, standing_in, note)
-        stack.enter_context(tender.at_work())
-        yield Pool(client, limits, tender, tender.capacity)
+        monitor = FleetMonitor(scheduler, workers.local, workers.queued, workers.local_stands_in, note)
+        with monitor.running():
+            yield Pool(client, workers.limits, monitor.report_demand, monitor.capacity)
 
 
-@contextmanager
-def _scheduler(settings: ClusterSettings, folder: Path) -> Iterator[tuple[Client, Scheduler]]:
-    for name in ("batched", "comm", "core"):  # they note each link that closes, some with a traceback
-        logging.getLogger(f"distributed.{name}").setLevel(logging.WARNING)
-    with suppress(ValueError, OSError):  # each worker takes three sockets, and the usual soft limit is 1,024
-        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    hosts = ["127.0.0.1"]
-    if settings.kind == "slurm":
-        hosts = network.own_addresses(settings.scheduler_interface or settings.interface, "scheduler_interface")
-    with (
-        dask.config.set(DASK_CONFIG | _DRIVER | (_DASHBOARD if settings.dashboard else {})),
-        temporary_keys(folder / KEYS) as security,
-    ):
-        options = {
-            "protocol": "tls",
-            "security": security,
-            "host": hosts,
-            "port": 0,
-            "dashboard": bool(settings.dashboard),
-            "dashboard_address": f"127.0.0.1:{settings.dashboard}" if settings.dashboard else PRIVATE_HTTP,
-        }
-        with (
-            SpecCluster(
-                scheduler={"cls": Scheduler, "options": options},
-                security=security,
-                silence_logs=logging.CRITICAL,
-                shutdown_on_close=False,
-            ) as cluster,
-            Client(cluster, security=security, set_as_default=False) as client,
-        ):
-            network.publish(folder / KEYS, (listener.contact_address for listener in cluster.scheduler.listeners))
-            yield client, cluster.scheduler
+def _pool_of_users_workers(client: Client, settings: ClusterSettings) -> Pool:
+    """Return a pool of workers that somebody else starts and stops, so that it only needs to count them."""
+    limits = Limits(settings.case_seconds, settings.case_bytes or math.inf)
+    slots = 1
+    recount_at = 0.0
+
+    def count_slots(tasks: int) -> int:
+        nonlocal slots, recount_at
+        if time.monotonic() >= recount_at:
+            slots = max(1, sum(client.nthreads().values()))
+            recount_at = time.monotonic() + RECOUNT_SECONDS
+        return slots
+
+    return Pool(client, lambda _: limits, count_slots, capacity=count_slots(0))
 
 
-def _fitted(settings: ClusterSettings, folder: Path, note: Callable[[str], None]) -> "Layout":
-    from .slurm.layout import fit
+def _local_workers(settings: ClusterSettings, folder: Path, layout: "Layout | None") -> _Workers:
+    """Return workers of one slot each on this machine. With a `layout`, the machine is the submitted job."""
+    case_bytes = settings.case_bytes
+    if layout:
+        machine = Machine(layout.worker.cores, layout.worker.memory * MEGABYTE)
+        worker_count = machine.cores
+    else:
+        machine = Machine.here()
+        worker_count = settings.workers or machine.worker_count(case_bytes)
+    usable_cores = min(settings.workers or machine.cores, machine.cores)
+
+    def limits(tasks: int) -> Limits:
+        """Share the machine among the cases that run at a time. With fewer tasks than workers, each gets more."""
+        running = max(1, min(worker_count, tasks))
+        return Limits(
+            seconds=settings.case_seconds,
+            memory=case_bytes or machine.memory / running,
+            threads=max(1, usable_cores // running),
+            most_memory=case_bytes or machine.memory,
+        )
+
+    fleet = LocalFleet([str(keys_folder(folder))], worker_count, logs_folder(folder), settings.connect_seconds)
+    return _Workers(limits, fleet)
+
+
+def _slurm_workers(settings: ClusterSettings, folder: Path, layout: "Layout") -> _Workers:
+    """Return the workers inside the driver's own job, if it has room for any, and those in jobs of their own."""
+    from .slurm.workers import SlurmFleet
+
+    limits = Limits(settings.case_seconds, settings.case_bytes or layout.case_bytes)
+    local = _fleet_in_drivers_job(layout, folder, limits.memory)
+    if not layout.jobs:
+        return _Workers(lambda _: limits, local)
+    return _Workers(lambda _: limits, local, SlurmFleet(layout, folder), local_stands_in=not layout.driver_solves)
+
+
+def _fit_to_site(settings: ClusterSettings, folder: Path, note: Callable[[str], None]) -> "Layout":
+    """Choose the jobs for a driver that was not submitted, and tell the user what had to be adapted."""
+    from .slurm.layout import fit_layout
 
     if settings.single_allocation and "SLURM_JOB_NUM_NODES" not in os.environ:
         raise InputError("cluster.single_allocation needs an allocation: use osseo submit, or run inside salloc")
-    layout = fit(settings, folder, submitted=False, ask=not settings.single_allocation)
+    layout = fit_layout(settings, folder, submitted=False, ask_slurm=not settings.single_allocation)
     for remark in layout.remarks:
         note(remark)
     return layout
 
 
-def _in_their_own_jobs(layout: "Layout", folder: Path) -> Fleet | None:
-    from .slurm.workers import SlurmFleet
-
-    return SlurmFleet(layout, folder) if layout.jobs else None
-
-
-def _in_our_job(layout: "Layout", folder: Path, share: float) -> Fleet | None:
-    """The workers that the driver's own SLURM job has room for, if it is in one."""
-    settings, cores = layout.settings, layout.worker.cores
-    arguments, logs, patience = [str(folder / KEYS)], folder / "logs", _patience(settings)
+def _fleet_in_drivers_job(layout: "Layout", folder: Path, case_bytes: float) -> Fleet | None:
+    """Return the workers that the driver's own SLURM job has room for, or None if it has no room or is no job."""
+    settings = layout.settings
+    cores = layout.worker.cores
+    arguments = [str(keys_folder(folder))]
     if settings.single_allocation or (layout.driver and layout.driver.nodes > 1):
-        arguments += [f"--interface={settings.interface}"] if settings.interface else []
+        if settings.interface:
+            arguments.append(f"--interface={settings.interface}")
         srun = ["srun", "--nodes=1", "--ntasks=1", f"--cpus-per-task={cores}", "--exact", "--export=ALL"]
-        return LocalFleet(arguments, int(os.environ["SLURM_JOB_NUM_NODES"]), logs, patience, cores, srun)
+        nodes = int(os.environ["SLURM_JOB_NUM_NODES"])
+        return LocalFleet(arguments, nodes, logs_folder(folder), settings.connect_seconds, cores, launcher=srun)
+
     spare = Machine.spare_in_job()
-    slots = min(spare.cores, int(spare.memory // share))
+    slots = min(spare.cores, int(spare.memory // case_bytes))
     if layout.driver and layout.driver.solves:
-        slots = cores if layout.driver.memory > layout.worker.memory else max(1, min(cores, slots))
-    return LocalFleet(arguments, 1, logs, patience, slots) if slots > 0 else None
-
-
-def _patience(settings: ClusterSettings) -> float:
-    return seconds(settings.connect_timeout)
-
-
-def _attach(scheduler: str) -> Client:
-    where = {"address" if "://" in scheduler else "scheduler_file": scheduler}
-    if "scheduler_file" in where and not Path(scheduler).is_file():
-        raise InputError(f"cluster.scheduler is neither an address such as tls://host:8786 nor a file: {scheduler}")
-    try:
-        return Client(**where, set_as_default=False, timeout=10)
-    except (OSError, TypeError, ValueError) as error:
-        raise OsseoError(f"cannot reach the scheduler {scheduler}: {describe(error)}") from None
-
-
-class _Attached:
-    def __init__(self, client: Client) -> None:
-        self.client, self.due, self.slots = client, 0.0, 1
-
-    def __call__(self, tasks: int) -> int:
-        if time.monotonic() >= self.due:
-            self.slots, self.due = max(1, sum(self.client.nthreads().values())), time.monotonic() + 2
-        return self.slots
+        has_memory_for_driver = layout.driver.memory > layout.worker.memory
+        slots = cores if has_memory_for_driver else max(1, min(cores, slots))
+    if slots <= 0:
+        return None
+    return LocalFleet(arguments, 1, logs_folder(folder), settings.connect_seconds, slots)

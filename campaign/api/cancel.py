@@ -1,58 +1,66 @@
-"""Stopping a campaign, wherever it runs."""
+"""`osseo cancel`: stops a campaign, wherever it runs."""
 
 import time
-from functools import partial
 from pathlib import Path
 
 from osseo.campaign.runtime.driver import CANCEL, HEARTBEAT, LOCK, heartbeat
 from osseo.campaign.store import zarr_store
 from osseo.cluster.network.keys import remove_keys
-from osseo.cluster.settings import KEYS
+from osseo.cluster.paths import keys_folder
 from osseo.cluster.slurm import batch
 from osseo.errors import InputError, OsseoError
 
-PATIENCE_SECONDS = 120
-GRACE_SECONDS = 10
-"""For a submitted driver to store its last results, before SLURM ends it"""
+WAIT_SECONDS = 120
+"""How long to wait for the driver to stop, and then again for the jobs to end."""
+SUBMITTED_DRIVER_SECONDS = 10
+"""How long a submitted driver gets to store its last results, before SLURM ends its job."""
 
 
 def cancel(folder: str | Path) -> bool:
-    """Stop the driver and every job, and wait until they are gone. Returns whether there were any."""
+    """Stop a campaign's driver and all its SLURM jobs, and wait until they are gone.
+
+    It works from any machine that sees the campaign folder, whether the campaign was started with `osseo.run` or with
+    `osseo.submit`. Cancelling jobs needs SLURM's programs, as on a login node. The results that are finished stay, and
+    running or submitting the campaign again resumes it.
+
+    Args:
+        folder: The campaign folder.
+
+    Returns:
+        True if a driver was running or a job was in the queue, and False if there was nothing to stop.
+
+    Raises:
+        InputError: If the folder holds no campaign.
+        OsseoError: If the driver or a job has not ended after two minutes, or SLURM does not answer for half an hour.
+
+    Example:
+        Stop a campaign that was submitted::
+
+            if osseo.cancel("runs/slurm"):
+                print("Cancelled.")
+    """
     folder = Path(folder)
-    if not ((folder / LOCK).exists() or zarr_store.exists(folder)):
+    if not (folder / LOCK).exists() and not zarr_store.exists(folder):
         raise InputError(f"{folder} holds no campaign")
-    running = heartbeat(folder)
-    submitted = bool(running and running.get("submitted"))
-    stopped = _stop_driver(folder, GRACE_SECONDS if submitted else PATIENCE_SECONDS)
-    had_jobs = _cancel_jobs(folder)
-    if not (stopped or submitted):
-        raise OsseoError(f"after {PATIENCE_SECONDS} s, the driver has not stopped")
+    beat = heartbeat(folder)
+    was_submitted = bool(beat and beat.get("submitted"))
+    driver_stopped = _stop_driver(folder, SUBMITTED_DRIVER_SECONDS if was_submitted else WAIT_SECONDS)
+    had_jobs = batch.cancel_all_and_wait(folder, WAIT_SECONDS)
+    if not driver_stopped and not was_submitted:
+        raise OsseoError(f"after {WAIT_SECONDS} s, the driver has not stopped")
     (folder / CANCEL).unlink(missing_ok=True)
-    if not stopped:  # it was killed with its job
+    if not driver_stopped:  # it was killed with its job, and so could not clean up
         (folder / HEARTBEAT).unlink(missing_ok=True)
-    remove_keys(folder / KEYS)
-    return bool(running) or had_jobs
+    remove_keys(keys_folder(folder))
+    return bool(beat) or had_jobs
 
 
 def _stop_driver(folder: Path, seconds: float) -> bool:
+    """Ask the driver to stop, and return whether it has done so within `seconds`."""
     deadline = time.monotonic() + seconds
     while heartbeat(folder):
         if time.monotonic() > deadline:
             return False
-        (folder / CANCEL).touch()  # a file reaches a driver on any node
+        (folder / CANCEL).touch()  # unlike a signal, a file reaches a driver on any node
         time.sleep(0.2)
     return True
-
-
-def _cancel_jobs(folder: Path) -> bool:
-    """Return whether there were any. SLURM is asked less and less often whether they have ended."""
-    cancelled: set[str] = set()
-    waited, pause = 0.0, 1.0
-    while jobs := batch.patiently(partial(batch.jobs, folder)):
-        if waited > PATIENCE_SECONDS:
-            raise OsseoError(f"after {PATIENCE_SECONDS} s, some SLURM jobs have not ended")
-        batch.patiently(partial(batch.cancel, [job for job in jobs if job.state != "COMPLETING"]))
-        cancelled.update(job.id for job in jobs)
-        time.sleep(pause)
-        waited, pause = waited + pause, min(2 * pause, 15)
-    return bool(cancelled)

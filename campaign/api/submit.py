@@ -1,31 +1,53 @@
-"""Handing a whole campaign to SLURM."""
+"""`osseo submit`: hands a whole campaign to SLURM."""
 
-import subprocess
-import sys
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
-from osseo.campaign.runtime.driver import DRIVER_LOG, busy, claim, heartbeat
-from osseo.campaign.spec.plan import Plan
-from osseo.campaign.stages.planning import TablePlan, check, output_folder
+from osseo.campaign.runtime.driver import claim
+from osseo.campaign.stages.planning import check, output_folder
 from osseo.campaign.submitted.files_used import files_used
+from osseo.campaign.submitted.queueing import layout_to_submit, queue_driver
 from osseo.campaign.submitted.snapshot import Snapshot
-from osseo.campaign.submitted.submission import Submission
-from osseo.cluster.slurm import batch
-from osseo.cluster.slurm.layout import Layout, fit
-from osseo.cluster.slurm.scripts import driver_script
-from osseo.errors import InputError
+from osseo.campaign.submitted.submission import Submission, declared_version
 
 
 def submit(
     file: str | Path, out: str | Path | None = None, *, until: str | None = None, retry_failed: bool = False
 ) -> tuple[str, Path]:
-    """Check the campaign, and queue a job that runs it. Returns the job's id and the campaign folder."""
-    file, folder = Path(file), output_folder(file, out).resolve()
+    """Check a campaign, and queue a SLURM job that runs it. Return as soon as the job is in the queue.
+
+    The job does what `osseo.run` does, so you can log out. It submits worker jobs of its own, of a size that the site
+    allows, and goes back in the queue if it reaches its walltime. It runs the campaign as it is now: copies of the
+    campaign file and of the model's files are kept in the campaign folder, and are used if you edit the originals.
+
+    Follow the campaign with `osseo.status`, and stop it with `osseo.cancel`. To see the jobs without submitting
+    them, call `osseo.dry_run` with `submitted=True`.
+
+    Args:
+        file: The campaign file. Its `[cluster]` table describes the jobs.
+        out: The campaign folder, which all nodes must be able to see. By default it is `runs/NAME`, where NAME is the
+            campaign file's name without its extension. If it holds results already, only what is missing is done.
+        until: The last stage to run: `"simulate"`, `"train"` or `"report"`. By default, all of them run.
+        retry_failed: Whether to try the cases again that failed in an earlier run.
+
+    Returns:
+        The id of the driver's SLURM job, and the absolute path of the campaign folder.
+
+    Raises:
+        InputError: If the campaign file cannot be used, the folder is in use or belongs to another campaign, this
+            machine has no SLURM, or the site does not allow the jobs that `[cluster]` asks for.
+        OsseoError: If SLURM refuses the job for another reason, or does not answer for half an hour.
+
+    Example:
+        Submit a campaign from a login node, and see how many of its cases are done::
+
+            job, folder = osseo.submit("slurm.toml")
+            print(osseo.status(folder).done)
+    """
+    file = Path(file)
+    folder = output_folder(file, out).resolve()
     home = file.parent.resolve()
     plan = check(file, folder, until)
-    layout = checked_layout(plan, folder)
+    layout = layout_to_submit(plan.config.cluster, folder)
     claim(folder)
     Submission(
         folder=folder,
@@ -36,56 +58,4 @@ def submit(
         model_version=declared_version(plan),
     ).save()
     Snapshot.take(folder, home, files_used(plan, home, folder))
-    (folder / DRIVER_LOG).parent.mkdir(exist_ok=True)
-    number = _queue(folder, submit_script(layout, folder))
-    with suppress(batch.NoAnswer):
-        if held := [job for job in batch.jobs(folder) if job.id == number and job.held_for_ever]:
-            batch.cancel(held)
-            raise InputError(
-                f"SLURM would hold the driver's job for ever {held[0].reason}, by a limit that it does not show: "
-                "set cluster.driver_walltime, driver_memory, walltime, cores and memory within your site's limits"
-            )
-    return number, folder
-
-
-def checked_layout(plan: Plan | TablePlan, folder: Path, ask: bool = True) -> Layout:
-    """Return the jobs to submit. Raises if the folder is in use, or the settings cannot work."""
-    if heartbeat(folder):
-        raise busy(folder)
-    if drivers := batch.patiently(partial(_drivers, folder)):
-        raise InputError(f"SLURM job {drivers[0]} already drives {folder}: wait for it, or stop it with osseo cancel")
-    setup = "\n".join(plan.config.cluster.setup)
-    if fault := subprocess.run(["bash", "-n"], input=setup, capture_output=True, text=True).stderr:
-        raise InputError(f"cluster.setup is not valid shell code: {' '.join(fault.split())}")
-    return fit(plan.config.cluster, folder, submitted=True, ask=ask)
-
-
-def submit_script(layout: Layout, folder: Path) -> str:
-    assert layout.driver
-    return driver_script(layout.settings, layout.driver, folder, drive_command(folder))
-
-
-def drive_command(folder: Path) -> list[str]:
-    return [sys.executable, "-P", "-m", "osseo", "drive", str(folder)]
-
-
-def declared_version(plan: Plan | TablePlan) -> str:
-    return plan.findings.declared_version if isinstance(plan, Plan) else ""
-
-
-def _queue(folder: Path, script: str) -> str:
-    """A busy controller may take a job and yet give no answer, so look for the job before each further try."""
-    tried = False
-
-    def attempt() -> str:
-        nonlocal tried
-        if tried and (drivers := _drivers(folder)):
-            return drivers[0]
-        tried = True
-        return batch.submit(folder, script, folder / DRIVER_LOG)
-
-    return batch.patiently(attempt)
-
-
-def _drivers(folder: Path) -> list[str]:
-    return [job.id for job in batch.jobs(folder) if job.role == "driver"]
+    return queue_driver(layout, folder), folder

@@ -1,12 +1,12 @@
-"""The user's files that a campaign is known or likely to read, by the paths that it reads them by."""
+"""Lists the user's files that a campaign is known or likely to read, under the paths by which it reads them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
+from osseo.campaign.spec.config import Config
 from osseo.campaign.spec.plan import Plan
 from osseo.campaign.stages.planning import TablePlan
 from osseo.campaign.store.rows import CASES
@@ -14,47 +14,94 @@ from osseo.hashing import files_in
 from osseo.solver.user.tracking.source import literal_texts
 from osseo.solver.user.tracking.watch import Watch
 
-MOST_FILES, MOST_BYTES = 2000, 200e6
-"""A larger folder is not taken to be an input merely because the code names it."""
+MOST_FOLDER_FILES = 2000
+MOST_FOLDER_BYTES = 200e6
+"""A folder with more files or bytes than these is not taken to be an input merely because the code names it."""
 
 
 @dataclass(frozen=True)
 class FilesUsed:
+    """The files and folders that a snapshot should copy."""
+
     known: list[Path]
-    """Files and folders that are declared, or that the model has been seen to read"""
+    """Those that are declared, or that the model has been seen to read."""
     named: list[Path] = field(default_factory=list)
-    """Those that its code or its design names. They may be outputs."""
+    """Those that a string in the model's code or in the design names. They may just as well be outputs."""
     absolute: list[Path] = field(default_factory=list)
-    """The files among them that it names by an absolute path"""
+    """The files among `named` that are named by an absolute path, so that the model would never open a copy."""
 
 
 def files_used(plan: Plan | TablePlan, home: Path, folder: Path) -> FilesUsed:
-    """`home` is the campaign file's folder, and `folder` the campaign's own."""
-    config, section = plan.config, plan.config.model
-    given: list[Any] = [section.results, config.design.table, config.reference and config.reference.table]
-    given += [section.mesh, section.python and section.python.rpartition(":")[0], *section.depends]
-    known = [home / Path(name).expanduser() for name in given if isinstance(name, str)]
+    """Return the files that the plan may read. `home` holds the campaign file, and `folder` is the campaign folder."""
+    known = [home / Path(name).expanduser() for name in _declared_paths(plan.config)]
     if isinstance(plan, TablePlan):
         return FilesUsed(known)
-    home, cases = plan.model.home or home, plan.groups[CASES]
-    known += [*plan.model.own_files(), *filter(Path.is_file, plan.findings.files())]
-    texts = {text for file in known if file.suffix == ".py" for text in literal_texts(file)}
-    texts |= {text for name in cases.named("parameter") if cases[name].dtype == object for text in set(cases[name])}
-    is_input = Watch(home, []).is_input
-    files = [text for text in sorted(texts) if _is_readable_file(home / text) and is_input(str(home / text))]
-    named = [*(home / text for text in files), *_small_folders(home, texts, folder)]
-    return FilesUsed(known, named, [Path(text) for text in files if text.startswith("/")])
+    known += plan.model.own_files()
+    known += [file for file in plan.findings.files() if file.is_file()]
+
+    model_home = plan.model.home or home
+    strings = _strings_in_code(known) | _strings_in_design(plan)
+    watch = Watch(model_home, [])
+    file_names = [
+        name
+        for name in sorted(strings)
+        if _is_readable_file(model_home / name) and watch.is_input(str(model_home / name))
+    ]
+    named = [model_home / name for name in file_names]
+    named += _small_folders(model_home, strings, folder)
+    return FilesUsed(known, named, absolute=[Path(name) for name in file_names if name.startswith("/")])
+
+
+def _declared_paths(config: Config) -> list[str]:
+    """Return the paths that the campaign file gives."""
+    model = config.model
+    paths: list[object] = [model.results, config.design.table]
+    if config.reference:
+        paths.append(config.reference.table)
+    paths.append(model.mesh)
+    if model.python:
+        paths.append(model.python.rpartition(":")[0])  # the file in FILE:NAME
+    paths += model.depends
+    return [path for path in paths if isinstance(path, str)]
+
+
+def _strings_in_code(files: Iterable[Path]) -> set[str]:
+    """Return the string literals of the Python files among these."""
+    strings: set[str] = set()
+    for file in files:
+        if file.suffix == ".py":
+            strings.update(literal_texts(file))
+    return strings
+
+
+def _strings_in_design(plan: Plan) -> set[str]:
+    """Return the values of the parameters that are text."""
+    cases = plan.groups[CASES]
+    strings: set[str] = set()
+    for name in cases.named("parameter"):
+        if cases[name].dtype == object:
+            strings.update(cases[name])
+    return strings
+
+
+def _small_folders(model_home: Path, strings: set[str], campaign_folder: Path) -> Iterator[Path]:
+    """Yield the small folders next to the model that one of the strings begins with, as `data` in "data/*.csv"."""
+    first_parts = {string.removeprefix("./").partition("/")[0] for string in strings}
+    for name in sorted(first_parts):
+        folder = model_home / name
+        if not name or name.startswith(".") or not os.path.isdir(folder):  # noqa: PTH112  (see _is_readable_file)
+            continue
+        if _is_small_and_readable(folder) and not campaign_folder.is_relative_to(folder.resolve()):
+            yield folder
+
+
+def _is_small_and_readable(folder: Path) -> bool:
+    files = list(islice(files_in(folder), MOST_FOLDER_FILES + 1))
+    if len(files) > MOST_FOLDER_FILES or sum(file.stat().st_size for file in files) > MOST_FOLDER_BYTES:
+        return False
+    return all(_is_readable_file(file) for file in files)
 
 
 def _is_readable_file(path: Path) -> bool:
-    return os.path.isfile(path) and os.access(path, os.R_OK)  # noqa: PTH113  (it takes any text)
-
-
-def _small_folders(home: Path, texts: set[str], campaign: Path) -> Iterator[Path]:
-    """Yield the folders beside the model that a text begins with, as `data` in "data/*.csv"."""
-    for name in sorted({text.removeprefix("./").partition("/")[0] for text in texts}):
-        if name and not name.startswith(".") and os.path.isdir(path := home / name):  # noqa: PTH112
-            files = list(islice(files_in(path), MOST_FILES + 1))
-            small = len(files) <= MOST_FILES and sum(file.stat().st_size for file in files) <= MOST_BYTES
-            if small and all(map(_is_readable_file, files)) and not campaign.is_relative_to(path.resolve()):
-                yield path
+    # Unlike Path.is_file, os.path.isfile does not raise for a string that cannot be a path, such as a very long one.
+    return os.path.isfile(path) and os.access(path, os.R_OK)  # noqa: PTH113

@@ -1,6 +1,7 @@
-"""Keeping other users out: TLS keys, and no HTTP.
+"""Keeps other users away from the scheduler and the workers, with TLS keys and by serving no HTTP pages.
 
-Dask's plain TCP lets whoever reaches the port run code, and on a login node loopback is everyone's.
+Over Dask's plain TCP, whoever reaches the port can run code. Loopback is no protection, since all users of a login
+node share it.
 """
 
 from collections.abc import Iterator
@@ -9,12 +10,12 @@ from pathlib import Path
 
 from distributed import Security
 
-from .keys import CERTIFICATE, KEY, Handover, remove_keys
+from .keys import CERTIFICATE, PRIVATE_KEY, Handover, remove_keys
 
 PRIVATE_HTTP = "127.0.0.1:0"
 """Dask always opens an HTTP port outside TLS. It is kept on loopback, and `DASK_CONFIG` leaves it no pages."""
 
-DASK_CONFIG = {
+DASK_CONFIG: dict[str, object] = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
@@ -26,32 +27,47 @@ DASK_CONFIG = {
     "distributed.comm.timeouts.connect": "300s",
     "distributed.scheduler.worker-ttl": "300s",
 }
+"""Dask's settings for both the driver and the workers."""
 
 
 @contextmanager
-def temporary_keys(folder: Path) -> Iterator[Security]:
-    """Fresh keys in a folder that only the user can enter, removed afterwards."""
-    remove_keys(folder, driver_returns=True)  # left by a driver that was killed
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.chmod(0o700)
+def temporary_keys(keys: Path) -> Iterator[Security]:
+    """Write fresh TLS keys into a folder that only the user can enter, yield them, and remove them afterwards.
+
+    After a `Handover` the empty folder stays, which tells the workers to wait for the next driver.
+    """
+    remove_keys(keys, driver_returns=True)  # a driver that was killed leaves its files
+    keys.mkdir(mode=0o700, parents=True, exist_ok=True)
+    keys.chmod(0o700)
     driver_returns = False
     try:
         fresh = Security.temporary()
-        for name, text in {CERTIFICATE: fresh.tls_worker_cert, KEY: fresh.tls_worker_key}.items():
-            (folder / name).touch(mode=0o600)
-            (folder / name).write_text(text)
-        yield load_keys(folder)
+        _write_privately(keys / CERTIFICATE, fresh.tls_worker_cert)
+        _write_privately(keys / PRIVATE_KEY, fresh.tls_worker_key)
+        yield load_keys(keys)
     except Handover:
         driver_returns = True
         raise
     finally:
-        remove_keys(folder, driver_returns)
+        remove_keys(keys, driver_returns)
 
 
-def load_keys(folder: Path) -> Security:
-    files = {
-        f"tls_{role}_{part}": str(folder / name)
-        for role in ("client", "scheduler", "worker")
-        for part, name in {"cert": CERTIFICATE, "key": KEY}.items()
-    }
-    return Security(require_encryption=True, tls_ca_file=str(folder / CERTIFICATE), **files)
+def load_keys(keys: Path) -> Security:
+    """Return Dask's security settings for the keys in a folder. One self-signed certificate serves every role."""
+    certificate = str(keys / CERTIFICATE)
+    private_key = str(keys / PRIVATE_KEY)
+    return Security(
+        require_encryption=True,
+        tls_ca_file=certificate,
+        tls_client_cert=certificate,
+        tls_client_key=private_key,
+        tls_scheduler_cert=certificate,
+        tls_scheduler_key=private_key,
+        tls_worker_cert=certificate,
+        tls_worker_key=private_key,
+    )
+
+
+def _write_privately(file: Path, text: str) -> None:
+    file.touch(mode=0o600)
+    file.write_text(text)

@@ -40,7 +40,7 @@ def test_inherited_thread_counts_do_not_oversubscribe(tmp_path, monkeypatch):
 
 
 def test_work_that_kills_every_worker_fails_alone(tmp_path, monkeypatch):
-    monkeypatch.setattr("osseo.cluster.pool.LOSSES", 3)
+    monkeypatch.setattr("osseo.cluster.backlog.MOST_LOSSES", 3)
     with open_pool(ClusterSettings(workers=1), tmp_path) as pool:
         bundles = [["ok"]] * 5 + [["kill the worker"]] + [["ok"]] * 5
         answers = dict(answer for answers in pool.stream(tasks.process_ids, bundles, Limits()) for answer in answers)
@@ -71,10 +71,10 @@ def test_work_that_outgrows_its_share_of_memory_runs_again_alone(tmp_path, monke
 
 def test_the_logs_of_many_ended_workers_are_joined(tmp_path, monkeypatch):
     monkeypatch.setattr("osseo.cluster.fleet.KEPT_LOGS", 2)
-    fleet = LocalFleet([], 1, tmp_path, patience=60, launcher=["echo"])
+    fleet = LocalFleet([], 1, tmp_path, connect_seconds=60, launcher=["echo"])
     names = []
     for _ in range(6):
-        fleet.maintain(1, {}, joined=names)
+        fleet.maintain(1, {}, ever_connected=names)
         names += fleet.jobs
         fleet.processes[names[-1]].wait()
     assert {log.stem for log in tmp_path.glob("worker-*.log")} == set(names[3:])

@@ -4,9 +4,8 @@ The package knows nothing of models or cases. It runs *work*: a function that ta
 *items* that are cheaper to do together, and yields one result for each item. Several bundles travel together as one
 *batch*, which is one Dask task.
 
-    driver                          worker (one for each job)         child (one for each slot)
-    Pool -- Dask scheduler --TLS--  Dask worker -- supervisor --pipe--  the work
-    FleetMonitor -- Fleet --starts and stops--^
+    driver                               worker (one for each job)                  child (one for each slot)
+    pool and Dask scheduler  <--TLS-->   Dask worker and supervisors   <--pipe-->   the work
 
 - The **driver** is the process that calls `connect.open_pool`. It runs a private Dask scheduler.
 - The **pool** (`pool`, `backlog`) sends batches to the workers and yields the results as they come. When a worker is

@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import socket
+import stat
 import subprocess
 import sys
 import tempfile
@@ -18,17 +19,19 @@ PATH = f"{os.environ['PATH']}:/usr/sbin"
 PROGRAMS = ("munged", "slurmctld", "slurmd", "sbatch", "slurmdbd", "mariadbd", "ip", "nsenter", "setpriv")
 NODES = ("left", "right")
 USER, USER_ID = "student", 54321
-"""Known only inside the site's mount namespace"""
+"""This user exists only inside the site's mount namespace."""
 PARTITIONS = ("open Default=YES MaxTime=120", "shut State=DOWN")
 
 
 def why_unavailable():
+    """Return why no private SLURM can be started here, or an empty string if one can."""
     if missing := [name for name in PROGRAMS if not shutil.which(name, path=PATH)]:
         return f"SLURM is not installed: no {', '.join(missing)} (.ci/run lists Debian's packages)"
     return "" if os.geteuid() == 0 else "a private SLURM needs root"
 
 
-def ask(*command):
+def output_words(*command):
+    """Run a command as the user of the tests, and return the words that it prints."""
     return subprocess.run(command, capture_output=True, text=True).stdout.split()
 
 
@@ -37,12 +40,16 @@ def _free_port():
         return server.getsockname()[1]
 
 
-def _showing(paths, scratch):
-    """Shell lines for a private mount namespace, after which anyone in it can read these paths."""
+def _mounts_that_expose(paths, scratch):
+    """Return shell lines for a private mount namespace, after which anyone in it can read these paths.
+
+    Each parent folder that other users may not enter is covered by an open one, which holds only the paths.
+    """
     paths = sorted({path.resolve() for path in paths})
-    closed = {parent for path in paths for parent in path.parents if not parent.stat().st_mode & 0o001}
+    closed = {parent for path in paths for parent in path.parents if not parent.stat().st_mode & stat.S_IXOTH}
+    outermost = sorted(folder for folder in closed if closed.isdisjoint(folder.parents))
     lines = []
-    for number, parent in enumerate(sorted(one for one in closed if not closed & set(one.parents))):
+    for number, parent in enumerate(outermost):
         cover = scratch / f"cover-{number}"
         for path in (path for path in paths if path.is_relative_to(parent)):
             (cover / path.relative_to(parent)).mkdir(parents=True, exist_ok=True)
@@ -52,7 +59,7 @@ def _showing(paths, scratch):
 
 
 class Host:
-    """Namespaces, which a sleeping process holds."""
+    """A simulated machine: Linux namespaces that a sleeping process keeps alive. `enter` prefixes a command there."""
 
     def __init__(self, stack, kinds, within=None, lines=()):
         script = " && ".join([*lines, "echo ready", "exec sleep infinity"])
@@ -63,18 +70,22 @@ class Host:
         self.enter = ["nsenter", f"--target={self.process.pid}", "--mount", "--net", "--uts"]
 
     def sh(self, script):
+        """Run shell code on this host, as root."""
         subprocess.run([*self.enter, "sh", "-ec", script], check=True, env={"PATH": PATH})
 
 
 class Site:
-    """`settings` go into slurm.conf. `lua` is the body of a job_submit plugin.
+    """A running SLURM cluster, whose daemons end when `stack` is closed.
+
+    `settings` go into slurm.conf, `node` describes each node there, and `lua` is the body of a job_submit plugin.
 
     With `apart`, the login node and each compute node are hosts of their own on two networks. The one that their
     names stand for, 10.1.0.x, carries nothing. The other, 10.2.0.x, connects them through `switch`.
     """
 
     def __init__(self, stack, partitions=PARTITIONS, accounting=False, apart=False, lua="", node="", **settings):
-        self.stack, self.daemons = stack, {}
+        self.stack = stack
+        self.daemons = {}
         self.home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slurm")))
         self.home.chmod(0o755)
         self.log = stack.enter_context((self.home / "daemons.log").open("a"))
@@ -91,7 +102,7 @@ class Site:
 
     def _make_hosts(self, apart):
         needed = [Path(sys.base_prefix), Path(sys.prefix), Path(osseo.__file__).parents[1]]
-        self.login = Host(self.stack, ["--mount"], lines=_showing(needed, self.home))
+        self.login = Host(self.stack, ["--mount"], lines=_mounts_that_expose(needed, self.home))
         (self.home / "passwd").write_text(f"root:x:0:0::/:/bin/sh\n{USER}:x:{USER_ID}:{USER_ID}::/:/bin/sh\n")
         self.login.sh(f"mount --bind {self.home}/passwd /etc/passwd")
         self.hosts = dict.fromkeys(NODES, self.login)
@@ -136,7 +147,7 @@ class Site:
             "--innodb-flush-method=nosync",
         )
         wait_for((self.home / "db/socket").exists)
-        own = {
+        daemon_settings = {
             "AuthInfo": f"socket={self.home}/munge",
             "DbdHost": "localhost",
             "DbdPort": port,
@@ -149,7 +160,7 @@ class Site:
         file = self.home / "tests/slurmdbd.conf"
         file.parent.mkdir()
         file.touch(0o600)
-        file.write_text("".join(f"{key}={value}\n" for key, value in own.items()))
+        file.write_text("".join(f"{key}={value}\n" for key, value in daemon_settings.items()))
         self.daemon("slurmdbd", "slurmdbd", "-D")
         return {
             "AccountingStorageType": "accounting_storage/slurmdbd",
@@ -160,7 +171,7 @@ class Site:
         }
 
     def add_cluster(self, name, partitions=PARTITIONS, lua="", node="CPUs=4 RealMemory=20000"):
-        """A further cluster needs accounting. Its nodes are on the same hosts."""
+        """Start a controller and its nodes. A second cluster needs accounting, and shares the first one's hosts."""
         home = self.home / name
         home.mkdir(exist_ok=True)
         settings = {
@@ -183,9 +194,9 @@ class Site:
             "KillWait": 10,
         } | self._shared_settings
         lines = [f"{key}={value}" for key, value in settings.items()]
-        for one in NODES:
-            host, address = self.places[one]
-            lines.append(f"NodeName={one} NodeHostname={host} NodeAddr={address} Port={_free_port()} {node}")
+        for node_name in NODES:
+            host, address = self.places[node_name]
+            lines.append(f"NodeName={node_name} NodeHostname={host} NodeAddr={address} Port={_free_port()} {node}")
         lines += [f"PartitionName={partition} Nodes=ALL" for partition in partitions]
         (home / "slurm.conf").write_text("\n".join(lines) + "\n")
         (home / "job_submit.lua").write_text(
@@ -197,8 +208,10 @@ class Site:
             self.root("sacctmgr", "-i", "add", "account", "lab", f"cluster={name}")
             self.root("sacctmgr", "-i", "add", "user", USER, "account=lab", f"cluster={name}")
         self.start_controller(name)
-        for one in NODES:
-            self.daemon(f"{name} {one}", "slurmd", "-D", "-N", one, cluster=name, host=self.hosts[one])
+        for node_name in NODES:
+            self.daemon(
+                f"{name} {node_name}", "slurmd", "-D", "-N", node_name, cluster=name, host=self.hosts[node_name]
+            )
         sinfo = ["env", f"SLURM_CONF={home}/slurm.conf", "sinfo", "--all", "--noheader", "--format=%t"]
         wait_for(lambda: set(self.root(*sinfo, check=False).stdout.split()) == {"idle"})
 
@@ -210,6 +223,7 @@ class Site:
         self.daemons["tests controller"].wait()
 
     def daemon(self, name, *command, cluster="tests", host=None):
+        """Start a daemon, by default on the login node."""
         environment = self.environment | {"SLURM_CONF": f"{self.home}/{cluster}/slurm.conf"}
         self.daemons[name] = self.stack.enter_context(
             subprocess.Popen([*(host or self.login).enter, *command], stdout=self.log, stderr=self.log, env=environment)
@@ -224,7 +238,7 @@ class Site:
         return done
 
     def queue(self, *options, fields="%i"):
-        """One line for each job."""
+        """Return one line for each job, with the fields in squeue's notation."""
         return self.root("squeue", "--all", "--noheader", f"--format={fields}", *options).stdout.splitlines()
 
     def wrap(self, program, lines):
@@ -234,7 +248,7 @@ class Site:
 
     @contextmanager
     def session(self):
-        """The user, logged in to a new home. Afterwards no job and no wrapper is left."""
+        """Yield the user, logged in to a new home. Afterwards no job and no wrapper is left."""
         try:
             yield Session(self)
         finally:
@@ -245,8 +259,11 @@ class Site:
 
 
 class Session:
+    """The user who is not root, on the login node. Commands run in `home`, and campaigns go into `out`."""
+
     def __init__(self, site):
-        self.site, self.home = site, Path(tempfile.mkdtemp(dir=site.home))
+        self.site = site
+        self.home = Path(tempfile.mkdtemp(dir=site.home))
         os.chown(self.home, USER_ID, USER_ID)
         self.out = self.home / "out"
         self.environment = site.environment | {"HOME": str(self.home), "USER": USER, "LANG": "C.UTF-8"}
@@ -288,5 +305,6 @@ class Session:
 
 @contextmanager
 def private_slurm(**options):
+    """Yield a `Site` with these options, and shut it down afterwards."""
     with ExitStack() as stack:
         yield Site(stack, **options)

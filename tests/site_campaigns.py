@@ -2,11 +2,11 @@
 
 from helpers import function_campaign
 
-WHERE = """
+REPORTS_JOB = """
 time.sleep({seconds})
 return {{"area": x * y, "job": int(os.environ["SLURM_JOB_ID"]), "user": os.getuid()}}
 """
-"""A model that tells who solved each case"""
+"""The body of a model that reports which job and which user solved each case."""
 
 GATED = """
 while x > 0.5 and not Path({gate!r}).exists():
@@ -14,18 +14,23 @@ while x > 0.5 and not Path({gate!r}).exists():
 with open("calls.log", "a") as log:
     print(repr(x), file=log)
 """
-"""Lines that hold half of the cases until a file exists, and note each call"""
+"""Lines for a model that hold half of the cases back until a file exists, and note each call."""
 
 
-def campaign(user, cluster="", queue="open", cases=12, seconds=0, gated=False):
-    """Write campaign.toml in the user's home. By default its `[cluster]` has nothing but the queue."""
-    body = (GATED.format(gate=str(user.home / "go")) if gated else "") + WHERE.format(seconds=seconds)
+def write_campaign(user, cluster="", queue="open", cases=12, seconds=0, gated=False):
+    """Write campaign.toml in the user's home. By default its `[cluster]` has nothing but the queue.
+
+    With `gated`, half of the cases wait until the file `go` exists there.
+    """
+    body = REPORTS_JOB.format(seconds=seconds)
+    if gated:
+        body = GATED.format(gate=str(user.home / "go")) + body
     function_campaign(user.home, body, cases, f'[cluster]\nkind = "slurm"\nqueue = "{queue}"\n{cluster}\n')
     (user.home / "calls.log").touch()
     (user.home / "calls.log").chmod(0o666)
 
 
-def finished(user, *options, cases=12, seconds=120):
+def solving_jobs(user, *options, cases=12, seconds=120):
     """Wait for the campaign, check its results, and return the ids of the jobs that solved them."""
     results = user.results(*options, seconds=seconds)
     assert len(results) == cases
@@ -35,10 +40,12 @@ def finished(user, *options, cases=12, seconds=120):
     return {f"{job:.0f}" for job in results["job"]}
 
 
-def workers(user, state="all"):
-    lines = user.site.queue(f"--states={state}", fields="%i %j %T")
-    return {line.split()[0] for line in lines if "-worker " in line and line.split()[2] in ("PENDING", "RUNNING")}
+def worker_jobs(user, state="PENDING,RUNNING"):
+    """Return the ids of the worker jobs in these states."""
+    jobs = [line.split() for line in user.site.queue(f"--states={state}", fields="%i %j %T")]
+    return {job for job, name, shown_state in jobs if name.endswith("-worker") and shown_state in state.split(",")}
 
 
-def calls(user):
+def model_calls(user):
+    """Return the value of x in each call that has passed the gate of a gated model."""
     return (user.home / "calls.log").read_text().split()

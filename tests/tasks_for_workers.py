@@ -6,6 +6,7 @@ import time
 
 
 def process_ids(bundle):
+    """Yield the child's process id for each item, unless the item asks for a crash or for the worker's death."""
     for item in bundle:
         if item == "crash":
             os.abort()
@@ -16,13 +17,16 @@ def process_ids(bundle):
 
 
 def killed_once(bundle):
-    if not bundle[0].exists():
-        bundle[0].touch()
+    """Be killed the first time. The one item is the path of a file that remembers it."""
+    (marker,) = bundle
+    if not marker.exists():
+        marker.touch()
         os.kill(os.getpid(), signal.SIGKILL)
     yield "survived"
 
 
 def thread_counts(_):
+    """Return the distinct numbers of threads that the numerical libraries have."""
     import numba
     import scipy.linalg  # noqa: F401
     import threadpoolctl
@@ -34,5 +38,6 @@ def hold_memory(bundle):
     """Each item is a number of megabytes to hold for a moment."""
     for megabytes in bundle:
         held = b"x" * (megabytes * 10**6)
-        time.sleep(0.5 * bool(megabytes))
+        if megabytes:
+            time.sleep(0.5)
         yield len(held) // 10**6

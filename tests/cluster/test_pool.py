@@ -1,3 +1,5 @@
+"""The supervisor, the pool and the local fleet, with real processes."""
+
 import os
 import socket
 import stat
@@ -17,6 +19,14 @@ from osseo.cluster.machine import Machine
 from osseo.cluster.network.security import PRIVATE_HTTP, temporary_keys
 from osseo.cluster.settings import ClusterSettings
 from osseo.cluster.supervisor import Failure, Limits, supervise
+
+
+def results_by_position(stream):
+    """Run a pool's stream to its end. Each bundle must finish only once."""
+    finished = [bundle for bundles in stream for bundle in bundles]
+    results = {bundle.position: bundle.results for bundle in finished}
+    assert len(results) == len(finished)
+    return results
 
 
 def test_a_crash_costs_one_item_and_the_child_is_kept_otherwise():
@@ -43,9 +53,9 @@ def test_work_that_kills_every_worker_fails_alone(tmp_path, monkeypatch):
     monkeypatch.setattr("osseo.cluster.backlog.MOST_LOSSES", 3)
     with open_pool(ClusterSettings(workers=1), tmp_path) as pool:
         bundles = [["ok"]] * 5 + [["kill the worker"]] + [["ok"]] * 5
-        answers = dict(answer for answers in pool.stream(tasks.process_ids, bundles, Limits()) for answer in answers)
-    assert [at for at, (result,) in answers.items() if isinstance(result, Failure)] == [5]
-    assert len(answers) == 11
+        results = results_by_position(pool.stream(tasks.process_ids, bundles, Limits()))
+    assert [position for position, (result,) in results.items() if isinstance(result, Failure)] == [5]
+    assert len(results) == 11
 
 
 @pytest.mark.parametrize(
@@ -63,10 +73,9 @@ def test_local_workers_are_as_many_as_cores_and_memory_allow(
 def test_work_that_outgrows_its_share_of_memory_runs_again_alone(tmp_path, monkeypatch):
     monkeypatch.setattr(Machine, "here", lambda: Machine(2, 0.6e9))
     with open_pool(ClusterSettings(workers=2), tmp_path) as pool:
-        stream = pool.stream(tasks.hold_memory, [[0], [400], [0, 400], [900]], pool.limits(4))
-        answers = sorted((answer for answers in stream for answer in answers), key=lambda answer: answer[0])
-    assert answers[:3] == [(0, [0]), (1, [400]), (2, [0, 400])]
-    assert [result.cause for _, (result,) in answers[3:]] == ["it went over its memory limit of 0.6 GB"]
+        results = results_by_position(pool.stream(tasks.hold_memory, [[0], [400], [0, 400], [900]], pool.limits(4)))
+    too_large = Failure("it went over its memory limit of 0.6 GB", over_memory=True)
+    assert results == {0: [0], 1: [400], 2: [0, 400], 3: [too_large]}
 
 
 def test_the_logs_of_many_ended_workers_are_joined(tmp_path, monkeypatch):
@@ -86,9 +95,10 @@ def test_ports_are_private_and_keys_are_removed(tmp_path):
         assert list(pool.map(abs, [-1])) == [1]
         assert stat.S_IMODE((tmp_path / ".keys").stat().st_mode) == 0o700
         assert all(address.startswith("tls://") for address in (pool.client.scheduler.address, *pool.client.nthreads()))
-        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
-        ours = [one for one in processes if one == processes[0] or "osseo.cluster.worker" in one.cmdline()]
-        ports = [link.laddr for one in ours for link in one.net_connections() if link.status == "LISTEN"]
+        driver = psutil.Process()
+        workers = [child for child in driver.children(recursive=True) if "osseo.cluster.worker" in child.cmdline()]
+        connections = [connection for process in (driver, *workers) for connection in process.net_connections()]
+        ports = [connection.laddr for connection in connections if connection.status == "LISTEN"]
         assert [port.ip for port in ports] == ["127.0.0.1"] * 4
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         for port in ports:

@@ -12,7 +12,7 @@ from osseo.cluster.settings import ClusterSettings, duration_in_seconds
 from osseo.cluster.slurm.layout import fit_layout
 from osseo.cluster.slurm.scripts import driver_script, worker_script
 
-ODD = Path("/my runs/$(touch x); 'a' 100%")
+ODD_FOLDER = Path("/my runs/$(touch x); 'a' 100%")
 
 
 def test_a_worker_script_asks_for_what_was_written():
@@ -28,19 +28,19 @@ def test_a_worker_script_asks_for_what_was_written():
         directives=["--qos=high"],
     )
     *lines, command = worker_script(
-        settings, fit_layout(settings, ODD, submitted=False, ask_slurm=False).worker, ODD
+        settings, fit_layout(settings, ODD_FOLDER, submitted=False, ask_slurm=False).worker, ODD_FOLDER
     ).splitlines()
     wanted = ["-p long", "-A p-1", "--cpus-per-task=8", "--mem=16384M", "-t 1-12:00:00", "--qos=high"]
     assert {f"#SBATCH {option}" for option in wanted} | {"module load gcc"} <= set(lines)
-    assert f"{ODD}/.keys" in shlex.split(command)
+    assert f"{ODD_FOLDER}/.keys" in shlex.split(command)
     assert "--nthreads 8" in command
     assert "--interface ib0" in command
 
 
 def test_a_driver_script_keeps_a_path_as_one_word():
-    layout = fit_layout(ClusterSettings(kind="slurm"), ODD, submitted=True, ask_slurm=False)
-    script = driver_script(layout.settings, layout.driver, ODD, ["osseo", str(ODD)])
-    assert shlex.split(script.splitlines()[-1]) == ["exec", "osseo", str(ODD)]
+    layout = fit_layout(ClusterSettings(kind="slurm"), ODD_FOLDER, submitted=True, ask_slurm=False)
+    script = driver_script(layout.settings, layout.driver, ODD_FOLDER, ["osseo", str(ODD_FOLDER)])
+    assert shlex.split(script.splitlines()[-1]) == ["exec", "osseo", str(ODD_FOLDER)]
 
 
 @pytest.mark.parametrize(
@@ -53,8 +53,10 @@ def test_a_driver_script_keeps_a_path_as_one_word():
     ],
 )
 def test_a_directive_that_stands_for_a_setting_takes_its_place(directives, lines):
-    layout = fit_layout(ClusterSettings(kind="slurm", directives=directives), ODD, submitted=False, ask_slurm=False)
-    script = worker_script(layout.settings, layout.worker, ODD)
+    layout = fit_layout(
+        ClusterSettings(kind="slurm", directives=directives), ODD_FOLDER, submitted=False, ask_slurm=False
+    )
+    script = worker_script(layout.settings, layout.worker, ODD_FOLDER)
     header = [shlex.split(line)[1:] for line in script.splitlines() if line.startswith("#SBATCH")]
     assert all(shlex.split(line) in header for line in lines)
     assert script.count("#SBATCH --mem") == script.count("#SBATCH -t") == 1

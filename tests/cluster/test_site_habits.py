@@ -5,7 +5,7 @@ import sys
 import pytest
 from helpers import function_campaign, wait_for
 from private_slurm import private_slurm, why_unavailable
-from site_campaigns import calls, campaign, finished, workers
+from site_campaigns import model_calls, solving_jobs, worker_jobs, write_campaign
 
 pytestmark = pytest.mark.skipif(bool(why_unavailable()), reason=why_unavailable())
 
@@ -30,6 +30,7 @@ def user(site):
 
 
 def start_now(site):
+    """Let the jobs start that `LATER` has held back."""
     for job in site.queue():
         site.root("scontrol", "update", f"JobId={job}", "StartTime=now")
 
@@ -44,23 +45,24 @@ def start_now(site):
 )
 def test_jobs_that_a_plain_squeue_would_not_find(site, user, queue, variables):
     user.environment |= variables
-    campaign(user, queue=queue, gated=True)
+    write_campaign(user, queue=queue, gated=True)
     user.submit()
-    wait_for(lambda: calls(user))
+    wait_for(lambda: model_calls(user))
     assert "worker  RUNNING" in user.osseo("status", "out").stdout
     assert user.osseo("cancel", "out").stdout == "Cancelled.\n"
     assert not site.queue()
     (user.home / "go").touch()
-    assert user.submit() not in finished(user)
+    assert user.submit() not in solving_jobs(user)
 
 
 def test_a_banner_with_digits(site, user):
     for program in ("sbatch", "squeue", "scontrol"):
         site.wrap(program, 'echo "Welcome to cluster 7 | maintenance on 2027-02-01"; exec $REAL "$@"')
-    campaign(user, "jobs = 2")
+    write_campaign(user, "jobs = 2")
     driver = user.submit()
-    assert driver == site.queue(fields="%i")[-1] != "7"
-    assert driver not in finished(user)
+    assert driver != "7"
+    assert driver == site.queue(fields="%i")[-1]
+    assert driver not in solving_jobs(user)
     assert len(list(user.out.glob("logs/worker-*.log"))) <= 2
 
 
@@ -70,17 +72,17 @@ def test_a_jobqueue_yaml_of_the_users_own(user):
         "jobqueue:\n  slurm:\n    local-directory: /nowhere\n    account: old\n    interface: ib9\n"
         "    log-directory: old-logs\n    job-extra-directives: ['--gres=gpu:1']\n    job-directives-skip: ['-J']\n"
     )
-    campaign(user)
-    assert user.submit() not in finished(user)
+    write_campaign(user)
+    assert user.submit() not in solving_jobs(user)
     assert "#SBATCH -A" not in (user.out / "logs/worker.sh").read_text()
 
 
 def test_compute_nodes_that_may_not_submit(site, user):
     site.wrap("sbatch", '[ "$(ps -o sid= $$)" -eq "$LOGIN" ] || { echo "not from here" >&2; exit 1; }; exec $REAL "$@"')
     user.environment["LOGIN"] = user.run("sh", "-c", "ps -o sid= $$").stdout.strip()
-    campaign(user)
+    write_campaign(user)
     driver = user.submit()
-    assert finished(user) == {driver}
+    assert solving_jobs(user) == {driver}
     assert "single_allocation" in (user.out / "logs/driver.log").read_text()
 
 
@@ -99,7 +101,7 @@ def test_a_file_system_without_locks(user, code):
     body = "import kernels\nreturn {'area': kernels.times(x, y), 'job': 0, 'user': os.getuid()}"
     function_campaign(user.home, body, 12, '[cluster]\nkind = "slurm"\njobs = 1\ncores = 2')
     user.submit()
-    finished(user)
+    solving_jobs(user)
     assert len(list(cache.glob("*.nbc"))) == 2
 
 
@@ -160,7 +162,7 @@ def test_links_that_are_pointed_elsewhere_and_folders_that_lose_files(site, user
     for name, text in {"curves/a": "1", "curves/b": "10", "other.csv": "x\n8\n", "other.txt": "99"}.items():
         (user.home / name).write_text(text)
     replace_in(
-        user.home / "model.py", "force * x", "sum(float(open(one).read()) for one in glob('curves/*')) * force * x"
+        user.home / "model.py", "force * x", "sum(float(open(curve).read()) for curve in glob('curves/*')) * force * x"
     )
     replace_in(user.home / "model.py", "import helper", "import helper\nfrom glob import glob")
     for name in ("designs.csv", "known.txt", "model.py", "campaign.toml"):
@@ -217,10 +219,10 @@ def test_a_renamed_folder_keeps_its_jobs_and_a_copy_has_none(site, user):
 
 
 def test_an_edit_during_the_run_does_not_reach_it(user):
-    campaign(user, "jobs = 1", gated=True)
+    write_campaign(user, "jobs = 1", gated=True)
     user.submit()
-    wait_for(lambda: calls(user))
-    before = workers(user)
+    wait_for(lambda: model_calls(user))
+    before = worker_jobs(user)
     replace_in(user.home / "model.py", "x * y", "x + y")
     (user.home / "go").touch()
-    assert finished(user) == before
+    assert solving_jobs(user) == before

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 from private_slurm import USER, private_slurm, why_unavailable
-from site_campaigns import campaign, finished
+from site_campaigns import solving_jobs, write_campaign
 
 pytestmark = pytest.mark.skipif(bool(why_unavailable()), reason=why_unavailable())
 
@@ -39,6 +39,7 @@ def user(site):
 
 @contextmanager
 def limit(site, table, name, setting, *flags):
+    """Set a limit in the accounting database while the block runs."""
     change = ["sacctmgr", "-i", "modify", table, name, "set"]
     site.root(*change, setting, *(f"Flags+={flag}" for flag in flags))
     try:
@@ -54,30 +55,30 @@ def dry_run(user):
 @pytest.mark.parametrize("enforced", ["NO", "ALL", "ANY"])
 def test_a_partition_with_a_short_time_limit(enforced):
     with private_slurm(partitions=PARTITIONS, EnforcePartLimits=enforced) as site, site.session() as user:
-        campaign(user, queue="short")
+        write_campaign(user, queue="short")
         driver = user.submit()
         assert site.queue(f"--jobs={driver}", fields="%l") == ["30:00"]
-        assert driver not in finished(user)
+        assert driver not in solving_jobs(user)
 
 
 def test_a_site_that_does_not_count_memory():
     with private_slurm(node="CPUs=4", SelectTypeParameters="CR_Core") as site, site.session() as user:
-        campaign(user)
-        assert user.submit() not in finished(user)
+        write_campaign(user)
+        assert user.submit() not in solving_jobs(user)
 
 
 @pytest.mark.parametrize("flags", [(), ("DenyOnLimit",)])
 def test_a_qos_with_a_short_time_limit(site, user, flags):
     with limit(site, "qos", "normal", "MaxWall=20", *flags):
-        campaign(user, 'account = "lab"')
+        write_campaign(user, 'account = "lab"')
         driver = user.submit()
         assert site.queue(f"--jobs={driver}", fields="%l") == ["20:00"]
-        assert driver not in finished(user)
+        assert driver not in solving_jobs(user)
 
 
 def test_limits_that_the_site_does_not_show(site, user):
     site.wrap("sacctmgr", "exit 1")
-    campaign(user)
+    write_campaign(user)
     with limit(site, "qos", "normal", "MaxWall=25", "DenyOnLimit"):
         assert "1 core and 4 GB for 00:25:00" in dry_run(user).stdout
     with limit(site, "qos", "normal", "MaxWall=25"):
@@ -91,65 +92,65 @@ def test_limits_that_the_site_does_not_show(site, user):
 @pytest.mark.parametrize("where", [("qos", "normal", "MaxJobsPerUser=1"), ("user", USER, "MaxSubmitJobs=1")])
 def test_where_one_job_may_run_it_does_everything(site, user, where):
     with limit(site, *where):
-        campaign(user)
+        write_campaign(user)
         driver = user.submit()
         assert site.queue(fields="%i %C %D") == [f"{driver} 8 2"]
-        assert finished(user) == {driver}
+        assert solving_jobs(user) == {driver}
 
 
 def test_a_limit_on_cores_that_leaves_none_for_a_driver(site, user):
     with limit(site, "qos", "normal", "MaxTRESPerUser=cpu=4"):
-        campaign(user)
+        write_campaign(user)
         driver = user.submit()
         assert site.queue(fields="%i %C") == [f"{driver} 4"]
-        assert finished(user) == {driver}
+        assert solving_jobs(user) == {driver}
 
 
 def test_the_driver_solves_where_an_unseen_limit_holds_its_workers(site, user):
     site.wrap("sacctmgr", "exit 1")
     with limit(site, "qos", "normal", "MaxJobsPerUser=1"):
-        campaign(user)
+        write_campaign(user)
         driver = user.submit()
-        assert finished(user) == {driver}
+        assert solving_jobs(user) == {driver}
 
 
 @pytest.mark.parametrize("settings", ["", 'directives = ["--mem-per-cpu=1G"]'])
 def test_a_site_that_forbids_mem(user, settings):
-    campaign(user, settings, queue="percpu")
-    assert user.submit() not in finished(user)
+    write_campaign(user, settings, queue="percpu")
+    assert user.submit() not in solving_jobs(user)
 
 
 def test_a_site_with_little_memory_for_each_cpu(user):
-    campaign(user, "jobs = 1", queue="lean")
-    assert user.submit() not in finished(user)
+    write_campaign(user, "jobs = 1", queue="lean")
+    assert user.submit() not in solving_jobs(user)
 
 
 def test_the_driver_does_not_take_a_node_for_an_exclusive_directive(site, user):
-    campaign(user, 'directives = ["--exclusive"]')
+    write_campaign(user, 'directives = ["--exclusive"]')
     driver = user.submit()
     assert site.queue(f"--jobs={driver}", fields="%C") == ["1"]
-    assert driver not in finished(user)
+    assert driver not in solving_jobs(user)
 
 
 def test_a_driver_that_is_given_a_whole_node_solves_on_it(user):
-    campaign(user, "jobs = 1", queue="whole")
+    write_campaign(user, "jobs = 1", queue="whole")
     assert "driver      one job of 8 cores" in dry_run(user).stdout
     driver = user.submit()
-    assert finished(user) == {driver}
-    campaign(user, 'driver_queue = "short"', queue="whole")
+    assert solving_jobs(user) == {driver}
+    write_campaign(user, 'driver_queue = "short"', queue="whole")
     assert "driver      one job of 1 core and 4 GB for 00:30:00\n" in dry_run(user).stdout
 
 
 def test_a_queue_for_jobs_of_several_nodes(site, user):
-    campaign(user, queue="wide")
+    write_campaign(user, queue="wide")
     driver = user.submit()
     assert site.queue(fields="%C %D") == ["8 2"]
-    assert finished(user) == {driver}
+    assert solving_jobs(user) == {driver}
 
 
 def test_jobs_on_another_cluster(site, user):
     site.add_cluster("other", ["far Default=YES MaxTime=40"])
-    campaign(user, 'directives = ["--clusters=other"]', queue="far", gated=True)
+    write_campaign(user, 'directives = ["--clusters=other"]', queue="far", gated=True)
     driver = user.submit()
     assert not site.queue()
     assert "driver  " in user.osseo("status", "out").stdout
@@ -157,7 +158,7 @@ def test_jobs_on_another_cluster(site, user):
     assert not site.queue("--clusters=other")
     (user.home / "go").touch()
     driver = user.submit()
-    assert driver not in finished(user, "--clusters=other")
+    assert driver not in solving_jobs(user, "--clusters=other")
 
 
 @pytest.mark.parametrize(
@@ -175,7 +176,7 @@ def test_jobs_on_another_cluster(site, user):
     ],
 )
 def test_a_dry_run_says_what_to_change(user, queue, settings, advice):
-    campaign(user, settings, queue=queue)
+    write_campaign(user, settings, queue=queue)
     done = dry_run(user)
     assert done.returncode == 2
     assert advice in done.stderr
@@ -183,7 +184,7 @@ def test_a_dry_run_says_what_to_change(user, queue, settings, advice):
 
 
 def test_a_dry_run_shows_the_fitted_jobs_and_what_may_go_wrong(site, user):
-    campaign(user, queue="shut")
+    write_campaign(user, queue="shut")
     with limit(site, "qos", "normal", "MaxTRESPerJob=cpu=2"), limit(site, "user", USER, "MaxJobs=3"):
         shown = dry_run(user).stdout
     assert "up to 2 at a time, each a job of 2 cores and 4 GB for 01:00:00" in shown

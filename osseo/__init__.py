@@ -1,6 +1,7 @@
 """Finite-element campaigns and validated surrogates for implant biomechanics.
 
-Each name is imported when it is first used, so that a quick command pays for no more than it needs.
+Each function is in the module of its own name in `osseo.campaign.api`. It is imported when it is first used, so that
+a quick command pays for no more than it needs.
 """
 
 import sys
@@ -13,11 +14,15 @@ if TYPE_CHECKING:
     from .campaign.api.cancel import cancel
     from .campaign.api.converge import converge
     from .campaign.api.dry_run import dry_run
-    from .campaign.api.export import export, open_store, results
+    from .campaign.api.export import export
     from .campaign.api.init import init
+    from .campaign.api.load import load
+    from .campaign.api.open_store import open_store
     from .campaign.api.optimize import optimize
-    from .campaign.api.predict import load, predict, predict_table
+    from .campaign.api.predict import predict
+    from .campaign.api.predict_table import predict_table
     from .campaign.api.report import report
+    from .campaign.api.results import results
     from .campaign.api.run import run
     from .campaign.api.solve import solve
     from .campaign.api.status import status
@@ -55,12 +60,10 @@ __all__ = [
     "train",
 ]
 
-_SHARING_A_MODULE = {"load": "predict", "predict_table": "predict", "open_store": "export", "results": "export"}
-"""Every other function is in the module of its own name."""
-
 
 def __getattr__(name: str) -> object:
+    """Import a function of the API when it is asked for."""
     if name not in __all__:
         raise AttributeError(f"module 'osseo' has no attribute {name!r}")
-    module = import_module(f"osseo.campaign.api.{_SHARING_A_MODULE.get(name, name)}")
+    module = import_module(f"osseo.campaign.api.{name}")
     return getattr(module, name)

@@ -1,3 +1,5 @@
+"""Running the command line as `python -m osseo`."""
+
 import sys
 
 from .campaign.cli import main

@@ -1,45 +1,51 @@
-"""Convergence sweeps: chosen cases on a sequence of meshes."""
+"""`osseo.converge`: solving chosen cases on a sequence of meshes, to estimate the mesh error."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from itertools import islice
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from osseo.campaign.report.page import write_report
-from osseo.campaign.runtime.driver import check_folder, driving
+from osseo.campaign.runtime.driver import driving
 from osseo.campaign.runtime.status import Status, status
-from osseo.campaign.spec.config import Config, read_config, site_settings, validate
-from osseo.campaign.spec.plan import Plan, buildable, make_plan, variants
-from osseo.campaign.stages.datasets import default_outputs
-from osseo.campaign.stages.planning import output_folder, with_workers
-from osseo.campaign.stages.solving.simulate import inspect, open_existing, refuse_other_campaign, simulate
-from osseo.campaign.store.in_effect import refuse_without_effect
-from osseo.campaign.store.mesh_error import FACETS, has_facets, is_singular
-from osseo.campaign.store.report_files import TABLES
-from osseo.campaign.store.rows import CASES, DONE, Rows
+from osseo.campaign.spec.config import Config, read_config, site_settings, with_workers
+from osseo.campaign.spec.model_table import ResultsTable
+from osseo.campaign.spec.validation import validate
+from osseo.campaign.stages.planning import check_can_run, output_folder, plan_design
+from osseo.campaign.stages.solving.simulate import simulate
+from osseo.campaign.stages.sweep import plan_sweep, tabulate_estimates, tabulate_values
+from osseo.campaign.store.layout import CONVERGENCE_TABLE, ESTIMATES_TABLE, TABLES
+from osseo.campaign.store.mesh_error import has_facets
+from osseo.campaign.store.rows import DONE
 from osseo.campaign.tabular.write import save_tables
 from osseo.errors import InputError
-from osseo.names import lookup
 from osseo.solver import models
-from osseo.solver.convergence import LEAST_GROWTH, Estimate, estimate
 
-from .export import find_case
-
-DEFAULT_CASES = 3
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 @dataclass(frozen=True)
 class Sweep:
+    """What `osseo.converge` returns.
+
+    Attributes:
+        folder: The sweep's folder, which holds its store, its tables and its report.
+        status: The counts of solves and the causes of failures.
+        values: A row for each `case`, `output` and mesh. It has the output's `unit`, the mesh's `size_factor`, `nodes`
+            and `elements`, the `value`, and `change_percent` from the mesh before.
+        estimates: A row for each `case` and `output`. It has the `verdict`, the observed `order`, the `extrapolated`
+            value by Richardson's method, and the grid convergence index `gci_percent`. `settled` says whether the
+            output has settled, `within_percent` how closely, and `conclusion` the same in words. A `remark` says why
+            the error cannot be known, if it cannot.
+    """
+
     folder: Path
     status: Status
     values: pd.DataFrame
-    """One row per case, output and mesh, with the change from the mesh before"""
     estimates: pd.DataFrame
-    """One row per case and output: whether it has settled, and the observed order, Richardson estimate and GCI"""
 
 
 def converge(
@@ -53,101 +59,80 @@ def converge(
     sizing: str | None = None,
     workers: int | None = None,
     retry_failed: bool = False,
-    client: Any = None,
+    client: "Client | None" = None,
     quiet: bool = False,
 ) -> Sweep:
-    """Sweep chosen cases of a campaign file, or the one case of a model that `parameters` gives."""
-    content = _content(Path(source), parameters or {})
-    for table, key, value in [
-        ("mesh", "element", element),
-        ("mesh", "sizing", sizing),
-        ("convergence", "densities", densities),
-        ("convergence", "cases", cases),
-    ]:
-        content.setdefault(table, {}).update({key: value} if value else {})
-    config, folder = validate(Config, content), output_folder(source, out, "-convergence")
-    check_folder(folder)
-    campaign = replace(make_plan(config, Path(source).parent, folder=folder), file_name=Path(source).name)
-    refuse_without_effect(campaign.given, campaign.groups[CASES])
-    plan, numbers = _plan(campaign)
-    store = open_existing(folder, sweep=True)
-    refuse_other_campaign(plan, store, Path(source))
-    inspect(plan, store)
+    """Solve cases on a sequence of meshes, estimate the mesh error of their outputs, and write a report.
+
+    What an earlier sweep has solved in the same folder is not solved again.
+
+    Args:
+        source: A campaign file, or the name of a built-in model.
+        parameters: For a built-in model, the values that differ from its defaults.
+        out: The folder for the results. The default is `runs/NAME-convergence`.
+        densities: Two or more densities, as names or size factors. The default is the file's `[convergence]` table,
+            or else the model's own sequence.
+        cases: For a campaign file, the cases by their ids or their numbers from 1. The default is the file's
+            `[convergence]` table, or else the first three cases that can be built.
+        element: "tet10" or "tet4", in place of the file's setting.
+        sizing: "graded" or "paper", in place of the file's setting.
+        workers: The number of local workers, or on SLURM of worker jobs.
+        retry_failed: Whether to try again the solves that failed in an earlier sweep.
+        client: A Dask client whose workers are used in place of those that `[cluster]` describes.
+        quiet: Whether to show no progress.
+
+    Returns:
+        A `Sweep`. A solve that fails raises nothing, and is listed in its `status`.
+
+    Raises:
+        InputError: If an argument or the file is invalid, the model has no mesh, or the folder holds other work.
+
+    Example:
+        >>> sweep = osseo.converge("all-on-4", {"cantilever_length": 15}, densities=[1.5, 1.0, 0.65])
+        >>> sweep.estimates[["output", "settled", "within_percent"]]
+    """
+    file = Path(source)
+    if file.is_file() or file.suffix:
+        if parameters:
+            raise InputError("name=value goes with a model; choose a campaign file's cases with --cases")
+        content = _campaign_of_file(file)
+    else:
+        content = _campaign_of_one_case(str(source), parameters or {})
+    _override(content, "mesh", element=element, sizing=sizing)
+    _override(content, "convergence", densities=densities, cases=cases)
+    config = validate(Config, content)
+
+    folder = output_folder(source, out, "-convergence")
+    sweep = plan_sweep(plan_design(config, file, folder))
+    check_can_run(sweep.plan, folder)
     with driving(folder, with_workers(config.cluster, workers), client, quiet) as driver:
-        solved = simulate(plan, driver, retry_failed).read().with_status(DONE)
-        values = _values(solved, numbers, _outputs(solved, config.convergence.outputs or config.surrogate.outputs))
-        estimates = _estimates(values, config.mesh.element, has_facets(solved))
-        save_tables({"convergence": values, "convergence_estimates": estimates}, folder / TABLES)
+        solved = simulate(sweep.plan, driver, retry_failed).read().with_status(DONE)
+        values = tabulate_values(solved, sweep.case_numbers, config.convergence.outputs or config.surrogate.outputs)
+        estimates = tabulate_estimates(values, config.mesh.element, has_facets(solved))
+        save_tables({CONVERGENCE_TABLE: values, ESTIMATES_TABLE: estimates}, folder / TABLES)
         write_report(driver)
     return Sweep(folder, status(folder), values, estimates)
 
 
-def _content(source: Path, parameters: Mapping[str, object]) -> dict[str, Any]:
-    if source.is_file() or source.suffix:
-        if parameters:
-            raise InputError("name=value goes with a model; choose a campaign file's cases with --cases")
-        if (config := read_config(source)).model.results:
-            raise InputError("a table of results has no mesh to refine")
-        return config.model_dump(exclude_unset=True)
-    model = models.get(str(source))
+def _campaign_of_file(file: Path) -> dict[str, Any]:
+    config = read_config(file)
+    if isinstance(config.model, ResultsTable):
+        raise InputError("a table of results has no mesh to refine")
+    return config.model_dump(exclude_unset=True)
+
+
+def _campaign_of_one_case(name: str, parameters: Mapping[str, object]) -> dict[str, Any]:
+    """Return the content of a campaign file that asks for one case of a built-in model."""
+    model = models.get(name)
     values = model.complete(parameters)
-    design = {"method": "grid", "parameters": {name: values[name] for name in model.by_parameter(parameters)}}
-    return {"model": {"name": str(source)}, "design": design, "cluster": site_settings().model_dump(exclude_unset=True)}
+    given = {parameter: values[parameter] for parameter in model.by_parameter(parameters)}
+    return {
+        "model": {"name": name},
+        "design": {"method": "grid", "parameters": given},
+        "cluster": site_settings().model_dump(exclude_unset=True),
+    }
 
 
-def _plan(campaign: Plan) -> tuple[Plan, dict[str, int]]:
-    """The sweep's plan, and each chosen case's number in the campaign by its id."""
-    settings, cases = campaign.config.convergence, campaign.groups[CASES]
-    if not campaign.model.meshed:
-        raise InputError(f"{campaign.model.name} has no mesh to refine")
-    sizes = sorted(set(settings.densities or campaign.model.sweep), reverse=True)
-    if len(sizes) < 2:
-        raise InputError("a sweep needs at least two different densities")
-    first = [row + 1 for row in islice(buildable(campaign.model, cases), DEFAULT_CASES)]
-    rows = list(dict.fromkeys(find_case(cases, case) for case in settings.cases or first or [1]))
-    meshes = [replace(campaign.config.mesh.settings, size_factor=size) for size in sizes]
-    swept = variants(campaign.model, cases.take(np.array(rows)), meshes)
-    return replace(campaign, groups={CASES: swept}), {cases["case_id"][row]: row + 1 for row in rows}
-
-
-def _outputs(solved: Rows, chosen: Sequence[str] | None) -> list[str]:
-    if not (chosen and len(solved)):
-        return default_outputs(solved)
-    return [lookup("output", name, solved.named("output")) for name in chosen]
-
-
-def _values(solved: Rows, numbers: Mapping[str, int], outputs: Sequence[str]) -> pd.DataFrame:
-    """Each entry of a list is an output of its own.
-
-    As in the paper's Table 1, changes are relative to the production mesh, or to the one nearest it.
-    """
-    records = []
-    for case_id, number in numbers.items() if len(solved) else ():
-        rows = solved.take(solved["variant_of"] == case_id)
-        if not len(rows):
-            continue
-        production = np.abs(np.log(rows["size_factor"])).argmin()
-        counts = [rows.columns.get(size, np.zeros(len(rows))).astype(int) for size in ("nodes", "elements")]
-        for output in outputs:
-            unit = rows.labels[output].get("units", "")
-            for name, values in rows.take(slice(None), [output]).flat().items():
-                changes = 100 * np.diff(values, prepend=np.nan) / (abs(values[production]) or np.nan)
-                meshes = zip(rows["size_factor"], *counts, values, changes, strict=True)
-                records += [(number, name, unit, *mesh) for mesh in meshes]
-    return pd.DataFrame(
-        records, columns=["case", "output", "unit", "size_factor", "nodes", "elements", "value", "change_percent"]
-    )
-
-
-def _estimates(values: pd.DataFrame, element: str, faceted: bool) -> pd.DataFrame:
-    """On a mesh of flat facets, the limit of the sequence is not that of the body, so it is left out."""
-    records = []
-    for (case, output), rows in values.dropna(subset="value").groupby(["case", "output"], sort=False):
-        found = estimate(rows["size_factor"].tolist(), rows["value"].tolist(), element, is_singular(output))
-        nodes = rows["nodes"].to_numpy()[-3:]
-        if (nodes[1:] < LEAST_GROWTH * nodes[:-1]).any():
-            found = Estimate("not refined", conclusion="cannot be judged, since the meshes hardly differ")
-        if faceted:
-            found = replace(found, extrapolated=np.nan, gci_percent=np.nan)
-        records.append({"case": case, "output": output, **asdict(found), "remark": FACETS if faceted else ""})
-    return pd.DataFrame(records)
+def _override(content: dict[str, Any], table: str, **options: object) -> None:
+    """Put those of the options that are given into one table of a campaign file's content."""
+    content.setdefault(table, {}).update({key: value for key, value in options.items() if value})

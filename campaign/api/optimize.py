@@ -1,50 +1,62 @@
-"""Design search on a campaign's surrogate, with the winners checked by its model."""
+"""`osseo.optimize`: searching a surrogate for the best designs, and checking them with the campaign's model."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from osseo import names
 from osseo.campaign.store import zarr_store
+from osseo.campaign.store.layout import BEST_DESIGNS, OPTIMIZE, PARETO_FRONT
 from osseo.campaign.tabular.write import write_table
 from osseo.errors import InputError
 from osseo.surrogate.decisions.search import Search
-from osseo.surrogate.trained.surrogate import Surrogate
+from osseo.surrogate.trained.surrogate import Prediction, Surrogate
 
-from .predict import load, tabulate
+from ._tabulate import tabulate
+from .load import load
 
-FOLDER = "optimize"
+if TYPE_CHECKING:
+    from distributed import Client
+
 MOST_WINNERS = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Optimum:
+    """What `osseo.optimize` returns.
+
+    Attributes:
+        folder: The folder that holds `best.csv`, `front.csv` and the solved winners.
+        surrogate: The surrogate that was searched.
+        free: The names of the inputs that were searched.
+        concerned: The names that occur in the objectives and constraints.
+        best: A row for each winner, with the columns of `osseo.predict_table`. If the winners were solved, it also has
+            `NAME_solved` for each output, `solve_error`, and with constraints `holds_when_solved`.
+        front: With several objectives, the whole Pareto front, as predicted.
+        remarks: Sentences on what limited the answer, such as a region where cases failed.
+    """
+
     folder: Path
     surrogate: Surrogate
     free: list[str]
-    """The inputs that were searched"""
     concerned: list[str]
-    """The names in objectives and constraints"""
     best: pd.DataFrame
-    """The winners as `predict_table` gives them and, if solved, with `NAME_solved` and `holds_when_solved`"""
     front: pd.DataFrame
-    """With several objectives, the Pareto front"""
     remarks: list[str]
-    """Sentences on what limited the answer, such as a region where cases failed"""
 
     @property
     def ok(self) -> bool:
-        errors = self.surrogate.own_name("solve_error")
-        return errors not in self.best or not (self.best[errors] != "").any()
+        """Whether no winner's solve has failed."""
+        column = self.surrogate.own_name("solve_error")
+        return column not in self.best or bool((self.best[column] == "").all())
 
 
 def optimize(
     folder: str | Path,
-    given: Mapping[str, Any] | None = None,
+    given: Mapping[str, object] | None = None,
     *,
     minimize: Sequence[str] = (),
     maximize: Sequence[str] = (),
@@ -52,66 +64,65 @@ def optimize(
     top: int = 5,
     solve: bool = True,
     workers: int | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
     quiet: bool = False,
 ) -> Optimum:
-    """`given` fixes an input by a value, or narrows it by a list or `{"min": ..., "max": ...}`.
+    """Find the best designs on a surrogate, or a Pareto front for several objectives, and check them by solving.
 
-    Constraints must hold throughout the prediction's interval. A surrogate of a table has no model to solve with.
+    Args:
+        folder: A campaign folder that has a surrogate.
+        given: The inputs that are not left free. A value fixes an input. A list of values, or
+            `{"min": ..., "max": ...}`, narrows it.
+        minimize: The outputs or numeric inputs to make small.
+        maximize: Those to make large. With screening, "largest_load" may be among them.
+        where: Constraints, such as "max_displacement<=0.2". Each must hold throughout the prediction's interval.
+        top: How many winners to return and solve, from 1 to 100.
+        solve: Whether to solve the winners. A surrogate of a table has no model, so its winners are never solved.
+        workers: The number of local workers, or on SLURM of worker jobs.
+        client: A Dask client whose workers are used in place of those of the site's settings.
+        quiet: Whether to show no progress.
+
+    Returns:
+        An `Optimum`. Its two tables are also written to the folder `optimize` in the campaign folder.
+
+    Raises:
+        InputError: If there is no surrogate or no objective, or a name, value or constraint is invalid.
+        OsseoError: If no design meets the constraints.
+
+    Example:
+        >>> found = osseo.optimize("runs/quickstart", maximize=["cantilever_length"], where=["bone_strain<=3000"])
+        >>> found.best[["cantilever_length", "bone_strain", "bone_strain_solved"]]
     """
-    folder, surrogate = Path(folder), load(folder)
-    minimize, maximize, where = ([one] if isinstance(one, str) else one for one in (minimize, maximize, where))
+    folder = Path(folder)
+    surrogate = load(folder)
     if not 1 <= top <= MOST_WINNERS:
         raise InputError(f"top must be from 1 to {MOST_WINNERS}, not {top}")
-    known = [*(one.name for one in surrogate.inputs), *surrogate.pipelines]
-    minimize, maximize = names.rejoin(minimize, known), names.rejoin(maximize, known)
+    search = Search(surrogate, given or {}, _objectives(surrogate, minimize, maximize), _as_list(where))
+    best, front = (tabulate(surrogate, designs, _count(designs)) for designs in search.run(top))
+    if solve and zarr_store.exists(folder):
+        from osseo.campaign.stages.verification import verify_designs  # It loads all that a campaign needs.
+
+        best = best.join(verify_designs(folder, search, best, workers, client, quiet))
+    write_table(best, folder / BEST_DESIGNS)
+    write_table(front, folder / PARETO_FRONT)
+    free = [space.name for space in search.free]
+    return Optimum(folder / OPTIMIZE, surrogate, free, search.concerned, best, front, search.remarks)
+
+
+def _objectives(surrogate: Surrogate, minimize: Sequence[str], maximize: Sequence[str]) -> dict[str, int]:
+    """Return the sign of each objective: 1 if it is minimised, and -1 if it is maximised."""
+    known = [*(space.name for space in surrogate.inputs), *surrogate.pipelines]
+    minimize = names.rejoin(_as_list(minimize), known)
+    maximize = names.rejoin(_as_list(maximize), known)
     if both := [name for name in minimize if name in maximize]:
         raise InputError(f"{both[0]} cannot be both minimised and maximised")
-    search = Search(surrogate, given or {}, dict.fromkeys(minimize, 1) | dict.fromkeys(maximize, -1), where)
-    best, front = (tabulate(surrogate, one, len(next(iter(one.outputs.values())))) for one in search.run(top))
-    if solve and zarr_store.exists(folder):
-        best = best.join(pd.DataFrame(_solved(folder, search, best, workers, client, quiet)))
-    write_table(best, folder / FOLDER / "best.csv")
-    write_table(front, folder / FOLDER / "front.csv")
-    free = [one.name for one in search.free]
-    return Optimum(folder / FOLDER, surrogate, free, search.concerned, best, front, search.remarks)
+    return dict.fromkeys(minimize, 1) | dict.fromkeys(maximize, -1)
 
 
-def _solved(
-    folder: Path, search: Search, best: pd.DataFrame, workers: int | None, client: Any, quiet: bool
-) -> dict[str, Any]:
-    """The winners as a small campaign of their own, in the same model and on the same mesh settings."""
-    from osseo.campaign.runtime.driver import driving
-    from osseo.campaign.spec.config import Config, site_settings, validate
-    from osseo.campaign.spec.models import stored_model
-    from osseo.campaign.spec.plan import describe_cases, make_plan
-    from osseo.campaign.stages.planning import with_workers
-    from osseo.campaign.stages.solving.simulate import simulate
+def _as_list(texts: Sequence[str]) -> list[str]:
+    """Return the texts as a list. A single text counts as a list of one, and not as its letters."""
+    return [texts] if isinstance(texts, str) else list(texts)
 
-    surrogate, (_, config, home) = search.surrogate, stored_model(zarr_store.Store(folder))
-    designs = best[[one.name for one in surrogate.inputs]]
-    content = config.model_dump(include={"model", "mesh", "solver", "fields"})
-    content["mesh"] |= {"check_cases": 0, "audit": None}
-    config = validate(Config, content | {"design": {"method": "table", "table": designs.to_dict("records")}})
-    plan = make_plan(config, home, folder=folder)
-    with driving(folder / FOLDER, with_workers(site_settings(), workers), client, quiet) as driver:
-        rows = simulate(plan, driver, retry_failed=True).read()
-    columns = {name: designs[name].to_numpy(rows[name].dtype) for name in designs}
-    rows = rows.take(
-        pd.Index(rows["case_id"]).get_indexer(describe_cases(plan.model, columns, config.mesh.settings)["case_id"])
-    )
-    if surrogate.scale:
-        rows.rescale(surrogate.scale, columns[surrogate.scale])
-    solved = {one.name: rows.columns.get(one.name, np.full(len(rows), np.nan)) for one in surrogate.targets}
-    screened = surrogate.screen(columns, solved, {name: (values, values) for name, values in solved.items()})
-    solved |= {
-        surrogate.own_name(name): np.where(rows["error_cause"] == "", screened[name], np.nan)
-        for name in ("flag", "largest_load")
-        if name in screened
-    }
-    result: dict[str, Any] = {f"{name}_solved": values for name, values in solved.items()}
-    if search.constraints:
-        values = columns | {surrogate.own_name(name): own for name, own in screened.items()} | solved
-        result["holds_when_solved"] = np.all([one.excess(values[one.name]) == 0 for one in search.constraints], axis=0)
-    result["solve_error"] = rows["error_cause"]
-    return {surrogate.own_name(name): values for name, values in result.items()}
+
+def _count(prediction: Prediction) -> int:
+    return len(next(iter(prediction.outputs.values())))

@@ -1,34 +1,31 @@
-"""Solving one case, outside any campaign."""
+"""`osseo.solve`: solving one case, outside any campaign."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
-import psutil
-
+from osseo.campaign.stages.solving.single import solve_case
 from osseo.campaign.store.in_effect import no_effect
-from osseo.campaign.store.ownership import own_file
+from osseo.campaign.store.ownership import guarding_overwrite
 from osseo.campaign.wording import cell
-from osseo.cluster.supervisor import Failure, Limits, call_apart, supervise
 from osseo.errors import InputError, OsseoError, unknown
 from osseo.notes import say
 from osseo.solver import models
 from osseo.solver.deformation import MOTION, RUNAWAY, TOO_LARGE, beyond_linear, runs_away
 from osseo.solver.model import FIELD_SUFFIXES, Case, Model, Result
-from osseo.solver.settings import Element, MeshSettings, Method, RunSettings, Sizing, one_of, size_factor
+from osseo.solver.settings import Element, MeshSettings, Method, Sizing, one_of, size_factor
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What a campaign file says of a single case."""
+    """A model, with what its campaign file says that applies to a single case."""
 
     model: Model
-    fixed: Mapping[str, object]
-    """The values that its design fixes"""
+    fixed: Mapping[str, object] = field(default_factory=dict)
+    """The values that the design fixes."""
     varied: Sequence[str] = ()
+    """The parameters that the design gives several values."""
     mesh: MeshSettings = field(default_factory=MeshSettings)
     method: Method = "auto"
 
@@ -45,75 +42,96 @@ def solve(
     threads: int | None = None,
     overwrite: bool = False,
 ) -> Result:
-    """Solve one case of a built-in model, or of a campaign file's, in a child process. Raises if it fails."""
+    """Solve one case, in a child process. Nothing is stored, unless `fields` names a file.
+
+    Args:
+        model: The name of a built-in model, or a campaign file. A file gives its model, its mesh and solver settings,
+            and the values that its design fixes.
+        parameters: The values that differ from those, and from the model's defaults.
+        element: "tet10", which is the default, or "tet4".
+        sizing: "graded", which is the default, or "paper".
+        density: "coarse", "production", "fine", or a factor on every element size. The default is "production".
+        solver: "auto", which is the default, "direct", "cg-jacobi", "cg-amg" or "cg-multigrid".
+        fields: A .vtkhdf or .vtu file to write the full fields to.
+        threads: The most threads to use. By default, a large case uses all cores.
+        overwrite: Whether to replace the file `fields` even if Osseo did not write it.
+
+    Returns:
+        A result with five dicts: the model's `outputs`, the `checks` of the solution, the statistics of the `mesh` and
+        of the `solver`, and the `seconds` that each step took.
+
+    Raises:
+        InputError: If a name or value is invalid, a parameter has no effect, or the design cannot be built.
+        OsseoError: If the case fails.
+
+    Example:
+        >>> result = osseo.solve("all-on-4", {"bone_quality": "D4", "load": 200}, density="coarse")
+        >>> result.outputs["bone_strain"]
+    """
     setup = read_setup(model)
-    chosen, mesh, varied = setup.model, setup.mesh, setup.varied
-    file = Path(fields).resolve() if fields else None
-    if file and file.suffix.lower() not in FIELD_SUFFIXES:
-        raise unknown("field format", file.suffix, FIELD_SUFFIXES)
+    field_file = Path(fields).resolve() if fields else None
+    if field_file and field_file.suffix.lower() not in FIELD_SUFFIXES:
+        raise unknown("field format", field_file.suffix, FIELD_SUFFIXES)
     if threads is not None and threads < 1:
         raise InputError(f"threads must be at least 1, not {threads}")
-    typed = chosen.by_parameter(parameters or {})
-    given = {**setup.fixed, **typed}
-    checked = typed if varied else given  # what a campaign fixes may matter only in its other cases
-    values = chosen.complete(given)
-    _refuse_unused(checked, chosen.unused(values))
-    if open_ones := [name for name in varied if name not in given]:
-        taken = ", ".join(f"{name}={cell(values.get(name, 'its own'))}" for name in open_ones)
-        say(f"Where the campaign has several values, the model's default is used: {taken}.")
+
+    passed = setup.model.by_parameter(parameters or {})
+    given = {**setup.fixed, **passed}
+    values = setup.model.complete(given)
+    must_have_effect = passed if setup.varied else given  # What a campaign fixes may matter only in its other cases.
+    _refuse_unused(must_have_effect, setup.model.unused(values))
+    if left_open := [name for name in setup.varied if name not in given]:
+        defaults = ", ".join(f"{name}={cell(values.get(name, 'its own'))}" for name in left_open)
+        say(f"Where the campaign has several values, the model's default is used: {defaults}.")
+
     mesh = MeshSettings(
-        one_of("element", element or mesh.element, Element),
-        one_of("sizing", sizing or mesh.sizing, Sizing),
-        size_factor(mesh.size_factor if density is None else density),
+        one_of("element", element or setup.mesh.element, Element),
+        one_of("sizing", sizing or setup.mesh.sizing, Sizing),
+        size_factor(setup.mesh.size_factor if density is None else density),
     )
     method = one_of("solver", solver or setup.method, Method)
-    with own_file(file, overwrite) if file else nullcontext():
-        result = solve_case(chosen, Case(values, file, reuse=False), mesh, method, threads)
-    _refuse_unused(checked, result.unused)
-    if runs_away(result.checks.get(MOTION, 0)):
-        raise OsseoError(f"the case failed: {RUNAWAY}")
-    if MOTION in result.checks and beyond_linear(result.checks):
-        say(f"This result is {TOO_LARGE}.")
+    with guarding_overwrite(field_file, overwrite) if field_file else nullcontext():
+        result = solve_case(setup.model, Case(values, field_file, reuse=False), mesh, method, threads)
+    _refuse_unused(must_have_effect, result.unused)
+    _judge_deformation(result)
     return result
 
 
 def read_setup(source: str | Path) -> Setup:
     """Return the setup of a built-in model, or of a campaign file."""
-    if not Path(source).suffix:
-        return Setup(models.get(str(source)), {})
-    from osseo.campaign.spec import design
+    file = Path(source)
+    if not file.suffix:
+        return Setup(models.get(str(source)))
+    # These load pydantic, pandas and Zarr, which a built-in model does without.
     from osseo.campaign.spec.config import read_config
     from osseo.campaign.spec.declarations import check_declarations
+    from osseo.campaign.spec.design import Range, given_axes
+    from osseo.campaign.spec.model_table import ResultsTable
     from osseo.campaign.spec.models import load_model
 
-    if (config := read_config(Path(source))).model.results:
+    config = read_config(file)
+    if isinstance(config.model, ResultsTable):
         raise InputError(f"{source} has a table of results, and no model to solve")
-    model, table = load_model(config, Path(source).parent)
+    model, table = load_model(config, file.parent)
     check_declarations(model, config)
-    axes = design.given_axes(model, config.design, table)
-    fixed = {name: one.item() for name, one in axes.items() if not isinstance(one, design.Range) and len(one) == 1}
-    varied = [name for name in {**axes, **model.by_parameter(config.design.scale)} if name not in fixed]
+    axes = given_axes(model, config.design, table)
+    fixed = {name: axis.item() for name, axis in axes.items() if not isinstance(axis, Range) and len(axis) == 1}
+    in_design = dict.fromkeys([*axes, *model.by_parameter(config.design.scale)])
+    varied = [name for name in in_design if name not in fixed]
     return Setup(model, fixed, varied, config.mesh.settings, config.solver.method)
 
 
-def _refuse_unused(given: Mapping[str, object], unused: Sequence[str]) -> None:
-    if idle := [name for name in given if name in unused]:
-        raise no_effect(idle[0])
+def _refuse_unused(given: Collection[str], unused: Collection[str]) -> None:
+    for name in given:
+        if name in unused:
+            raise no_effect(name)
 
 
-def solve_case(
-    model: Model, case: Case, mesh: MeshSettings, method: Method = "auto", threads: int | None = None
-) -> Result:
-    """Later calls reuse the child process."""
-    model.check(mesh)
-    if model.inspect:
-        call_apart(model.inspect, case.values)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    settings = RunSettings(method, threads or cores, psutil.virtual_memory().available)
-    limits = Limits(memory=settings.memory, threads=settings.threads)
-    (result,) = supervise(partial(model.run, mesh=mesh, settings=settings), [[case]], limits)
-    if isinstance(result, Failure) or (result.error and not result.rejected):
-        raise OsseoError(f"the case failed: {result.cause if isinstance(result, Failure) else result.error}")
-    if result.rejected:
-        raise InputError(f"this design cannot be built: {result.error}")
-    return result
+def _judge_deformation(result: Result) -> None:
+    """Raise if the body moves by more than its own size, and warn if it deforms too much for linear theory."""
+    if MOTION not in result.checks:
+        return
+    if runs_away(result.checks[MOTION]):
+        raise OsseoError(f"the case failed: {RUNAWAY}")
+    if beyond_linear(result.checks):
+        say(f"This result is {TOO_LARGE}.")

@@ -1,29 +1,26 @@
-"""`osseo train`: a surrogate from a campaign folder or a table of results."""
+"""`osseo.train`: training a surrogate on a campaign folder or on a table of results."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from osseo.campaign.report.page import write_report
 from osseo.campaign.runtime.driver import driving
 from osseo.campaign.runtime.status import status
-from osseo.campaign.spec.config import site_settings, validate
-from osseo.campaign.stages.planning import (
-    output_folder,
-    refuse_campaign,
-    refuse_too_few,
-    stored_data,
-    table_data,
-    with_workers,
-)
+from osseo.campaign.spec.config import site_settings, with_workers
+from osseo.campaign.spec.validation import validate
+from osseo.campaign.stages.planning import output_folder, refuse_too_few, stored_data, table_data
 from osseo.campaign.stages.train import Origin, learn
+from osseo.campaign.store.folder_owner import check_for_surrogate
 from osseo.campaign.store.zarr_store import Store, rereading
+from osseo.campaign.workflow import Outcome
 from osseo.errors import InputError
 from osseo.surrogate.data import Dataset
 from osseo.surrogate.settings import Study
 
-from .run import Outcome
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 def train(
@@ -34,36 +31,67 @@ def train(
     outputs: Sequence[str] = (),
     group: str | None = None,
     workers: int | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
     quiet: bool = False,
-    **settings: Any,
+    **settings: object,
 ) -> Outcome:
-    """Train on a campaign folder, or on a table of results, and report. `settings` are keys of `[surrogate]`."""
+    """Train and test a surrogate on a campaign or on a table of results, and write the report.
+
+    Args:
+        source: A campaign folder, or a CSV, TSV, xlsx or Parquet file of results.
+        out: The folder for the surrogate. The default is the campaign folder itself, or `runs/NAME` for a table.
+        inputs: For a table, the columns that are inputs.
+        outputs: The outputs to learn. For a campaign, the default is the outputs that its file asks for.
+        group: For a table, a column whose equal cells mark the rows that no split may separate.
+        workers: The number of local workers, or on SLURM of worker jobs.
+        client: A Dask client whose workers are used in place of those of the site's settings.
+        quiet: Whether to show no progress.
+        **settings: Keys of the `[surrogate]` table, such as `models` or `seed`. They override a campaign's own.
+
+    Returns:
+        An `Outcome`, whose `metrics` has the surrogate's scores.
+
+    Raises:
+        InputError: If the source cannot be read or has too few cases, a setting is invalid, or the folder holds other
+            work.
+
+    Example:
+        >>> outcome = osseo.train("results.csv", inputs=["length", "load"], outputs=["stress"], models=["svr"])
+        >>> outcome.metrics["outputs"]["stress"]["holdout"]["mape"]
+    """
     source = Path(source)
-    if source.is_dir():
+    is_campaign = source.is_dir()
+    folder = Path(out or source) if is_campaign else output_folder(source, out)
+    in_place = folder.resolve() == source.resolve()
+    if is_campaign:
         if inputs or group:
             raise InputError("a campaign has its own inputs and groups: --inputs and --group are for tables")
-        folder = Path(out or source)
-        study, data, origin = _restudied(source, outputs, settings)
-        origin = replace(origin, file=None if folder.resolve() == source.resolve() else source)
+        study, data, origin = _read_campaign(source, outputs, settings)
+        origin = replace(origin, file=None if in_place else source)
     else:
-        study, folder = validate(Study, {"surrogate": settings}), output_folder(source, out)
+        study = validate(Study, {"surrogate": settings})
         data, origin = table_data(source, inputs, outputs, group, study)
     refuse_too_few(data, source)
-    if folder.resolve() != source.resolve():
-        refuse_campaign(folder, source)
+    if not in_place:
+        check_for_surrogate(folder, source)
     with driving(folder, with_workers(site_settings(), workers), client, quiet) as driver:
         metrics = learn(data, study, driver, origin)
         write_report(driver)
-    return Outcome(folder, status(source) if source.is_dir() else None, metrics)
+    return Outcome(folder, status(source) if is_campaign else None, metrics)
 
 
 @rereading
-def _restudied(folder: Path, outputs: Sequence[str], settings: dict[str, Any]) -> tuple[Study, Dataset, Origin]:
-    """A campaign's study with other settings, and its data."""
+def _read_campaign(
+    folder: Path, outputs: Sequence[str], settings: Mapping[str, object]
+) -> tuple[Study, Dataset, Origin]:
+    """Return a campaign's study with the outputs and settings laid over it, and the data for that study."""
     store = Store(folder)
-    stored = store.attrs["study"]
-    surrogate = stored["surrogate"] | ({"outputs": list(outputs)} if outputs else {}) | settings
-    study = validate(Study, stored | {"surrogate": surrogate})
-    study = study.screening_only_if_learned() if outputs else study
-    return study, *stored_data(store, study)
+    surrogate_settings = dict(store.metadata.study["surrogate"])
+    if outputs:
+        surrogate_settings["outputs"] = list(outputs)
+    surrogate_settings.update(settings)
+    study = validate(Study, store.metadata.study | {"surrogate": surrogate_settings})
+    if outputs:
+        study = study.screening_only_if_learned()
+    data, origin = stored_data(store, study)
+    return study, data, origin

@@ -1,10 +1,16 @@
-"""The command line. Each command is a thin call of the Python API, imported only when it runs."""
+"""The command line. Each command is in the module of its own name, which has its options, its help and its printing.
+
+A command calls the function of the same name in `osseo`, and returns its exit code or None. The docstring of its
+function is its help. Since all these modules are imported at every start, they import heavy code only when they run.
+
+A new command gets a module here, and a place in `COMMANDS`.
+"""
 
 import logging
 import os
 import signal
 import sys
-from typing import Any
+from collections.abc import Callable
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -12,11 +18,29 @@ from osseo import __version__
 from osseo.errors import InputError, OsseoError
 from osseo.notes import LOGGER
 
-from .campaigns import cancel, drive, export, init, report, run, status, submit
-from .cases import converge, solve
-from .surrogates import optimize, predict, train
+from . import cancel, converge, drive, export, init, optimize, predict, report, run, solve, status, submit, train
 
-_COMMANDS: list[Any] = [init, run, submit, status, cancel, solve, converge, train, predict, optimize, report, export]
+COMMANDS: list[Callable[..., int | None]] = [
+    init.init,
+    run.run,
+    submit.submit,
+    status.status,
+    cancel.cancel,
+    solve.solve,
+    converge.converge,
+    train.train,
+    predict.predict,
+    optimize.optimize,
+    report.report,
+    export.export,
+]
+"""The commands, in the order in which the help lists them."""
+
+EXIT_FAILED = 1
+EXIT_BAD_INPUT = 2
+EXIT_INTERRUPTED = 130
+
+_BAD_PATH_ERRORS = (PermissionError, FileNotFoundError, NotADirectoryError, IsADirectoryError, FileExistsError)
 
 app = App(
     name="osseo",
@@ -27,53 +51,58 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for position, command in enumerate(_COMMANDS):
+for position, command in enumerate(COMMANDS):
     app.command(command, sort_key=position)
-app.command(drive, show=False)
+app.command(drive.drive, show=False)
 
 
 def main(arguments: list[str] | None = None) -> int:
-    """Exit codes: 0 done, 1 a case or a stage failed, 2 bad input, 130 interrupted."""
+    """Run one command and return its exit code. Every expected error becomes one line on standard error."""
     signal.signal(signal.SIGTERM, _interrupt_once)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-    LOGGER.addFilter(first_time := _FirstTime())
+    no_repeats = _NoRepeats()
+    LOGGER.addFilter(no_repeats)
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
-    except (OsseoError, CycloptsError) as error:
-        print(f"osseo: {error}", file=sys.stderr)
-        return 2 if isinstance(error, InputError | CycloptsError) else 1
+    except (InputError, CycloptsError) as error:
+        return _fail(str(error), EXIT_BAD_INPUT)
+    except OsseoError as error:
+        return _fail(str(error), EXIT_FAILED)
     except BrokenPipeError:
+        # The reader has gone, as `head` does. Python flushes standard output at exit, which must not fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+        return EXIT_FAILED
     except OSError as error:
-        print(f"osseo: {error.strerror or error}{f': {error.filename}' if error.filename else ''}", file=sys.stderr)
-        return (
-            2
-            if isinstance(
-                error, PermissionError | FileNotFoundError | NotADirectoryError | IsADirectoryError | FileExistsError
-            )
-            else 1
-        )
+        message = error.strerror or str(error)
+        if error.filename:
+            message += f": {error.filename}"
+        return _fail(message, EXIT_BAD_INPUT if isinstance(error, _BAD_PATH_ERRORS) else EXIT_FAILED)
     except KeyboardInterrupt:
-        print("osseo: interrupted. What was finished is stored; the same command resumes.", file=sys.stderr)
-        return 130
+        return _fail("interrupted. What was finished is stored; the same command resumes.", EXIT_INTERRUPTED)
     finally:
-        LOGGER.removeFilter(first_time)
+        LOGGER.removeFilter(no_repeats)
 
 
-class _FirstTime(logging.Filter):
-    """A command may read a file twice, but says once what it skipped."""
+def _fail(message: str, exit_code: int) -> int:
+    print(f"osseo: {message}", file=sys.stderr)
+    return exit_code
+
+
+class _NoRepeats(logging.Filter):
+    """Lets each message through once. A command may read a file twice, but should say only once what it skipped."""
 
     def __init__(self) -> None:
-        self.said: set[str] = set()
+        super().__init__()
+        self._seen: set[str] = set()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in self.said
-        self.said.add(record.getMessage())
-        return new
+        message = record.getMessage()
+        is_new = message not in self._seen
+        self._seen.add(message)
+        return is_new
 
 
 def _interrupt_once(*_: object) -> None:
-    """SLURM and the job script may both send SIGTERM, and the second must not cut the clean-up short."""
+    """Treat SIGTERM as Ctrl-C. SLURM and the job script may both send it, so a second one is ignored."""
     signal.signal(signal.SIGTERM, lambda *_: None)
     raise KeyboardInterrupt

@@ -1,7 +1,6 @@
-"""The forms that arguments take."""
+"""The forms of argument that several commands take: `name=value` pairs, and lists with commas."""
 
 import csv
-import json
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -9,25 +8,22 @@ from cyclopts import Parameter
 from osseo.errors import InputError
 
 Assignment = Annotated[str, Parameter(name="name=value")]
-Repeated = Annotated[tuple[str, ...], Parameter(consume_multiple=False)]
 
 
-def assignments(values: tuple[str, ...]) -> dict[str, str]:
-    result = {}
-    for text in values:
+def parse_assignments(texts: tuple[str, ...]) -> dict[str, str]:
+    """Return the value of each `name=value` by its name. Raise if one has another form, or a name comes twice."""
+    values = {}
+    for text in texts:
         name, equals, value = text.rpartition("=")
         if not (name and equals):
             raise InputError(f"expected name=value, not {text!r}")
-        if name in result:
+        if name in values:
             raise InputError(f"{name} is given twice")
-        result[name] = value
-    return result
+        values[name] = value
+    return values
 
 
-def listed(text: str) -> list[str]:
-    """Comma-separated; a name with a comma goes in double quotes."""
-    return [part.strip() for part in next(csv.reader([text], skipinitialspace=True), []) if part.strip()]
-
-
-def as_json(content: object) -> str:
-    return json.dumps(content, indent=1)
+def parse_list(text: str) -> list[str]:
+    """Return the entries of a comma-separated list. An entry that has a comma goes in double quotes."""
+    entries = next(csv.reader([text], skipinitialspace=True), [])
+    return [entry.strip() for entry in entries if entry.strip()]

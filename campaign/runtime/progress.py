@@ -1,65 +1,95 @@
-"""Progress on standard error: a bar in a terminal, and a line now and then in a log."""
+"""Showing progress on standard error: a bar in a terminal, and a line now and then in a log."""
 
 import time
-from typing import Any
+from dataclasses import dataclass
+from typing import Self
 
 from rich import progress as bars
 from rich.console import Console
 
 LINE_SECONDS = 15.0
+"""The time between two lines of progress in a log."""
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How fast the current stage goes. That is unknown until it has advanced twice."""
+
+    stage: str
+    rate: float | None = None
+    """Tasks per second."""
+    seconds_left: float | None = None
 
 
 class Progress:
+    """The progress of one stage after another. As a context manager, it shows and removes the bars."""
+
     def __init__(self, quiet: bool = False) -> None:
-        self.console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True)
-        self.bar = bars.Progress(
+        self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self._shows_bars = self._console.is_terminal
+        self._bars = bars.Progress(
             bars.TextColumn("{task.description}", markup=False),
             bars.BarColumn(),
             bars.MofNCompleteColumn(),
             bars.TimeElapsedColumn(),
             bars.TimeRemainingColumn(),
-            console=self.console,
-            disable=not self.console.is_terminal,
+            console=self._console,
+            disable=not self._shows_bars,
             redirect_stdout=False,
             speed_estimate_period=300,
         )
-        self.name, self.total, self.done, self.failed = "starting", 0, 0, 0
-        self._first, self._logged, self._task = (0.0, 0), 0.0, bars.TaskID(0)
+        self._bar = bars.TaskID(0)
+        self._stage = "starting"
+        self._total = self._done = self._failed = 0
+        self._logged_at = 0.0
+        # The rate is counted from the first results, so that it leaves out the wait for workers.
+        self._first_results_at = 0.0
+        self._first_results = 0
 
-    def __enter__(self) -> "Progress":
-        if not self.bar.disable:
-            self.bar.start()
+    def __enter__(self) -> Self:
+        if self._shows_bars:
+            self._bars.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        if not self.bar.disable:
-            self.bar.stop()
+        if self._shows_bars:
+            self._bars.stop()
 
     def note(self, text: str) -> None:
-        self.console.print(text)
+        """Print a line, above the bars if there are any."""
+        self._console.print(text)
 
-    def begin(self, name: str, total: int) -> None:
-        """A stage that begins again goes on with the same bar."""
-        if name == self.name and self.done == self.total:
-            self.total += total
-            self.bar.update(self._task, total=self.total)
+    def begin(self, stage: str, total: int) -> None:
+        """Begin a stage of `total` tasks. A stage that has just ended and begins again goes on with the same bar."""
+        if stage == self._stage and self._done == self._total:
+            self._total += total
+            self._bars.update(self._bar, total=self._total)
             return
-        self.name, self.total, self.done, self.failed = name, total, 0, 0
-        self._task, self._logged = self.bar.add_task(name, total=total), time.monotonic()
+        self._done = self._failed = 0
+        self._stage = stage
+        self._total = total
+        self._bar = self._bars.add_task(stage, total=total)
+        self._logged_at = time.monotonic()
 
     def advance(self, done: int = 1, failed: int = 0) -> None:
-        """`done` includes `failed`."""
+        """Count `done` more tasks as finished, of which `failed` have failed."""
         now = time.monotonic()
-        if done and not self.done:
-            self._first = now, done  # the rate leaves out the wait for workers
-        self.done, self.failed = self.done + done, self.failed + failed
-        label = self.name + (f" ({self.failed} failed)" if self.failed else "")
-        self.bar.update(self._task, completed=self.done, description=label)
-        if self.bar.disable and done and (self.done == self.total or now - self._logged > LINE_SECONDS):
-            self._logged = now
-            self.note(f"{label}: {self.done}/{self.total}")
+        if done and not self._done:
+            self._first_results_at = now
+            self._first_results = done
+        self._done += done
+        self._failed += failed
+        label = f"{self._stage} ({self._failed} failed)" if self._failed else self._stage
+        self._bars.update(self._bar, completed=self._done, description=label)
+        line_is_due = self._done == self._total or now - self._logged_at > LINE_SECONDS
+        if done and line_is_due and not self._shows_bars:
+            self._logged_at = now
+            self.note(f"{label}: {self._done}/{self._total}")
 
-    def state(self) -> dict[str, Any]:
-        since, before = self._first
-        rate = (self.done - before) / (time.monotonic() - since) if self.done > before else None
-        return {"stage": self.name, "rate": rate, "seconds_left": (self.total - self.done) / rate if rate else None}
+    def pace(self) -> Pace:
+        """Return the current stage, with its rate and the time that it still needs."""
+        counted = self._done - self._first_results
+        if counted <= 0:
+            return Pace(self._stage)
+        rate = counted / (time.monotonic() - self._first_results_at)
+        return Pace(self._stage, rate, (self._total - self._done) / rate)

@@ -1,87 +1,150 @@
-"""How far a campaign has come. It only reads, so it works from another shell during a run."""
+"""Finding out how far a campaign has come. This only reads, so it works from another shell during a run."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from osseo.campaign.store import zarr_store
-from osseo.campaign.store.rows import CASES, DONE, FAILED, MESH_CHECKS, PENDING, REJECTED
+from osseo.campaign.store.layout import DRIVER_LOG, LOCK
+from osseo.campaign.store.rows import DONE, FAILED, PENDING, REJECTED
+from osseo.campaign.store.schema import CASES, MESH_CHECKS
 from osseo.campaign.store.zarr_store import Store, rereading
 from osseo.cluster.slurm import batch
 
-from .driver import DRIVER_LOG, LOCK, STARTED, heartbeat
+from .driver import STARTED
+from .heartbeat import heartbeat
+
+
+class Cause(TypedDict):
+    """One reason why cases failed or were rejected, with the ids of those cases."""
+
+    cause: str
+    cases: list[str]
 
 
 @dataclass(frozen=True)
 class Status:
+    """How far a campaign has come. `osseo status --json` prints the same fields.
+
+    Attributes:
+        total: The number of cases. Load levels that are derived, and mesh checks, do not count.
+        done: The cases that have results.
+        failed: The cases whose solve failed.
+        pending: The cases that are still to be solved.
+        rejected: The designs that cannot be built. They are no failures.
+        mesh_checks: The same five counts, by name, for the extra solves on a finer mesh. Empty if there are none.
+        failures: A dict for each `cause` of failure, with the ids of its `cases`. The most frequent comes first.
+        rejections: The same for the designs that cannot be built.
+        running: Whether a driver is at work in the folder.
+        stage: What that driver is doing, such as "solving".
+        rate: The pace of that stage in cases or fits per second, once it is known.
+        seconds_left: The time that the stage still needs, once it is known.
+        jobs: A dict for each SLURM job of the campaign, with its `id`, `role`, `state` and `reason`.
+        slurm_error: Why the jobs cannot be listed, if SLURM does not answer.
+        driver_error: Why a submitted driver stopped before the end, unless it was told to.
+    """
+
     total: int = 0
     done: int = 0
     failed: int = 0
     pending: int = 0
     rejected: int = 0
-    """Designs that cannot be built"""
     mesh_checks: dict[str, int] = field(default_factory=dict)
-    """The same counts for the extra solves on a finer mesh"""
-    failures: list[dict[str, Any]] = field(default_factory=list)
-    """Each `cause` with its `cases`, the most frequent first"""
-    rejections: list[dict[str, Any]] = field(default_factory=list)
+    failures: list[Cause] = field(default_factory=list)
+    rejections: list[Cause] = field(default_factory=list)
     running: bool = False
     stage: str | None = None
     rate: float | None = None
-    """Of the stage, in cases or fits per second"""
     seconds_left: float | None = None
     jobs: list[dict[str, str]] = field(default_factory=list)
-    """The `id`, `role`, `state` and `reason` of each SLURM job"""
     slurm_error: str | None = None
-    """Why the jobs cannot be listed"""
     driver_error: str | None = None
-    """Why the submitted driver stopped before the end, unless it was told to"""
 
     @property
     def ok(self) -> bool:
+        """Whether nothing has failed: no case, no mesh check and no submitted driver."""
         return not (self.failures or self.driver_error)
-
-
-def _on_slurm(folder: Path) -> dict[str, Any]:
-    """Return the fields of `Status` that tell of jobs, or nothing if there is nothing to tell."""
-    try:
-        jobs = batch.jobs(folder)
-    except batch.NoAnswer as error:
-        return {"slurm_error": str(error)}
-    if jobs:
-        return {"jobs": [{key: getattr(job, key) for key in ("id", "role", "state", "reason")} for job in jobs]}
-    log = folder / DRIVER_LOG
-    if log.is_file() and not heartbeat(folder) and log.stat().st_mtime >= (folder / LOCK).stat().st_mtime:
-        last_run = log.read_text(errors="replace").rpartition(STARTED)[2]
-        message = last_run.partition("\nosseo: ")[2].strip()
-        if message and not message.startswith(("cancelled", "interrupted")):
-            return {"driver_error": message}
-    return {}
 
 
 @rereading
 def status(folder: str | Path) -> Status:
-    """Counts, failures with their causes, and what is running."""
+    """Return how far a campaign has come, what has failed and why, and what is running.
+
+    It only reads, so it can be called while the campaign runs.
+
+    Args:
+        folder: The campaign folder.
+
+    Returns:
+        A `Status`. Its counts are zero for a submitted campaign whose job has not started yet.
+
+    Raises:
+        InputError: If the folder holds no campaign, or its store is damaged.
+
+    Example:
+        >>> state = osseo.status("runs/quickstart")
+        >>> print(f"{state.done} of {state.total} cases are done")
+    """
     folder = Path(folder)
-    live: dict[str, Any] = {}
-    if folder.is_dir() and (beat := heartbeat(folder)):
-        live |= {"running": True} | {key: beat[key] for key in ("stage", "rate", "seconds_left")}
-    live |= _on_slurm(folder)
-    if live and not zarr_store.exists(folder):
-        return Status(**live)
+    activity = _activity(folder)
+    if activity != Status() and not zarr_store.exists(folder):
+        return activity
     store = Store(folder)
-    counts: dict[str, dict[str, int]] = {MESH_CHECKS: {}}
-    causes: dict[str, dict[str, list[str]]] = {FAILED: {}, REJECTED: {}}
-    for group in sorted({CASES, MESH_CHECKS} & set(store.attrs["groups"])):
-        seen = Counter(store.read(group, ["status"])["status"].tolist())
-        counts[group] = {"total": seen.total()} | {state: seen[state] for state in (DONE, FAILED, PENDING, REJECTED)}
-        for state in filter(seen.get, causes):
-            rows = store.read(group, ["status", "case_id", "error_cause"]).with_status(state)
-            for case_id, cause in zip(rows["case_id"], rows["error_cause"], strict=True):
-                causes[state].setdefault(f"mesh check: {cause}" if group else cause, []).append(case_id)
-    failures, rejections = (
-        [{"cause": cause, "cases": own[cause]} for cause in sorted(own, key=lambda cause: -len(own[cause]))]
-        for own in causes.values()
+    counts = {group: _count_statuses(store, group) for group in (CASES, MESH_CHECKS) if group in store.groups}
+    return replace(
+        activity,
+        total=counts[CASES]["total"],
+        done=counts[CASES][DONE],
+        failed=counts[CASES][FAILED],
+        pending=counts[CASES][PENDING],
+        rejected=counts[CASES][REJECTED],
+        mesh_checks=counts.get(MESH_CHECKS, {}),
+        failures=_causes(store, FAILED, [group for group in counts if counts[group][FAILED]]),
+        rejections=_causes(store, REJECTED, [group for group in counts if counts[group][REJECTED]]),
     )
-    return Status(**counts[CASES], mesh_checks=counts[MESH_CHECKS], failures=failures, rejections=rejections, **live)  # type: ignore[arg-type]
+
+
+def _activity(folder: Path) -> Status:
+    """Return a status without counts, which tells only of the driver and the SLURM jobs."""
+    activity = Status()
+    if folder.is_dir() and (beat := heartbeat(folder)):
+        activity = Status(running=True, stage=beat["stage"], rate=beat["rate"], seconds_left=beat["seconds_left"])
+    try:
+        jobs = batch.jobs(folder)
+    except batch.NoAnswer as error:
+        return replace(activity, slurm_error=str(error))
+    if not jobs:
+        return replace(activity, driver_error=_driver_error(folder))
+    listed = [{"id": job.id, "role": job.role, "state": job.state, "reason": job.reason} for job in jobs]
+    return replace(activity, jobs=listed)
+
+
+def _driver_error(folder: Path) -> str | None:
+    """Return the error that ended the last submitted driver, unless another driver has started since."""
+    log = folder / DRIVER_LOG
+    if not log.is_file() or heartbeat(folder) or log.stat().st_mtime < (folder / LOCK).stat().st_mtime:
+        return None
+    _, _, last_run = log.read_text(errors="replace").rpartition(STARTED)
+    _, _, message = last_run.partition("\nosseo: ")
+    message = message.strip()
+    if not message or message.startswith(("cancelled", "interrupted")):
+        return None
+    return message
+
+
+def _count_statuses(store: Store, group: str) -> dict[str, int]:
+    counter = Counter(store.read(group, ["status"])["status"].tolist())
+    return {"total": counter.total()} | {state: counter[state] for state in (DONE, FAILED, PENDING, REJECTED)}
+
+
+def _causes(store: Store, state: str, groups: list[str]) -> list[Cause]:
+    """Return why the cases of these groups have this status, the most frequent cause first."""
+    cases_by_cause = defaultdict(list)
+    for group in groups:
+        prefix = "mesh check: " if group == MESH_CHECKS else ""
+        rows = store.read(group, ["status", "case_id", "error_cause"]).with_status(state)
+        for case_id, cause in zip(rows["case_id"], rows["error_cause"], strict=True):
+            cases_by_cause[prefix + cause].append(case_id)
+    causes = [Cause(cause=cause, cases=cases) for cause, cases in cases_by_cause.items()]
+    return sorted(causes, key=lambda cause: -len(cause["cases"]))

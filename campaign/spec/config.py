@@ -1,134 +1,124 @@
-"""Reading and validating a campaign file."""
+"""The campaign file: a record for each of its tables, and the reading of it.
+
+The table `[model]` is in `model_table.py`. `[surrogate]`, `[analysis]`, `[screening]` and `[cluster]` belong to the
+packages that use them.
+"""
 
 import os
-import re
 import tomllib
 from collections.abc import Mapping
-from copy import deepcopy
-from functools import reduce
-from operator import getitem
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from osseo import names
 from osseo.cluster.settings import ClusterSettings
-from osseo.errors import InputError, unknown
+from osseo.errors import InputError
 from osseo.solver.settings import Element, MeshSettings, Method, Sizing, size_factor
+from osseo.strict import StrictModel
 from osseo.surrogate.settings import AnalysisSettings, Study, SurrogateSettings
 from osseo.text import read_text
 
-SizeFactor = Annotated[Any, AfterValidator(size_factor)]
-Settings = TypeVar("Settings", bound=BaseModel)
+from .model_table import ModelTable, ResultsTable
+from .validation import validate
 
-MODEL_KINDS = {
-    "name": (),
-    "python": ("depends",),
-    "mesh": ("scale", "boxes", "materials", "supports", "loads", "outputs"),
-    "command": ("templates", "depends", "outputs", "failure", "success"),
-    "results": ("inputs", "outputs", "group"),
-}
-"""Each way to give a model, with the other keys of `[model]` that it takes"""
+SizeFactor = Annotated[float, BeforeValidator(size_factor)]
+"""The number that multiplies every element size. The user may write the name of a density instead."""
+
+SAMPLING_METHODS = ("sobol", "lhs")
+"""The methods of design that draw a sample from a space, and do not list all their cases."""
+_TABLES_FOR_SOLVING = ("design", "mesh", "solver", "fields", "convergence", "adaptive", "reference")
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+class DesignSection(StrictModel):
+    """`[design]`: which cases to solve."""
 
-
-class ModelSection(Section):
-    name: str | None = Field(None, min_length=1)
-    python: str | None = Field(None, min_length=1)
-    mesh: str | None = Field(None, min_length=1)
-    command: list[str] | None = Field(None, min_length=1)
-    results: str | None = Field(None, min_length=1)
-    depends: list[str] = []
-    inputs: list[str] = []
-    outputs: Any = None
-    group: str | None = None
-    templates: Any = None
-    failure: Any = None
-    success: Any = None
-    scale: Any = None
-    boxes: Any = None
-    materials: Any = None
-    supports: Any = None
-    loads: Any = None
-
-    @property
-    def kind(self) -> str:
-        return next(kind for kind in MODEL_KINDS if getattr(self, kind) is not None)
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> "ModelSection":
-        if sum(getattr(self, kind) is not None for kind in MODEL_KINDS) != 1:
-            raise ValueError(f"needs exactly one of {', '.join(MODEL_KINDS)}")
-        for key in self.model_dump(exclude_defaults=True).keys() - {self.kind, *MODEL_KINDS[self.kind]}:
-            raise ValueError(f"has {key}, which does not go with {self.kind}")
-        if self.results and not (
-            isinstance(self.outputs or [], list) and all(isinstance(one, str) for one in self.outputs or [])
-        ):
-            raise ValueError("outputs should be a list of column names")
-        return self
-
-
-class DesignSection(Section):
     method: Literal["sobol", "lhs", "grid", "table"] = "sobol"
-    cases: Any = None
+    cases: int | list[int] | None = None
+    """The size of a sample, or the size of each of its batches."""
     seed: int = Field(42, ge=0, lt=2**32)
-    table: str | list[dict[str, Any]] | None = None
+    table: str | list[dict[str, object]] | None = None
+    """A file of designs, or the designs themselves."""
     group_by: list[str] | None = Field(None, min_length=1)
-    parameters: dict[str, Any] = {}
-    scale: dict[str, Any] = {}
+    parameters: dict[str, object] = {}
+    """A value, a list or a range for each parameter, as written. `design.axis` checks them against the model."""
+    scale: dict[str, object] = {}
+    """The load levels, in the same forms."""
+
+    @field_validator("cases", mode="before")
+    @classmethod
+    def _positive_counts(cls, cases: object) -> object:
+        counts = cases if isinstance(cases, list) else [cases]
+        are_counts = len(counts) > 0 and all(type(count) is int and count > 0 for count in counts)
+        if cases is not None and not are_counts:
+            raise ValueError("should be a positive whole number, or a list of them")
+        return cases
 
 
-class MeshSection(Section):
+class MeshSection(StrictModel):
+    """`[mesh]`: how each case is meshed, and how the meshes are checked."""
+
     element: Element = "tet10"
     sizing: Sizing = "graded"
     density: SizeFactor = 1.0
     check_cases: int = Field(3, ge=0)
+    """How many cases are solved again on a finer mesh, to estimate the mesh error."""
     audit: SizeFactor | None = None
+    """A density at which every geometry is meshed once more, for its statistics alone."""
 
     @property
     def settings(self) -> MeshSettings:
+        """The settings that the solver takes."""
         return MeshSettings(self.element, self.sizing, self.density)
 
 
-class SolverSection(Section):
+class SolverSection(StrictModel):
+    """`[solver]`: how the linear systems are solved."""
+
     method: Method = "auto"
 
 
-class FieldsSection(Section):
+class FieldsSection(StrictModel):
+    """`[fields]`: which field files are kept for each case."""
+
     hdf5: bool = True
     vtu: bool = False
 
     @model_validator(mode="after")
-    def _vtu_beside_hdf5(self) -> "FieldsSection":
+    def _vtu_needs_hdf5(self) -> Self:
         if self.vtu and not self.hdf5:
             raise ValueError("vtu = true needs hdf5 = true")
         return self
 
 
-class ConvergenceSection(Section):
+class ConvergenceSection(StrictModel):
+    """`[convergence]`: the cases, meshes and outputs of `osseo converge`."""
+
     cases: list[int | str] | None = Field(None, min_length=1)
     densities: list[SizeFactor] | None = None
     outputs: list[str] | None = None
 
 
-class AdaptiveSection(Section):
+class AdaptiveSection(StrictModel):
+    """`[adaptive]`: batches of further cases, until the surrogate meets a target or the cases a budget."""
+
     budget: int = Field(ge=10, le=5000)
     batch: int = Field(20, ge=1, le=500)
     target_percent: float = Field(0, ge=0)
 
 
-class ReferenceSection(Section):
+class ReferenceSection(StrictModel):
+    """`[reference]`: a table of published or measured values to compare with."""
+
     table: str
     columns: dict[str, str] = {}
-    """The table's name for each parameter and output, where it differs"""
+    """The table's name for each parameter and output, where it differs from the model's."""
 
 
-class Config(Section):
-    model: ModelSection
+class Config(StrictModel):
+    """A whole campaign file."""
+
+    model: ModelTable
     design: DesignSection = DesignSection()
     mesh: MeshSection = MeshSection()
     solver: SolverSection = SolverSection()
@@ -136,112 +126,83 @@ class Config(Section):
     convergence: ConvergenceSection = ConvergenceSection()
     surrogate: SurrogateSettings = SurrogateSettings()
     analysis: AnalysisSettings = AnalysisSettings()
-    screening: dict[str, Any] = {}
-    """Changes to the model's own screening settings, with which they are validated"""
+    screening: dict[str, object] = {}
+    """Changes to the model's own screening settings. `study` validates the two together."""
     reference: ReferenceSection | None = None
     adaptive: AdaptiveSection | None = None
     cluster: ClusterSettings = ClusterSettings()
 
     @model_validator(mode="after")
-    def _tables_fit_the_model(self) -> "Config":
-        if self.model.results is None and "design" not in self.model_fields_set:
+    def _tables_fit_the_model(self) -> Self:
+        if isinstance(self.model, ResultsTable):
+            misplaced = [table for table in _TABLES_FOR_SOLVING if table in self.model_fields_set]
+            if misplaced:
+                raise ValueError(f"[{misplaced[0]}] does not go with model.results, whose cases are solved already")
+        elif "design" not in self.model_fields_set:
             raise ValueError("design is missing")
-        for table in self.model_fields_set & {
-            "design",
-            "mesh",
-            "solver",
-            "fields",
-            "convergence",
-            "adaptive",
-            "reference",
-        }:
-            if self.model.results is not None:
-                raise ValueError(f"[{table}] does not go with model.results, whose cases are solved already")
-        if self.adaptive and self.design.method not in ("sobol", "lhs"):
+        if self.adaptive and self.design.method not in SAMPLING_METHODS:
             raise ValueError("[adaptive] needs a sobol or lhs design, whose space it draws from")
         return self
 
-    def study(self, screening: Mapping[str, Any]) -> Study:
-        """`screening` is the model's own. It applies unless the surrogate leaves out an output that it needs."""
-        own = dict(self.screening)
-        if not isinstance(enabled := own.pop("enabled", True), bool):
+    def study(self, model_screening: Mapping[str, object]) -> Study:
+        """Return the settings for training, analysis and screening.
+
+        The file's `[screening]` is laid over the model's. If the file has none, the model's applies only when the
+        surrogate learns every output that it needs.
+        """
+        changes = dict(self.screening)
+        enabled = changes.pop("enabled", True)
+        if not isinstance(enabled, bool):
             raise InputError(f"screening.enabled should be true or false, without quotes, not {enabled!r}")
-        if not enabled or not (own or screening):
+        screening = {**model_screening, **changes}
+        if not (enabled and screening):
             return Study(surrogate=self.surrogate, analysis=self.analysis)
-        study = validate(
-            Study, {"surrogate": self.surrogate, "analysis": self.analysis, "screening": {**screening, **own}}
-        )
-        return study if own else study.screening_only_if_learned()
+        study = validate(Study, {"surrogate": self.surrogate, "analysis": self.analysis, "screening": screening})
+        return study if changes else study.screening_only_if_learned()
+
+    def as_stored(self) -> dict[str, Any]:
+        """Return the JSON form that a store records. `[cluster]` is left out, since it changes no result."""
+        content = self.model_dump(mode="json", exclude={"cluster"}, exclude_none=True)
+        return content | {"model": self.model.as_stored()}
 
 
-class _Site(Section):
+class _SiteFile(StrictModel):
     cluster: ClusterSettings = ClusterSettings()
 
 
 def read_config(path: Path, cluster: ClusterSettings | None = None) -> Config:
-    """The campaign file, with the site's `[cluster]` settings wherever it has none of its own, or with these."""
+    """Read a campaign file. The site's settings fill the gaps in its `[cluster]`, unless `cluster` replaces that."""
     content = _read_toml(path)
+    cluster_table = content.get("cluster", {})
     if cluster:
         content["cluster"] = cluster
-    elif isinstance(own := content.get("cluster", {}), dict):
-        content["cluster"] = site_settings().model_dump(exclude_unset=True) | own
+    elif isinstance(cluster_table, dict):
+        content["cluster"] = site_settings().model_dump(exclude_unset=True) | cluster_table
     return validate(Config, content, f"{path}: ")
 
 
 def site_settings() -> ClusterSettings:
-    default = Path(os.environ.get("XDG_CONFIG_HOME", "~/.config"), "osseo", "site.toml").expanduser()
-    path = Path(os.environ.get("OSSEO_SITE", default))
-    if path == default and not os.access(path, os.F_OK):
+    """Return the `[cluster]` table of the user's site file, or the defaults if there is no such file."""
+    usual_path = Path(os.environ.get("XDG_CONFIG_HOME", "~/.config"), "osseo", "site.toml").expanduser()
+    path = Path(os.environ.get("OSSEO_SITE", usual_path))
+    if path == usual_path and not os.access(path, os.F_OK):
         return ClusterSettings()
-    return validate(_Site, _read_toml(path), f"{path}: ").cluster
+    return validate(_SiteFile, _read_toml(path), f"{path}: ").cluster
 
 
-def validate(kind: type[Settings], content: Any, where: str = "") -> Settings:
-    """Turn pydantic's report into one line about the first fault. An unknown key goes first: it explains others."""
-    try:
-        return kind.model_validate(content)
-    except InputError as error:
-        raise InputError(f"{where}{error}") from None
-    except ValidationError as report:
-        fault = min(report.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-    *parents, last = [
-        part
-        for part in fault["loc"]
-        if isinstance(part, str) and part not in ("int", "str", "float") and "[" not in part
-    ] or [""]
-    key, given = ".".join([*parents, last]), fault["input"]
-    match fault["type"]:
-        case "extra_forbidden":
-            section = where.endswith(".") * where + ".".join(parents)
-            problem = str(unknown(f"key in [{section}]" if parents else "key", last, _keys(kind, parents)))
-        case "literal_error":
-            choices = re.findall(r"'([^']*)'", fault["ctx"]["expected"])
-            if spelling := names.find(key, given, choices):
-                content = deepcopy(content)
-                reduce(getitem, fault["loc"][:-1], content)[fault["loc"][-1]] = spelling
-                return validate(kind, content, where)
-            problem = str(unknown(key, given, choices))
-        case "missing":
-            problem = f"{key} is missing"
-        case "model_type" | "dict_type":
-            problem = f"{key} should be a table, [{key}], not {given!r}"
-        case _:
-            problem = f"{key} {re.sub(r'^(Value error,|Input|List|String) ', '', fault['msg'])}".strip()
-            problem += "" if isinstance(given, dict) else f", not {given!r}"
-    raise InputError(where * (not where.endswith(".") or problem.startswith(key)) + problem)
+def with_workers(cluster: ClusterSettings, workers: int | None) -> ClusterSettings:
+    """Return the settings with the number of local workers, or on SLURM of worker jobs, set to `workers` if given."""
+    if workers is None:
+        return cluster
+    key = "jobs" if cluster.kind == "slurm" else "workers"
+    return validate(ClusterSettings, cluster.model_dump(exclude_unset=True) | {key: workers})
 
 
-def _keys(kind: Any, parents: list[str]) -> list[str]:
-    for parent in parents:
-        if parent in kind.model_fields:  # or it is a name of the user's own
-            annotation = kind.model_fields[parent].annotation
-            kind = next(one for one in (annotation, *get_args(annotation)) if hasattr(one, "model_fields"))
-    return list(kind.model_fields)
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
+def _read_toml(path: Path) -> dict[str, object]:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, not a campaign file")
     if not path.is_file():
-        raise InputError(f"{path} is a folder, not a campaign file" if path.is_dir() else f"no such file: {path}")
+        raise InputError(f"no such file: {path}")
     try:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:

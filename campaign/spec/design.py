@@ -1,39 +1,39 @@
-"""Drawing cases from the `[design]` table."""
+"""Drawing cases from the `[design]` table: a Sobol' sequence, Latin hypercubes, a full grid, or a user's table."""
 
 import math
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from typing import Self
 
 import numpy as np
-import pandas as pd
 from pydantic import Field, model_validator
 
-from osseo import names
-from osseo.campaign.tabular.read import UserTable, read_table
-from osseo.errors import InputError, unknown
-from osseo.notes import say
+from osseo.campaign.tabular.read import UserTable
+from osseo.errors import InputError
 from osseo.solver.model import Model, Parameter
+from osseo.strict import StrictModel
 from osseo.surrogate.data import spread_over
 
-from .config import DesignSection, Section, validate
+from .config import SAMPLING_METHODS, DesignSection
+from .design_table import read_parameters
+from .validation import validate
 
 MOST_CASES = 1_000_000
-REMARKS = ("remark", "note", "comment")
-"""Columns of a design table under these names, or their plurals, are left out."""
 
 
-class Range(Section):
+class Range(StrictModel):
+    """The range of a numeric parameter. With a `step` or a `count` it stands for evenly spaced levels."""
+
     min: float
     max: float
     step: float | None = Field(None, gt=0)
     count: int | None = Field(None, ge=2, le=MOST_CASES)
     log: bool = False
+    """Whether values are spread evenly in their logarithms."""
 
     @model_validator(mode="after")
-    def _consistent(self) -> "Range":
+    def _consistent(self) -> Self:
         if self.min >= self.max:
             raise ValueError(f"min must be below max, but they are {self.min:g} and {self.max:g}")
         if self.step and (self.count or self.log):
@@ -45,180 +45,176 @@ class Range(Section):
         return self
 
     def at(self, shares: np.ndarray) -> np.ndarray:
+        """Map numbers from 0 to 1 onto the range, by the same rule as the analyses of a surrogate do."""
         return spread_over(self.min, self.max, self.log, shares)
 
     def levels(self) -> list[float] | None:
-        """Rounded, so that 0.1 + 0.2 is the 0.3 that a user would type."""
+        """Return the levels, or None for a continuous range. They are rounded, so that 0.1 + 0.2 is a typed 0.3."""
         if self.step:
-            values = self.min + self.step * np.arange(int((self.max - self.min) / self.step + 1e-9) + 1)
-            return [round(value, 12 - math.floor(math.log10(self.step))) for value in values.tolist()]
-        return [float(f"{value:.12g}") for value in self.at(np.linspace(0, 1, self.count))] if self.count else None
+            steps = int((self.max - self.min) / self.step + 1e-9)
+            values = self.min + self.step * np.arange(steps + 1)
+            decimals = 12 - math.floor(math.log10(self.step))
+            return [round(value, decimals) for value in values.tolist()]
+        if self.count:
+            return [float(f"{value:.12g}") for value in self.at(np.linspace(0, 1, self.count))]
+        return None
 
 
 Axis = Range | np.ndarray
-"""A continuous range, or levels. One level is a fixed value."""
+"""The values that one parameter takes: a continuous range, or an array of levels. One level is a fixed value."""
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
+    """The cases that `[design]` asks for. The same case may be among them more than once."""
+
     columns: dict[str, np.ndarray]
-    """Every parameter's canonical value in every case, in design order"""
+    """Each parameter's canonical value in every row, in the order in which the rows were drawn."""
     axes: dict[str, Axis]
-    """The space that they were drawn from"""
-    tabled: bool = False
+    """The space that they were drawn from."""
+    from_table: bool = False
     given: Sequence[str] = ()
-    """The parameters that the user has given"""
+    """The parameters that the user has given. The others have their defaults."""
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
 
 
-def axis(parameter: Parameter, given: Any, where: str) -> Axis:
-    """From a list of levels, a table that is a range, or one value."""
+def axis(parameter: Parameter, given: object, table: str) -> Axis:
+    """Return a parameter's axis from what the user wrote in the named table: a value, a list of levels or a range."""
+    key = f"{table}.{parameter.name}"
     if isinstance(given, dict):
-        if parameter.levels or (parameter.whole and not given.keys() & {"step", "count"}):
-            raise InputError(f"{where}.{parameter.name} takes a list of levels, not a range")
-        span = validate(Range, given, f"{where}.{parameter.name}: ")
-        parameter.canonical(given["min"]), parameter.canonical(given["max"])
-        if not (given := span.levels()):
+        has_levels = "step" in given or "count" in given
+        if parameter.levels or (parameter.whole and not has_levels):
+            raise InputError(f"{key} takes a list of levels, not a range")
+        span = validate(Range, given, f"{key}: ")
+        for end in ("min", "max"):
+            parameter.canonical(given[end])  # This raises outside the parameter's limits.
+        given = span.levels()
+        if given is None:
             return span
-    if given == []:
-        raise InputError(f"{where}.{parameter.name} is an empty list")
-    levels = dict.fromkeys(map(parameter.canonical, given if isinstance(given, list) else [given]))
+    values = given if isinstance(given, list) else [given]
+    if not values:
+        raise InputError(f"{key} is an empty list")
+    levels = dict.fromkeys(parameter.canonical(value) for value in values)
     return np.array(list(levels), object if parameter.levels else float)
 
 
-def is_remark(column: str) -> bool:
-    return names.loosely(column).removesuffix("s") in REMARKS
-
-
-def design_table(section: DesignSection, folder: Path, expected: Sequence[str]) -> UserTable | None:
-    if (section.method == "table") != (section.table is not None):
-        raise InputError('design.method = "table" and design.table = "FILE" go together')
-    if isinstance(section.table, list):
-        rows = [{name: str(value) for name, value in row.items()} for row in section.table]
-        return UserTable(Path("design.table"), pd.DataFrame(rows, index=range(1, len(rows) + 1)).fillna(""))
-    return None if section.table is None else read_table(folder / Path(section.table).expanduser(), expected)
-
-
 def draw(model: Model, section: DesignSection, table: UserTable | None) -> Design:
-    """The order of keys in the file does not matter: axes are taken in the model's order."""
-    tabled = _read_columns(model, table) if table else {}
-    given, axes = _given_axes(model, section, tabled), {}
-    for parameter in model.parameters:
-        if parameter.name in given:
-            axes[parameter.name] = given[parameter.name]
-        elif parameter.optional:
-            continue
-        elif parameter.default is None:
-            raise InputError(f"{parameter.name} has no default, so design.parameters must give it")
-        else:
-            axes[parameter.name] = axis(parameter, parameter.default, "design.parameters")
-    free = {name: one for name, one in axes.items() if name not in tabled}
-    if section.method in ("sobol", "lhs"):
-        return Design(_sample(free, section), axes, given=list(given))
-    if section.cases is not None:
+    """Return the design's cases. Axes are taken in the model's order, so the order of the file's keys is immaterial."""
+    table_columns = read_parameters(model, table) if table else {}
+    given = _given_axes(model, section, table_columns)
+    axes = _with_defaults(model, given)
+    free_axes = {name: values for name, values in axes.items() if name not in table_columns}
+    if section.method in SAMPLING_METHODS:
+        columns = _sample(free_axes, section)
+    elif section.cases is None:
+        columns = _cross(free_axes, table_columns)
+    else:
         raise InputError(f"design.cases does not go with the {section.method} method, which fixes the number itself")
-    return Design(_cross(free, tabled), axes, tabled=bool(table), given=list(given))
+    return Design(columns, axes, from_table=table is not None, given=list(given))
 
 
 def given_axes(model: Model, section: DesignSection, table: UserTable | None) -> dict[str, Axis]:
-    """Return the values of each parameter that the design gives, without drawing any case."""
-    return _given_axes(model, section, _read_columns(model, table) if table else {})
-
-
-def _given_axes(model: Model, section: DesignSection, tabled: Mapping[str, np.ndarray]) -> dict[str, Axis]:
-    given = model.by_parameter(section.parameters)
-    if both := sorted(given.keys() & tabled.keys()):
-        raise InputError(f"{both[0]} is both in design.parameters and in design.table")
-    axes = {name: axis(model.parameter(name), value, "design.parameters") for name, value in given.items()}
-    return axes | {name: np.array(list(dict.fromkeys(values)), values.dtype) for name, values in tabled.items()}
+    """Return the axis of each parameter that the design gives, without drawing any case."""
+    return _given_axes(model, section, read_parameters(model, table) if table else {})
 
 
 def load_levels(model: Model, section: DesignSection) -> np.ndarray | None:
-    for name, given in model.by_parameter(section.scale).items():
-        if not model.scale:
-            raise InputError(f"design.scale needs a model whose loads Osseo applies: list {name} in design.parameters")
-        if name != model.scale:
-            raise InputError(f"design.scale: results are not exact multiples in {name}, only in {model.scale}")
-        if isinstance(levels := axis(model.parameter(name), given, "design.scale"), Range):
-            raise InputError(f"design.scale.{name} needs a step or a count")
-        return levels
-    return None
+    """Return the load levels of `[design.scale]`, or None if it gives none."""
+    given = model.by_parameter(section.scale)
+    if not given:
+        return None
+    others = [name for name in given if name != model.scale]
+    if not model.scale:
+        raise InputError(f"design.scale needs a model whose loads Osseo applies: list {others[0]} in design.parameters")
+    if others:
+        raise InputError(f"design.scale: results are not exact multiples in {others[0]}, only in {model.scale}")
+    levels = axis(model.parameter(model.scale), given[model.scale], "design.scale")
+    if isinstance(levels, Range):
+        raise InputError(f"design.scale.{model.scale} needs a step or a count")
+    return levels
 
 
 def at_levels(design: Design, name: str, levels: np.ndarray) -> Design:
-    """Return the design with each of its rows at each level of one parameter."""
-    count = len(design.columns[name])
-    _check_size(count * len(levels))
-    columns = {own: values.repeat(len(levels)) for own, values in design.columns.items()}
-    return replace(design, columns=columns | {name: np.tile(levels, count)}, axes=design.axes | {name: levels})
+    """Return the design with each of its rows repeated at each level of one parameter."""
+    _check_size(len(design) * len(levels))
+    columns = {parameter: values.repeat(len(levels)) for parameter, values in design.columns.items()}
+    columns[name] = np.tile(levels, len(design))
+    return replace(design, columns=columns, axes=design.axes | {name: levels})
 
 
-def _read_columns(model: Model, table: UserTable) -> dict[str, np.ndarray]:
-    known = [parameter.name for parameter in model.parameters]
-    spellings, columns = names.pair("column", known, table.names), {}
-    for name in table.names:
-        if name in spellings.values():
-            continue
-        if not is_remark(name):
-            problem = unknown(f"parameter of {model.name}", name, known)
-            raise InputError(f"{table.path}: {problem} (to leave a column out, remove it or name it 'remarks')")
-        say(f"{table.path}: the column {name!r} is left out.")
-    for own, name in spellings.items():
-        parameter = model.parameter(own)
-        table.require_unit(name, parameter.unit)
-        values = table.text(name) if parameter.levels else table.numbers(name) + 0.0
-        canonical = {}
-        for value in dict.fromkeys(values.tolist()):
-            try:
-                canonical[value] = parameter.canonical(value)
-            except InputError as error:
-                table.refuse(name, values == value, f"will not do: {error}")
-        columns[parameter.name] = np.array([canonical[value] for value in values.tolist()], values.dtype)
-    return columns
+def _given_axes(model: Model, section: DesignSection, table_columns: Mapping[str, np.ndarray]) -> dict[str, Axis]:
+    given = model.by_parameter(section.parameters)
+    if in_both := given.keys() & table_columns.keys():
+        raise InputError(f"{min(in_both)} is both in design.parameters and in design.table")
+    axes = {name: axis(model.parameter(name), value, "design.parameters") for name, value in given.items()}
+    for name, values in table_columns.items():
+        axes[name] = np.array(list(dict.fromkeys(values)), values.dtype)
+    return axes
+
+
+def _with_defaults(model: Model, given: Mapping[str, Axis]) -> dict[str, Axis]:
+    """Return the axes in the model's order, with the default for each required parameter that is not given."""
+    axes = {}
+    for parameter in model.parameters:
+        if parameter.name in given:
+            axes[parameter.name] = given[parameter.name]
+        elif not parameter.optional:
+            if parameter.default is None:
+                raise InputError(f"{parameter.name} has no default, so design.parameters must give it")
+            axes[parameter.name] = axis(parameter, parameter.default, "design.parameters")
+    return axes
 
 
 def _sample(axes: Mapping[str, Axis], section: DesignSection) -> dict[str, np.ndarray]:
-    from scipy.stats import qmc
-
+    """Return the columns of a quasi-random sample. If no parameter varies, it has one row."""
     if section.cases is None:
         raise InputError(f'design.cases is missing: a {section.method} design needs a count, unlike method = "grid"')
     batches = section.cases if isinstance(section.cases, list) else [section.cases]
-    if not batches or not all(type(count) is int and count > 0 for count in batches):
-        raise InputError(f"design.cases should be a positive whole number, or a list of them, not {section.cases!r}")
     _check_size(sum(batches))
-    varied = [name for name, one in axes.items() if isinstance(one, Range) or len(one) > 1]
-    if not varied:
-        shares = np.empty((1, 0))
-    elif section.method == "sobol":
-        with warnings.catch_warnings(action="ignore"):  # that the count is no power of two
-            shares = qmc.Sobol(len(varied), rng=section.seed).random(sum(batches))
-    else:
-        shares = np.vstack(
-            [
-                qmc.LatinHypercube(len(varied), rng=np.random.default_rng([section.seed, batch])).random(count)
-                for batch, count in enumerate(batches)
-            ]
-        )
-    by_name = dict(zip(varied, shares.T, strict=True))
-    return {name: values_at(one, by_name.get(name, np.zeros(len(shares)))) for name, one in axes.items()}
+    varied = [name for name, values in axes.items() if isinstance(values, Range) or len(values) > 1]
+    points = _unit_cube_points(section, batches, len(varied)) if varied else np.empty((1, 0))
+    shares = dict(zip(varied, points.T, strict=True))
+    return {name: _values_at(values, shares.get(name, np.zeros(len(points)))) for name, values in axes.items()}
 
 
-def values_at(one: Axis, shares: np.ndarray) -> np.ndarray:
-    """Map numbers in [0, 1) onto an axis."""
-    return one.at(shares) if isinstance(one, Range) else one[(shares * len(one)).astype(int)]
+def _unit_cube_points(section: DesignSection, batches: Sequence[int], dimensions: int) -> np.ndarray:
+    """Return (cases, dimensions) points in [0, 1). A further batch leaves the earlier points as they are."""
+    from scipy.stats import qmc  # It takes a second to import.
+
+    if section.method == "sobol":
+        with warnings.catch_warnings(action="ignore"):  # SciPy warns of a count that is no power of two.
+            return qmc.Sobol(dimensions, rng=section.seed).random(sum(batches))
+    hypercubes = [
+        qmc.LatinHypercube(dimensions, rng=np.random.default_rng([section.seed, batch])).random(count)
+        for batch, count in enumerate(batches)
+    ]
+    return np.vstack(hypercubes)
 
 
-def _cross(axes: Mapping[str, Axis], tabled: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Every row of the table, if there is one, with every combination of levels."""
+def _values_at(values: Axis, shares: np.ndarray) -> np.ndarray:
+    """Map numbers in [0, 1) onto an axis. Each level gets an equal part of the interval."""
+    if isinstance(values, Range):
+        return values.at(shares)
+    return values[(shares * len(values)).astype(int)]
+
+
+def _cross(axes: Mapping[str, Axis], table_columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Return the columns of every row of the table, if there is one, with every combination of the axes' levels."""
     levels = {}
-    for name, one in axes.items():
-        if isinstance(one, Range):
+    for name, values in axes.items():
+        if isinstance(values, Range):
             raise InputError(f"design.parameters.{name} needs a step or a count in a grid or table design")
-        levels[name] = one
-    shape = [max(map(len, tabled.values()), default=1), *map(len, levels.values())]
+        levels[name] = values
+    table_rows = max(map(len, table_columns.values()), default=1)
+    shape = [table_rows, *map(len, levels.values())]
     _check_size(math.prod(shape))
-    row, *positions = np.unravel_index(np.arange(math.prod(shape)), shape)
-    crossed = {name: one[position] for (name, one), position in zip(levels.items(), positions, strict=True)}
-    return {name: values[row] for name, values in tabled.items()} | crossed
+    table_row, *level_positions = np.unravel_index(np.arange(math.prod(shape)), shape)
+    columns = {name: values[table_row] for name, values in table_columns.items()}
+    for name, positions in zip(levels, level_positions, strict=True):
+        columns[name] = levels[name][positions]
+    return columns
 
 
 def _check_size(cases: int) -> None:

@@ -1,4 +1,4 @@
-"""Asking a campaign's model which designs cannot be built."""
+"""Asking a stored campaign's model which designs cannot be built."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from osseo.campaign.store import zarr_store
+from osseo.campaign.store.rows import as_records
+from osseo.campaign.store.zarr_store import Store
 from osseo.errors import OsseoError, describe
 from osseo.notes import say
 from osseo.surrogate.data import Input
@@ -14,6 +16,7 @@ from osseo.surrogate.trained.surrogate import Rejections
 from .models import stored_model
 
 PROBES = 1024
+"""How many random designs are tried to see whether a model rejects any."""
 
 
 def rejections_in(folder: Path) -> Rejections | None:
@@ -21,20 +24,22 @@ def rejections_in(folder: Path) -> Rejections | None:
     if not zarr_store.exists(folder):
         return None
     try:
-        return stored_model(zarr_store.Store(folder))[0].rejections
+        return stored_model(Store(folder)).model.rejections
     except OsseoError as error:
         say(f"Only the stored cases tell which designs cannot be built: {describe(error)}")
         return None
 
 
-def can_reject(store: zarr_store.Store, inputs: Sequence[Input]) -> bool:
+def can_reject(store: Store, inputs: Sequence[Input]) -> bool:
     """Return whether the model rejects any of many designs in the space. If not, predictions need never load it."""
-    section = store.attrs["campaign"]["model"]
-    if not (section.get("name") or section.get("python")) or not (rejections := rejections_in(store.path.parent)):
+    if not (store.metadata.model_has("name") or store.metadata.model_has("python")):
         return False
-    random, columns = np.random.default_rng(0), {}
-    for one in inputs:
-        spread = one.at if one.levels or one.discrete else one.anywhere
-        columns[one.name] = spread(random.random(PROBES)).tolist()
-    designs = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return any(rejections(designs))
+    rejections = rejections_in(store.path.parent)
+    if rejections is None:
+        return False
+    random = np.random.default_rng(0)
+    columns = {}
+    for space in inputs:
+        shares = random.random(PROBES)
+        columns[space.name] = space.at(shares) if space.levels or space.discrete else space.anywhere(shares)
+    return any(rejections(as_records(columns)))

@@ -1,32 +1,56 @@
-"""The design space, as it is described to surrogates."""
+"""Describing the design space to surrogates, with one `Input` for each parameter or column of a table."""
 
 from typing import Any
 
 import numpy as np
 
-from osseo.solver.model import Model
+from osseo.campaign.store.schema import input_attributes
+from osseo.solver.model import Model, Parameter
 from osseo.surrogate.data import FEWEST_NODES, Input
 
-from . import design as designs
+from .design import Axis, Range
 
 MOST_CHOICES = 20
+"""A number with no more levels than this is searched only at those levels."""
 MOST_COUNTS = 12
+"""A table's column of no more consecutive whole numbers than this is searched only at those numbers."""
 
 
-def describe_input(model: Model, name: str, axis: designs.Axis) -> dict[str, Any]:
-    """What a surrogate needs to know of a parameter, so that it can be trained from the store alone."""
-    parameter = model.parameter(name)
-    number = {"log": parameter.log, "origin": parameter.origin, "whole": parameter.whole}
-    if isinstance(axis, designs.Range):
-        span = {"limits": [axis.min, axis.max], "default": parameter.default, "log_spaced": axis.log}
-        return span | number | ({"log": True} if axis.log else {})
-    space: dict[str, Any] = {"default": axis.tolist()[0] if len(axis) == 1 else parameter.default}
-    if parameter.levels:
-        return space | {"levels": list(parameter.levels), "magnitudes": list(parameter.magnitudes)}
-    if 1 < len(axis) <= MOST_CHOICES:
-        space["choices"] = sorted(axis.tolist())
-    space |= {"limits": [float(axis.min()), float(axis.max())], "log_spaced": log_spaced(axis)}
-    return space | number
+def input_of(parameter: Parameter, axis: Axis) -> Input:
+    """Return what a surrogate needs to know of a parameter that the design varies along this axis."""
+    default = parameter.default
+    choices: tuple[float, ...] = ()
+    if isinstance(axis, Range):
+        limits = (axis.min, axis.max)
+        log = parameter.log or axis.log
+        log_spaced = axis.log
+    else:
+        if len(axis) == 1:
+            default = axis.item()
+        if parameter.levels:
+            levels, magnitudes = tuple(parameter.levels), tuple(parameter.magnitudes)
+            return Input(parameter.name, levels=levels, magnitudes=magnitudes, default=default)
+        if 1 < len(axis) <= MOST_CHOICES:
+            choices = tuple(sorted(axis.tolist()))
+        limits = (float(axis.min()), float(axis.max()))
+        log = parameter.log
+        log_spaced = is_log_spaced(axis)
+    return Input(
+        parameter.name,
+        parameter.unit,
+        limits=limits,
+        log=log,
+        origin=parameter.origin,
+        default=default,
+        choices=choices,
+        log_spaced=log_spaced,
+        whole=parameter.whole,
+    )
+
+
+def describe_input(model: Model, name: str, axis: Axis) -> dict[str, Any]:
+    """Return `input_of` a parameter in the form of stored attributes."""
+    return input_attributes(input_of(model.parameter(name), axis))
 
 
 def infer_input(name: str, values: np.ndarray) -> Input:
@@ -35,26 +59,32 @@ def infer_input(name: str, values: np.ndarray) -> Input:
     default = distinct[0] if len(distinct) == 1 else None
     if values.dtype == object:
         return Input(name, levels=tuple(distinct), default=default)
+    low, high = distinct[0], distinct[-1]
     # Values that span two decades, and cluster at the low end, are learned by their logarithms.
-    log = bool(distinct[0] > 0 and distinct[-1] > 100 * distinct[0] and np.median(distinct) < 0.2 * distinct[-1])
-    consecutive = len(distinct) <= MOST_COUNTS and distinct == [round(distinct[0]) + at for at in range(len(distinct))]
+    log = bool(low > 0 and high > 100 * low and np.median(distinct) < 0.2 * high)
+    consecutive = len(distinct) <= MOST_COUNTS and distinct == list(range(round(low), round(low) + len(distinct)))
+    has_choices = len(distinct) > 1 and (consecutive or len(distinct) < FEWEST_NODES)
     return Input(
         name,
-        limits=(distinct[0], distinct[-1]),
+        limits=(low, high),
         log=log,
         default=default,
-        choices=tuple(distinct) if len(distinct) > 1 and (consecutive or len(distinct) < FEWEST_NODES) else (),
-        log_spaced=log or log_spaced(values),
+        choices=tuple(distinct) if has_choices else (),
+        log_spaced=log or is_log_spaced(values),
         # So few whole numbers in a row are taken for a count, such as 3, 4, 5 and 6 implants.
         whole=consecutive and len(distinct) == FEWEST_NODES,
     )
 
 
-def log_spaced(values: np.ndarray) -> bool:
+def is_log_spaced(values: np.ndarray) -> bool:
     """Return whether numbers lie clearly more evenly in their logarithms than as they are."""
     distinct = np.unique(values)
     if len(distinct) < 3 or distinct[0] <= 0 or distinct[-1] < 4 * distinct[0]:
         return False
-    even = np.linspace(0, 1, len(distinct))
-    linear, log = (np.abs((own - own[0]) / np.ptp(own) - even).mean() for own in (distinct, np.log(distinct)))
-    return bool(log < linear / 2)
+    return _unevenness(np.log(distinct)) < _unevenness(distinct) / 2
+
+
+def _unevenness(ascending: np.ndarray) -> float:
+    """Return the mean distance of numbers from evenly spaced ones, as a share of their span."""
+    shares = (ascending - ascending[0]) / np.ptp(ascending)
+    return float(np.abs(shares - np.linspace(0, 1, len(ascending))).mean())

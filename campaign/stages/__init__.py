@@ -1,1 +1,1 @@
-"""The stages of a campaign, which `api/run.py` calls in order."""
+"""The stages of a campaign: planning, solving and training. `campaign/workflow.py` calls them in order."""

@@ -1,35 +1,46 @@
-"""The audit: each geometry meshed once more at another density, for its statistics alone."""
+"""The mesh audit: each geometry is meshed once more at another density, for its statistics alone."""
 
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
 
 from osseo.campaign.runtime.driver import Driver
 from osseo.campaign.spec.plan import Plan
-from osseo.campaign.store.report_files import TABLES
+from osseo.campaign.store.layout import AUDIT_TABLE, TABLES
 from osseo.campaign.store.rows import DONE
 from osseo.campaign.store.zarr_store import Store
 from osseo.campaign.tabular.write import load_tables, remove_table, save_tables
 
-from .solving.tasks import mesh_record
+from .solving.tasks import mesh_statistics
 
-NAME = "audit_meshes"
+if TYPE_CHECKING:
+    from osseo.solver.finite_element import FiniteElementModel
 
 
 def audit(plan: Plan, store: Store, driver: Driver) -> None:
-    """Meshes that an earlier run measured are not made again."""
-    folder, factor = driver.folder / TABLES, plan.config.mesh.audit
-    if not (factor and plan.model.has_fields):
-        remove_table(NAME, folder)
+    """Save the statistics of each solved geometry's mesh at the density `mesh.audit`, for the report.
+
+    Meshes that an earlier run measured are not made again. Without that setting, any earlier table is removed.
+    """
+    folder = driver.folder / TABLES
+    size_factor = plan.config.mesh.audit
+    if not (size_factor and plan.model.has_fields):
+        remove_table(AUDIT_TABLE, folder)
         return
     cases = store.read().with_status(DONE)
-    cases = cases.take(np.sort(np.unique(cases["mesh_id"], return_index=True)[1]))
-    table = load_tables(folder).get(NAME, pd.DataFrame({"mesh_id": [], "size_factor": []}))
-    table = table[table["mesh_id"].isin(cases["mesh_id"]) & (table["size_factor"] == factor)]
-    if len(new := cases.take(~pd.Index(cases["mesh_id"]).isin(table["mesh_id"]))):
-        measure = partial(mesh_record, plan.model, replace(plan.config.mesh.settings, size_factor=factor))
-        records = pd.DataFrame(driver.map("audit meshes", measure, new.parameters()))
-        records = records.assign(mesh_id=new["mesh_id"], size_factor=factor)
-        save_tables({NAME: pd.concat([table, records]) if len(table) else records}, folder)
+    _, first_on_mesh = np.unique(cases["mesh_id"], return_index=True)
+    geometries = cases.take(np.sort(first_on_mesh))
+
+    known = load_tables(folder).get(AUDIT_TABLE, pd.DataFrame({"mesh_id": [], "size_factor": []}))
+    known = known[known["mesh_id"].isin(geometries["mesh_id"]) & (known["size_factor"] == size_factor)]
+    missing = geometries.take(~pd.Index(geometries["mesh_id"]).isin(known["mesh_id"]))
+    if not len(missing):
+        return
+    mesh = replace(plan.config.mesh.settings, size_factor=size_factor)
+    measure = partial(mesh_statistics, cast("FiniteElementModel", plan.model), mesh)
+    measured = pd.DataFrame(driver.map("audit meshes", measure, missing.parameters()))
+    measured = measured.assign(mesh_id=missing["mesh_id"], size_factor=size_factor)
+    save_tables({AUDIT_TABLE: pd.concat([known, measured]) if len(known) else measured}, folder)

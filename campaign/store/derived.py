@@ -1,16 +1,12 @@
-"""Removing what was made from results that no longer hold."""
+"""Removing what was derived from results that no longer hold."""
 
 import shutil
 from pathlib import Path
 
 from osseo.campaign.tabular.write import remove_table
 
-from . import surrogate_folder
-from . import zarr_store as store
-from .report_files import TABLES, remove_report
-
-_SEARCH_RESULTS = ("optimize/best.csv", "optimize/front.csv")
-_TABLES = ("reference", "convergence", "convergence_estimates")
+from . import layout, surrogate_folder
+from .report_files import remove_report
 
 
 def remove_derived(folder: Path, keep_surrogate: bool = False) -> None:
@@ -18,8 +14,8 @@ def remove_derived(folder: Path, keep_surrogate: bool = False) -> None:
     if not keep_surrogate:
         surrogate_folder.remove(folder)
     remove_report(folder)
-    for name in _SEARCH_RESULTS:
+    for name in (layout.BEST_DESIGNS, layout.PARETO_FRONT):
         (folder / name).unlink(missing_ok=True)
-    shutil.rmtree(folder / "optimize" / store.NAME, ignore_errors=True)
-    for name in _TABLES:
-        remove_table(name, folder / TABLES)
+    shutil.rmtree(folder / layout.OPTIMIZE / layout.STORE, ignore_errors=True)
+    for name in (layout.REFERENCE_TABLE, layout.CONVERGENCE_TABLE, layout.ESTIMATES_TABLE):
+        remove_table(name, folder / layout.TABLES)

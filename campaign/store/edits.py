@@ -10,26 +10,36 @@ from osseo.files import replacing
 from osseo.hashing import content_hash, files_in
 from osseo.notes import say
 
+from .layout import INPUT_STAMPS
 from .ownership import original
-
-FILE = ".inputs.json"
 
 
 def remember(folder: Path, paths: Iterable[Path], copies: Mapping[Path, Path] | None = None) -> None:
-    """Keep the time and hash of each file that the results come from. `copies` are further ones, by their originals."""
-    files = {original(file): file for path in paths for file in files_in(path)} | dict(copies or {})
-    stamps = {name: [file.stat().st_mtime_ns, content_hash(file).hex()] for name, file in files.items()}
-    text = json.dumps({os.path.relpath(name, folder): stamp for name, stamp in stamps.items()})
-    if not ((folder / FILE).exists() and (folder / FILE).read_bytes() == text.encode()):
-        with replacing(folder / FILE) as temporary:
-            temporary.write_text(text)
+    """Record the time and hash of each file that the results come from.
+
+    `paths` are files or folders. `copies` maps further files of the user's to the copies that were read for them.
+    """
+    files_read = {original(file): file for path in paths for file in files_in(path)}
+    files_read.update(copies or {})
+    stamps = {
+        os.path.relpath(users_file, folder): [file.stat().st_mtime_ns, content_hash(file).hex()]
+        for users_file, file in files_read.items()
+    }
+    text = json.dumps(stamps)
+    record = folder / INPUT_STAMPS
+    if record.exists() and record.read_bytes() == text.encode():
+        return
+    with replacing(record) as temporary:
+        temporary.write_text(text)
 
 
 def say_if_edited(folder: Path) -> None:
-    """A folder that has been moved away from its model says nothing."""
+    """Tell the user if a recorded file has changed. One that is gone does not count, as the folder may have moved."""
     with suppress(OSError, ValueError):
-        for name, (changed_at, known) in json.loads((folder / FILE).read_text()).items():
+        stamps = json.loads((folder / INPUT_STAMPS).read_text())
+        for name, (recorded_time, recorded_hash) in stamps.items():
             file = Path(os.path.normpath(folder.resolve() / name))
-            if file.is_file() and file.stat().st_mtime_ns != changed_at and content_hash(file).hex() != known:
+            touched = file.is_file() and file.stat().st_mtime_ns != recorded_time
+            if touched and content_hash(file).hex() != recorded_hash:
                 say(f"{file.name} has changed since this campaign ran. Its results are of the earlier version.")
                 return

@@ -1,67 +1,80 @@
-"""The values that cases really have: some parameters are overridden, and some follow from others."""
+"""The values that cases really have: some parameters are overridden, and some follow from others.
 
-from collections.abc import Collection, Sequence
+The column `UNUSED` lists, for each case, the parameters that have no effect in it.
+"""
+
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
 from osseo.errors import InputError
 from osseo.solver.model import Model
 
-from .rows import REJECTED, UNUSED, Rows
+from .rows import REJECTED, Rows
+from .schema import UNUSED, Column
+
+_SEPARATOR = "/"
+"""What stands between the names in a cell of `UNUSED`. No parameter may have it in its name."""
 
 
 def add_values_in_effect(model: Model, rows: Rows) -> None:
     """Add the derived values and each case's unused parameters, and drop the defaults that no case uses."""
-    if type(model).unused is Model.unused:
+    if type(model).unused is Model.unused:  # The model overrides nothing, so a million cases need not be asked.
         return
     designs = rows.parameters()
-    unused = [model.unused(p) for p in designs]
-    for name in set(unused[0]).intersection(*unused):
+    unused_by_case = [model.unused(design) for design in designs]
+    for name in set(unused_by_case[0]).intersection(*unused_by_case):
         if name in model.defaults and (rows[name] == model.defaults[name]).all():
-            del rows.columns[name], rows.labels[name]
-    derived = [model.derived(p) for p in designs]
+            rows.remove_column(name)
+
+    derived_by_case = [model.derived(design) for design in designs]
     for parameter in model.parameters:
-        if parameter.name not in rows.columns and any(parameter.name in own for own in derived):
-            values = np.array(
-                [own.get(parameter.name, np.nan) for own in derived], object if parameter.levels else float
-            )
-            rows.add(parameter.name, values, "derived", units=parameter.unit)
-    parameters = rows.named("parameter")
-    listed = np.array([listing([name for name in own if name in parameters]) for own in unused], object)
-    if listed.any():
-        rows.add(UNUSED, listed, "derived")
+        name = parameter.name
+        if name not in rows.columns and any(name in derived for derived in derived_by_case):
+            values = [derived.get(name, np.nan) for derived in derived_by_case]
+            dtype = object if parameter.levels else float
+            rows.add_column(name, np.array(values, dtype), Column("derived", units=parameter.unit))
+
+    stored = set(rows.named("parameter"))
+    cells = [unused_cell(name for name in unused if name in stored) for unused in unused_by_case]
+    if any(cells):
+        rows.add_column(UNUSED, np.array(cells, object), Column("derived"))
 
 
-def listing(unused: Sequence[str]) -> str:
-    """No name of a parameter holds a slash."""
-    return "/".join(unused)
+def unused_cell(names: Iterable[str]) -> str:
+    """Return the cell of `UNUSED` that lists these parameters."""
+    return _SEPARATOR.join(names)
 
 
 def without_unused(rows: Rows) -> Rows:
     """Return the rows with NaN, or empty text, for each value that has no effect in its case."""
-    rows = rows.take(slice(None))
+    rows = rows.shallow_copy()
     if UNUSED not in rows.columns:
         return rows
-    listed = rows.columns.pop(UNUSED)
-    del rows.labels[UNUSED]
-    for text in set(listed.tolist()) - {""}:
-        for name in rows.columns.keys() & text.split("/"):
-            rows.columns[name] = np.where(listed == text, "" if rows[name].dtype == object else np.nan, rows[name])
+    cells = rows.remove_column(UNUSED)
+    for cell in set(cells.tolist()) - {""}:
+        for name in rows.columns.keys() & cell.split(_SEPARATOR):
+            blank = "" if rows[name].dtype == object else np.nan
+            rows.columns[name] = np.where(cells == cell, blank, rows[name])
     return rows
 
 
 def refuse_without_effect(given: Collection[str], cases: Rows) -> None:
     """Raise if a parameter that the user gave has no effect in any case."""
     if "status" in cases.columns:
-        cases = cases.take(cases["status"] != REJECTED)  # a case that is not solved lists none, as it might use any
-    listings = set(cases[UNUSED].tolist()) if len(cases) and UNUSED in cases.columns else {""}
-    never_used = set(given).intersection(*(text.split("/") for text in listings))
+        # A rejected case lists no parameter as unused, which would hide those that all solved cases list.
+        cases = cases.take(cases["status"] != REJECTED)
+    never_used: set[str] = set()
+    if len(cases) and UNUSED in cases.columns:
+        cells = set(cases[UNUSED].tolist())
+        never_used = set(given).intersection(*(cell.split(_SEPARATOR) for cell in cells))
     for name in given:
         if name in never_used or name not in cases.named("parameter"):
             raise no_effect(name)
 
 
 def no_effect(name: str) -> InputError:
+    """Return the error for a parameter that the user gave, and that changes nothing."""
     return InputError(
         f"{name} has no effect in any case: another parameter overrides it, its part is absent, or the model never "
         "looks at it. Remove it."

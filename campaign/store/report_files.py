@@ -1,20 +1,20 @@
-"""The last stage: one self-contained page, with its figures and tables as files beside it."""
+"""Removing a report's files, and none of the user's own that lie among them."""
 
 from pathlib import Path
 
-PAGE, FIGURES, TABLES = "report.html", "figures", "tables"
-MANIFEST = ".report"
-"""Lists the files of the latest report, so that a user's own files beside them are never removed"""
+from .layout import FIGURES, REPORT, REPORT_MANIFEST, TABLES
 
-
-def is_our_page(page: Path) -> bool:
-    return page.is_file() and b"osseo-fingerprint" in page.read_bytes()[:500]
+PAGE = REPORT
+MANIFEST = REPORT_MANIFEST
 
 
 def remove_report(folder: Path) -> None:
-    if is_our_page(folder / PAGE):
-        (folder / PAGE).unlink()
-    listed = (folder / MANIFEST).read_text().split() if (folder / MANIFEST).exists() else []
+    """Remove the page if Osseo wrote it, and the figures and tables that its manifest lists."""
+    page = folder / REPORT
+    if page.is_file() and b"osseo-fingerprint" in page.read_bytes()[:500]:
+        page.unlink()
+    manifest = folder / REPORT_MANIFEST
+    listed = manifest.read_text().split() if manifest.exists() else []
     for path in (*folder.glob(f"{FIGURES}/*"), *folder.glob(f"{TABLES}/*")):
         if f"{path.parent.name}/{path.name}" in listed:
             path.unlink()

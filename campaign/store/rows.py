@@ -1,76 +1,39 @@
-"""A table of cases in memory: one group of the store."""
+"""A table of cases in memory. It corresponds to one group of the store."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from osseo.errors import InputError
-from osseo.solver.deformation import MOTION, STRAIN
-from osseo.solver.mesh.data import FACET_ANGLE
+from osseo.solver.model import Value
 
-CASES, LOADS, MESH_CHECKS, SUPERSEDED = "", "loads", "mesh_checks", "superseded_"
-"""The groups of a store. Superseded ones are numbered."""
-DEVELOPMENT, HELD_OUT = "development", "held-out"
-PENDING, DONE, FAILED, REJECTED = "pending", "done", "failed", "rejected"
-"""A rejected case is a design that cannot be built. That is no failure."""
+from .schema import CASES as CASES
+from .schema import MESH_CHECKS as MESH_CHECKS
+from .schema import PLANNED, Column, Kind
+from .schema import UNUSED as UNUSED
 
-UNUSED = "unused_parameters"
-"""The column that lists the parameters without effect in each case"""
-BEYOND_LINEAR = "beyond_linear"
-"""The column of an exported table that marks the results that are too large for linear theory"""
+# The values of the column `role`.
+DEVELOPMENT = "development"
+HELD_OUT = "held-out"
 
-PLANNED = ("identity", "parameter", "derived", "setting")
-"""The kinds of column that the campaign file decides. Workers fill the others."""
-
-_RESERVED = {
-    "case",
-    "case_id",
-    "mesh_id",
-    "group_id",
-    "role",
-    "status",
-    "error_cause",
-    "run_number",
-    "post_version",
-    "seconds_solve",
-    "scaling_fault",
-    "variant_of",
-    "field_bytes",
-    "vtu_bytes",
-    "size_factor",
-    "zarr.json",
-    UNUSED,
-    LOADS,
-    MESH_CHECKS,
-}
-
-
-_RESERVED_WITH_FIELDS = {
-    *("element", "sizing", "residual", "imbalance_percent", "method", "iterations"),
-    *("nodes", "elements", "min_quality", "mean_quality", "min_jacobian", "mended_elements"),
-    *("field_mesh", "field_mesh_bytes"),
-    *("seconds_mesh", "seconds_assemble", "seconds_post", MOTION, STRAIN, BEYOND_LINEAR, FACET_ANGLE),
-}
-
-
-def check_name(name: str, kind: str, has_fields: bool = False) -> None:
-    """Refuse a user's name that cannot be a variable of the store."""
-    if name in _RESERVED or name.startswith(SUPERSEDED) or (has_fields and name in _RESERVED_WITH_FIELDS):
-        raise InputError(f"the store keeps the name {name!r} for itself: rename this {kind}")
-    if not re.fullmatch(r"(?!__)\w[^/\\\0]{0,199}", name):
-        raise InputError(f"the {kind} name {name!r} must start with a letter or digit, and hold no slash")
+# The values of the column `status`.
+PENDING = "pending"
+DONE = "done"
+FAILED = "failed"
+REJECTED = "rejected"
+"""The design cannot be built. That is no failure."""
 
 
 @dataclass(eq=False)
 class Rows:
-    """Columns of floats or strings, each (cases,) or with further `dimensions`."""
+    """A table with a row for each case, held as one array for each column."""
 
     columns: dict[str, np.ndarray] = field(default_factory=dict)
-    labels: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Each column's `kind`, and where they apply its `units`, `long_name`, `load_power` and `dimensions`"""
+    """Floats, or texts as objects. Each array is (rows,), or (rows, ...) for an output that has dimensions."""
+    schema: dict[str, Column] = field(default_factory=dict)
+    """The description of each column."""
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -78,69 +41,130 @@ class Rows:
     def __getitem__(self, name: str) -> np.ndarray:
         return self.columns[name]
 
-    def add(self, name: str, values: np.ndarray, kind: str, **labels: Any) -> None:
-        self.columns[name] = values
-        self.labels[name] = {"kind": kind} | {
-            key: value for key, value in labels.items() if value not in (None, "", [])
-        }
+    @property
+    def labels(self) -> dict[str, dict[str, Any]]:
+        """The schema in the form of stored attributes."""
+        return {name: column.to_attributes() for name, column in self.schema.items()}
 
-    def add_blank(self, name: str, example: Any, **labels: Any) -> None:
-        """A column for values like the example, empty in every row."""
-        text = isinstance(example, str)
-        self.add(
-            name, np.full((len(self), *np.shape(example)), "" if text else np.nan, object if text else float), **labels
-        )
+    def add(self, name: str, values: np.ndarray, kind: Kind, **attributes: object) -> None:
+        """Add a column that is described by stored attributes."""
+        self.add_column(name, values, Column.from_attributes(name, {"kind": kind, **attributes}))
+
+    def add_column(self, name: str, values: np.ndarray, column: Column) -> None:
+        """Add a column with its description."""
+        self.columns[name] = values
+        self.schema[name] = column
+
+    def add_blank_column(self, name: str, example: object, column: Column) -> None:
+        """Add a column for values of the example's type and shape, with NaN or empty text in every row."""
+        if isinstance(example, str):
+            values = np.full(len(self), "", object)
+        else:
+            values = np.full((len(self), *np.asarray(example).shape), np.nan)
+        self.add_column(name, values, column)
+
+    def remove_column(self, name: str) -> np.ndarray:
+        """Remove a column, and return its values."""
+        del self.schema[name]
+        return self.columns.pop(name)
 
     def named(self, *kinds: str) -> list[str]:
-        return [name for name, labels in self.labels.items() if labels["kind"] in kinds]
+        """Return the names of the columns of these kinds."""
+        return [name for name, column in self.schema.items() if column.kind in kinds]
 
     def varied(self, *kinds: str) -> list[str]:
-        """The columns of these kinds, by default the parameters, that have more than one value."""
-        names = self.named(*kinds or ["parameter"])
+        """Return the names of the columns of these kinds, by default the parameters, that have several values."""
+        names = self.named(*kinds) if kinds else self.named("parameter")
         return [name for name in names if len(np.unique(self[name])) > 1]
 
     def results(self) -> list[str]:
-        return [name for name, labels in self.labels.items() if labels["kind"] not in PLANNED]
+        """Return the names of the columns that workers fill."""
+        return [name for name, column in self.schema.items() if column.kind not in PLANNED]
 
     def take(self, index: np.ndarray | slice, names: Iterable[str] | None = None) -> "Rows":
+        """Return the rows that positions, a mask or a slice select, with the named columns or with all."""
         names = list(self.columns if names is None else names)
-        return Rows({name: self[name][index] for name in names}, {name: dict(self.labels[name]) for name in names})
+        return Rows({name: self[name][index] for name in names}, {name: self.schema[name] for name in names})
 
-    def parameters(self, index: np.ndarray | slice = slice(None)) -> list[dict[str, Any]]:
-        """Each row's, as a model takes them."""
-        names = self.named("parameter")
-        return [
-            dict(zip(names, row, strict=True))
-            for row in zip(*(self[name][index].tolist() for name in names), strict=True)
-        ]
+    def shallow_copy(self) -> "Rows":
+        """Return a table of the same arrays, in which columns can be added, replaced or removed."""
+        return Rows(dict(self.columns), dict(self.schema))
 
     def with_status(self, status: str) -> "Rows":
+        """Return the rows that have this status."""
         return self.take(self["status"] == status)
 
+    def parameters(self, index: np.ndarray | slice = slice(None)) -> list[dict[str, Value]]:
+        """Return the parameters of each selected row, as a model takes them."""
+        return as_records({name: self[name][index] for name in self.named("parameter")})
+
     def rescale(self, scale: str, loads: np.ndarray) -> None:
-        """Carry the outputs exactly to other loads."""
-        factor, self.columns[scale] = loads / self[scale], loads
-        for name, labels in self.labels.items():
-            if power := labels.get("load_power"):
-                self.columns[name] = (self[name].T * factor**power).T
+        """Carry the results to other loads, each by its `load_power`. That is exact for a linear model.
+
+        `scale` names the parameter that multiplies the load, and `loads` is (rows,) its new values.
+        """
+        factors = loads / self[scale]
+        self.columns[scale] = loads
+        for name, column in self.schema.items():
+            if column.load_power:
+                self.columns[name] = (self[name].T * factors**column.load_power).T
 
     def flat(self) -> dict[str, np.ndarray]:
-        """One-dimensional columns. An output with dimensions becomes `name_1`, `name_2` and so on."""
-        return {
-            "_".join([name, *(str(at + 1) for at in place)]): values[:, *place]
-            for name, values in self.columns.items()
-            for place in np.ndindex(values.shape[1:])
-            if not (place and np.isnan(values[:, *place]).all())
-        }
+        """Return one-dimensional columns. An output with dimensions becomes `name_1`, `name_2` and so on.
+
+        An entry that no row has is left out.
+        """
+        flat = {}
+        for name, values in self.columns.items():
+            if values.ndim == 1:
+                flat[name] = values
+                continue
+            for index in np.ndindex(values.shape[1:]):
+                entry = values[:, *index]
+                if not np.isnan(entry).all():
+                    flat[entry_name(name, index)] = entry
+        return flat
 
     def same_plan(self, other: "Rows") -> bool:
-        names = [*self.named(*PLANNED), *({"status", "post_version"} & self.columns.keys())]
-        return other.named(*PLANNED) == self.named(*PLANNED) and all(
-            self.labels[name] == other.labels[name]
-            and np.array_equal(self[name], other[name], equal_nan=self[name].dtype == other[name].dtype == float)
-            for name in names
+        """Return whether both tables plan the same cases, and have come equally far with each."""
+        planned = self.named(*PLANNED)
+        if other.named(*PLANNED) != planned:
+            return False
+        progress = [name for name in ("status", "post_version") if name in self.columns]
+        return all(
+            self.schema[name] == other.schema[name] and _equal(self[name], other[name])
+            for name in (*planned, *progress)
         )
+
+    def find_case(self, wanted: str | int) -> int:
+        """Return the position of a case, given its number counted from 1, its id, or the start of its id."""
+        text = str(wanted).strip().lower()
+        if text.isdecimal() and 1 <= int(text) <= len(self):
+            return int(text) - 1
+        matches = [position for position, case_id in enumerate(self["case_id"]) if case_id.startswith(text)]
+        if len(matches) != 1:
+            raise InputError(
+                f"{len(matches) or 'no'} cases match {wanted!r}: give an id such as {self['case_id'][0]}, "
+                f"or a number from 1 to {len(self)}"
+            )
+        return matches[0]
 
 
 Groups = Mapping[str, Rows]
-"""A whole store. Its root is `CASES`."""
+"""A whole store in memory, by the names of its groups."""
+
+
+def entry_name(output: str, index: Sequence[int]) -> str:
+    """Return the name that one entry of a list has in a flat table: `stress_2` for the index (1,) of `stress`."""
+    return "_".join([output, *(str(position + 1) for position in index)])
+
+
+def as_records(columns: Mapping[str, np.ndarray]) -> list[dict[str, Any]]:
+    """Return columns of equal length as a dict of plain Python values for each row."""
+    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def _equal(first: np.ndarray, second: np.ndarray) -> bool:
+    both_floats = first.dtype == float and second.dtype == float
+    return np.array_equal(first, second, equal_nan=both_floats)

@@ -8,8 +8,8 @@ from helpers import osseo as command
 from mesh_files import block, nodes_and_elements
 
 import osseo
-from osseo.campaign.api.converge import _values
-from osseo.campaign.cli.printing import sweeps
+from osseo.campaign.cli.converge import format_sweep
+from osseo.campaign.stages.sweep import tabulate_values
 from osseo.campaign.store.mesh_error import FACETS, SINGULAR, mesh_errors
 from osseo.campaign.store.zarr_store import Store
 from osseo.solver.mesh.generate import session
@@ -57,9 +57,10 @@ def test_the_error_of_a_faceted_mesh_cannot_be_known(here):
     first = json.loads(sweep.estimates.to_json(orient="records"))[0]
     assert (first["settled"], first["remark"], first["gci_percent"]) == (True, FACETS, None)
     solved = Store(here / "sweep").read()
-    entries = _values(solved, {solved["variant_of"][0]: 1}, ["max_displacement_by_load_case"]).set_index("output")
+    case_numbers = {solved["variant_of"][0]: 1}
+    entries = tabulate_values(solved, case_numbers, ["max_displacement_by_load_case"]).set_index("output")
     assert entries["value"]["max_displacement_by_load_case_2"].tolist() == solved["max_displacement"].tolist()
-    assert "root_displacement has settled at zero" in sweeps.sweep(sweep)
-    for text in (sweeps.sweep(sweep), *((here / name / "report.html").read_text() for name in ("out", "sweep"))):
+    assert "root_displacement has settled at zero" in format_sweep(sweep)
+    for text in (format_sweep(sweep), *((here / name / "report.html").read_text() for name in ("out", "sweep"))):
         assert "The mesh error cannot be known" in text
         assert "largest estimated mesh error" not in text

@@ -8,8 +8,9 @@ from scipy.stats import qmc
 
 import osseo
 from osseo.campaign.api.init import templates
-from osseo.campaign.spec.config import Config, validate
+from osseo.campaign.spec.config import Config
 from osseo.campaign.spec.plan import make_plan
+from osseo.campaign.spec.validation import validate
 from osseo.campaign.stages.planning import check
 
 SPACE = (

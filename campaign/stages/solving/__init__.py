@@ -1,1 +1,1 @@
-"""The first stage, which solves the cases that the store lacks. Start at `simulate.py`."""
+"""The stage that solves the cases which the store lacks. Start at `simulate.py`."""

@@ -1,142 +1,123 @@
-"""Taking workers' records into the store as they arrive."""
+"""Entering the workers' records in the table of cases as they arrive.
 
-import time
-from collections import defaultdict
+This runs in the driver for every case, thousands of times a second on a large cluster, so it does little for each.
+"""
+
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from osseo.campaign.spec.plan import Plan
 from osseo.campaign.store import deformations
-from osseo.campaign.store.in_effect import listing
-from osseo.campaign.store.rows import CASES, DONE, FAILED, REJECTED, UNUSED, Groups, Rows, check_name
-from osseo.campaign.store.zarr_store import Store
+from osseo.campaign.store.in_effect import unused_cell
+from osseo.campaign.store.rows import DONE, FAILED, REJECTED, Groups, Rows
+from osseo.campaign.store.schema import CASES, UNUSED, Column, check_name, detail_column
 from osseo.cluster.supervisor import Failure
 from osseo.errors import InputError
 from osseo.notes import say
-from osseo.solver.deformation import MOTION, STRAIN
+from osseo.solver.deformation import MOTION
+from osseo.solver.model import Output
 
-from .tasks import Record
-
-SAVE_SECONDS = (1.0, 10.0)
-"""Saves come as often as keeps them to a twentieth of the time, within these limits."""
-
-_KINDS = {
-    "residual": "check",
-    "imbalance_percent": "check",
-    MOTION: "check",
-    STRAIN: "check",
-    "method": "solver",
-    "iterations": "solver",
-    "field_bytes": "record",
-    "field_mesh": "record",
-    "field_mesh_bytes": "record",
-    "vtu_bytes": "record",
-    "run_number": "record",
-    "scaling_fault": "record",
-    UNUSED: "record",
-}
+from .saver import Saver
+from .tasks import CaseRecord, OutputValue
 
 
 class Recorder:
-    def __init__(self, store: Store, groups: Groups, plan: Plan, on_reading: Callable[[Path], None]) -> None:
-        self.store, self.groups, self.findings = store, groups, plan.findings
-        self.on_reading, self.home = on_reading, plan.model.home or plan.home
-        self.declared = {output.name: output for output in plan.model.outputs}
-        self.has_fields = plan.model.has_fields
-        self.highest_factors = deformations.highest_factors(groups, plan.model.scale)
-        self.changed: defaultdict[str, set[int]] = defaultdict(set)
-        self.due = 0.0
-        self.run_number = len(store.attrs["runs"])
-        # Ctrl-C interrupts only the main thread, so a save made here is never cut short or overtaken.
-        self.writer = ThreadPoolExecutor(1)
-        self.saving = self.writer.submit(lambda: None)
+    """Enters records in `groups`, and tells the saver which rows have changed.
 
-    def record(self, group: str, row: int, record: Record | Failure) -> bool:
-        """Returns whether the case did not fail."""
-        rows = self.groups[group]
+    `on_reading` is called with each undeclared file that the model has read.
+    """
+
+    def __init__(
+        self, plan: Plan, groups: Groups, saver: Saver, run_number: int, on_reading: Callable[[Path], None]
+    ) -> None:
+        self._plan = plan
+        self._groups = groups
+        self._saver = saver
+        self._run_number = run_number
+        self._on_reading = on_reading
+        self._declared_outputs = {output.name: output for output in plan.model.outputs}
+        self._load_factors = deformations.highest_load_factors(groups, plan.model.scale)
+
+    def record(self, group: str, position: int, record: CaseRecord | Failure) -> bool:
+        """Enter the record of one case, and return False if the case has failed."""
+        rows = self._groups[group]
         if isinstance(record, Failure):
-            record = {"outputs": {}, "error_cause": record.cause}
+            record = CaseRecord(outputs={}, details={}, error_cause=record.cause)
+        self._note_findings(record)
+        outputs, details, error = record["outputs"], record["details"], record["error_cause"]
+        if error and rows["status"][position] == DONE:  # It was solved again only for its lost fields.
+            say(f"Case {rows['case_id'][position]} keeps its numbers, but has no fields: {error}")
+            return False
+
+        try:
+            self._add_output_columns(rows, outputs)
+        except InputError as refusal:
+            outputs = {}
+            error = str(refusal)
+        if "unused" in record:
+            details[UNUSED] = unused_cell(record["unused"])
+        details["run_number"] = self._run_number
+        _write_row(rows, position, details | outputs)
+
+        rows["error_cause"][position] = error
+        if record.get("rejected"):
+            rows["status"][position] = REJECTED
+        else:
+            rows["status"][position] = FAILED if error else DONE
+        if MOTION in details and group == CASES:
+            deformations.fail_runaways(rows, self._load_factors, np.array([position]))
+        self._saver.changed[group].add(position)
+        return rows["status"][position] != FAILED
+
+    def _note_findings(self, record: CaseRecord) -> None:
+        """Keep what a record shows of the model. Raise if that makes the plan invalid."""
+        plan = self._plan
         if "files_read" in record:
             for name in record["files_read"]:
-                self.on_reading(self.home / name)
-            self.findings.note_files(record.pop("files_read"))
-        if "scaling_fault" in record and not self.store.attrs["sweep"]:
-            raise self.findings.note_scaling_fault(record["scaling_fault"])
-        if "unused" in record:
-            record[UNUSED] = listing(record.pop("unused"))
-        if record["error_cause"] and rows["status"][row] == DONE:
-            say(f"Case {rows['case_id'][row]} keeps its numbers, but has no fields: {record['error_cause']}")
-            return False
-        outputs, rejected, columns = record.pop("outputs"), record.pop("rejected", False), rows.columns
-        try:
-            for name, value in outputs.items():
-                if name not in columns or rows.labels[name]["kind"] != "output":
-                    self._add_output(rows, name, value)
-        except InputError as error:
-            outputs, record["error_cause"] = {}, str(error)
-        for name, value in (record | outputs | {"run_number": self.run_number}).items():
-            if name not in columns:
-                timing = name.startswith("seconds_")
-                kind, power = "timing" if timing else _KINDS.get(name, "mesh"), 1 if name in (MOTION, STRAIN) else None
-                rows.add_blank(name, value, kind=kind, units="s" if timing else "", load_power=power)
-            if isinstance(value, list):  # it may be shorter than its dimension
-                columns[name][row][*map(slice, np.shape(value))] = value
-            else:
-                columns[name][row] = value
-        columns["status"][row] = REJECTED if rejected else FAILED if record["error_cause"] else DONE
-        if MOTION in record and group == CASES:
-            deformations.refuse_runaways(rows, self.highest_factors, np.array([row]))
-        self.changed[group].add(row)
-        return columns["status"][row] != FAILED
+                self._on_reading((plan.model.home or plan.home) / name)
+            plan.findings.note_files(record["files_read"])
+        if "scaling_fault" in record["details"] and not plan.is_sweep:
+            raise plan.findings.note_scaling_fault(str(record["details"]["scaling_fault"]))
 
-    def save_if_due(self) -> None:
-        """Start a save, which goes on while further records come in."""
-        if self.saving.done():
-            self.saving.result()
-            if self.changed and time.monotonic() >= self.due:
-                self._start_saving()
+    def _add_output_columns(self, rows: Rows, outputs: Mapping[str, OutputValue]) -> None:
+        """Add a column for each output that has none yet. Raise if an output cannot be stored."""
+        schema = rows.schema
+        for name, value in outputs.items():
+            if name in schema and schema[name].kind == "output":
+                continue
+            check_name(name, "output", self._plan.model.has_fields)
+            if name in schema:
+                raise InputError(f"the output {name!r} has the name of a parameter: rename it")
+            declared = self._declared_outputs.get(name)
+            shape = tuple(declared.dimensions.values()) if declared else ()
+            if np.ndim(value) != len(shape):
+                raise InputError(f"the output {name!r} does not have the dimensions that the model declares")
+            column = _output_column(declared) if declared else Column("output")
+            rows.add_blank_column(name, np.zeros(shape), column)
 
-    def close(self) -> None:
-        with self.writer:
-            self.saving.result()
-            self._start_saving()
-            self.saving.result()
 
-    def _start_saving(self) -> None:
-        # With the statuses as they are now, a row that is recorded meanwhile is never stored as done before its values.
-        groups = {
-            group: Rows(rows.columns | {"status": rows["status"].copy()}, dict(rows.labels))
-            for group, rows in self.groups.items()
-            if group in self.changed
-        }
-        self.saving = self.writer.submit(self._save, groups, self.changed)
-        self.changed = defaultdict(set)
+def _output_column(output: Output) -> Column:
+    return Column(
+        "output",
+        units=output.unit,
+        long_name=output.description,
+        load_power=output.load_power,
+        dimensions=tuple(output.dimensions),
+        primary=output.primary,
+        worse=output.worse,
+    )
 
-    def _save(self, groups: Groups, changed: Mapping[str, set[int]]) -> None:
-        start = time.monotonic()
-        for group, rows in groups.items():
-            self.store.update(group, rows, changed[group])
-        self.due = time.monotonic() + min(max(20 * (time.monotonic() - start), SAVE_SECONDS[0]), SAVE_SECONDS[1])
 
-    def _add_output(self, rows: Rows, name: str, given: Any) -> None:
-        check_name(name, "output", self.has_fields)
-        if name in rows.columns:
-            raise InputError(f"the output {name!r} has the name of a parameter: rename it")
-        labels, value = {}, given
-        if output := self.declared.get(name):
-            labels = {
-                "units": output.unit,
-                "long_name": output.description,
-                "load_power": output.load_power,
-                "dimensions": list(output.dimensions),
-                "primary": output.primary,
-                "worse": output.worse,
-            }
-            value = np.zeros(tuple(output.dimensions.values()))
-        if np.ndim(given) != np.ndim(value) or (np.ndim(given) and not output):
-            raise InputError(f"the output {name!r} does not have the dimensions that the model declares")
-        rows.add_blank(name, value, kind="output", **labels)
+def _write_row(rows: Rows, position: int, values: Mapping[str, OutputValue | str]) -> None:
+    """Write values into one row. Outputs must have their columns already, and details get theirs here."""
+    columns = rows.columns
+    for name, value in values.items():
+        if name not in columns:
+            rows.add_blank_column(name, value, detail_column(name))
+        if isinstance(value, list):  # It may be shorter than its dimension.
+            filled_part = tuple(map(slice, np.shape(value)))
+            columns[name][position][filled_part] = value
+        else:
+            columns[name][position] = value

@@ -1,85 +1,100 @@
-"""What a worker's child process does for a campaign. It imports little, since every worker loads it."""
+"""What a worker's child process does for a campaign. This module imports little, since every worker loads it."""
 
 import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
 
 from osseo import __version__
 from osseo.campaign.store.case_files import field_files, mesh_file, work_folder
 from osseo.errors import OsseoError, printable
-from osseo.solver.model import Case, Model, Values
+from osseo.solver.model import Case, Model, Result, Value, Values
 from osseo.solver.settings import MeshSettings, RunSettings
 
-Item = tuple[Values, MeshSettings, str, bool, str]
-"""A case's parameters, mesh and id, whether its fields are kept, and its `mesh_id` if other cases have that too"""
+if TYPE_CHECKING:
+    from osseo.solver.finite_element import FiniteElementModel
 
-Record = dict[str, Any]
-"""A case's results by column of the store, with its outputs in a dict of their own under `outputs`"""
+OutputValue = float | list[float] | list[list[float]]
+
+
+class CaseTask(NamedTuple):
+    """One case, as the driver sends it to a worker."""
+
+    values: Values
+    mesh: MeshSettings
+    case_id: str
+    keeps_fields: bool
+    shared_mesh_id: str
+    """The case's `mesh_id` if other cases have it too. If this is empty, the field file holds the mesh itself."""
+
+
+class CaseRecord(TypedDict):
+    """The results of one case, as a worker sends them back. A plain dict is the quickest to unpickle."""
+
+    outputs: dict[str, OutputValue]
+    details: dict[str, Value]
+    """The checks, statistics, timings and file sizes, by the names of their columns in the store."""
+    error_cause: str
+    """Why the case failed or was rejected, or an empty text."""
+    rejected: NotRequired[bool]
+    unused: NotRequired[Sequence[str]]
+    """The parameters that a user's class never looked at."""
+    files_read: NotRequired[dict[str, str]]
+    """The hash of each undeclared file that the model has read, and that this process has not reported before."""
 
 
 @dataclass(frozen=True)
 class Solve:
+    """The function that workers call on each bundle of cases that share a mesh."""
+
     model: Model
     settings: RunSettings
     folder: Path
-    run: str = field(default_factory=secrets.token_hex)
-    """Makes a worker that outlives a run unpack its task again for the next"""
-    reported: list[str] = field(default_factory=list)
-    """The files that this process has told the driver of"""
+    run_token: str = field(default_factory=secrets.token_hex)
+    """Differs from run to run, so that a worker which outlives a run does not reuse its copy of this object."""
+    reported_files: list[str] = field(default_factory=list)
+    """The files that this process has told the driver of."""
 
-    def __call__(self, bundle: Sequence[Item]) -> Iterator[Record]:
-        cases = [
-            Case(
-                self.model.defaults | dict(values),
-                field_files(self.folder, case_id)[0] if kept else None,
-                work_folder=work_folder(self.folder, case_id),
-                shared_mesh=mesh_file(self.folder, shared) if shared else None,
-            )
-            for values, _, case_id, kept, shared in bundle
-        ]
-        for case, result in zip(cases, self.model.run(cases, bundle[0][1], self.settings), strict=True):
-            record = {
-                "outputs": result.outputs,
-                "error_cause": result.error and printable(result.error),
-                **({"rejected": True} if result.rejected else {}),
-                **result.checks,
-                **result.mesh,
-                **result.solver,
-            }
-            if result.scaling_fault:
-                record["scaling_fault"] = result.scaling_fault
-            if result.unused:
-                record["unused"] = result.unused
-            if len(files_read := self.model.files_read()) > len(self.reported):
-                record["files_read"] = dict(islice(files_read.items(), len(self.reported), None))
-                self.reported.extend(record["files_read"])
-            for stage, seconds in result.seconds.items():
-                record[f"seconds_{stage}"] = seconds
-            if case.field_file and not result.error:
-                record |= _field_record(case.field_file, self.settings.vtu)
-            yield record
+    def __call__(self, bundle: Sequence[CaseTask]) -> Iterator[CaseRecord]:
+        """Solve the cases, and yield the record of each as soon as it is done."""
+        tasks = [CaseTask(*task) for task in bundle]
+        cases = [self._case(task) for task in tasks]
+        for case, result in zip(cases, self.model.run(cases, tasks[0].mesh, self.settings), strict=True):
+            yield self._record(case, result)
 
+    def _case(self, task: CaseTask) -> Case:
+        return Case(
+            self.model.defaults | dict(task.values),
+            field_files(self.folder, task.case_id)[0] if task.keeps_fields else None,
+            work_folder=work_folder(self.folder, task.case_id),
+            shared_mesh=mesh_file(self.folder, task.shared_mesh_id) if task.shared_mesh_id else None,
+        )
 
-def _field_record(field_file: Path, vtu: bool) -> Record:
-    """Return what the next run needs to see that a case's files are still there, without opening them."""
-    from osseo.solver.formats.fields import linked_mesh
+    def _record(self, case: Case, result: Result) -> CaseRecord:
+        details: dict[str, Value] = {**result.checks, **result.mesh, **result.solver}
+        if result.scaling_fault:
+            details["scaling_fault"] = result.scaling_fault
+        for stage, seconds in result.seconds.items():
+            details[f"seconds_{stage}"] = seconds
+        if case.field_file and not result.error:
+            details |= _field_sizes(case.field_file, self.settings.vtu)
 
-    mesh = linked_mesh(field_file)
-    record = {
-        "field_bytes": field_file.stat().st_size,
-        "field_mesh": mesh.name if mesh else "",
-        "field_mesh_bytes": mesh.stat().st_size if mesh else 0,
-    }
-    if vtu:
-        record["vtu_bytes"] = field_file.with_suffix(".vtu").stat().st_size
-    return record
+        record = CaseRecord(outputs=result.outputs, details=details, error_cause=printable(result.error))
+        if result.rejected:
+            record["rejected"] = True
+        if result.unused:
+            record["unused"] = result.unused
+        files_read = self.model.files_read()
+        if len(files_read) > len(self.reported_files):
+            record["files_read"] = dict(islice(files_read.items(), len(self.reported_files), None))
+            self.reported_files.extend(record["files_read"])
+        return record
 
 
 def probe(model: Model, folder: Path, version: str) -> None:
-    """Raise, with the reason, if this worker could not do the campaign's work."""
+    """Raise, with the reason, if this worker could not do the campaign's work. `version` is the driver's."""
     if version != __version__:
         raise OsseoError(f"a worker has Osseo {__version__}, and the driver has {version}")
     if model.has_fields and not folder.is_dir():
@@ -87,9 +102,25 @@ def probe(model: Model, folder: Path, version: str) -> None:
     model.prepare()
 
 
-def mesh_record(model: Any, mesh: MeshSettings, values: Values) -> dict[str, Any]:
-    """The size and quality of a mesh that is not solved, or why it could not be made."""
+def mesh_statistics(model: "FiniteElementModel", mesh: MeshSettings, values: Values) -> dict[str, Value]:
+    """Mesh a case without solving it. Return the mesh's size and quality, or an `error_cause` if that fails."""
     try:
-        return model.mesh({**model.defaults, **values}, mesh)[1]
+        _, statistics = model.mesh({**model.defaults, **values}, mesh)
     except Exception as error:
         return {"error_cause": model.explain(error)}
+    return dict(statistics)
+
+
+def _field_sizes(field_file: Path, vtu: bool) -> dict[str, Value]:
+    """Return what the next run needs to see that a case's files are still whole, without opening them."""
+    from osseo.solver.formats.fields import linked_mesh  # It loads HDF5, which a user's function does without.
+
+    mesh = linked_mesh(field_file)
+    sizes: dict[str, Value] = {
+        "field_bytes": field_file.stat().st_size,
+        "field_mesh": mesh.name if mesh else "",
+        "field_mesh_bytes": mesh.stat().st_size if mesh else 0,
+    }
+    if vtu:
+        sizes["vtu_bytes"] = field_file.with_suffix(".vtu").stat().st_size
+    return sizes

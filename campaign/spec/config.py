@@ -40,9 +40,9 @@ class DesignSection(StrictModel):
     table: str | list[dict[str, object]] | None = None
     """A file of designs, or the designs themselves."""
     group_by: list[str] | None = Field(None, min_length=1)
-    parameters: dict[str, object] = {}
+    parameters: dict[str, object] = Field(default_factory=dict)
     """A value, a list or a range for each parameter, as written. `design.axis` checks them against the model."""
-    scale: dict[str, object] = {}
+    scale: dict[str, object] = Field(default_factory=dict)
     """The load levels, in the same forms."""
 
     @field_validator("cases", mode="before")
@@ -111,7 +111,7 @@ class ReferenceSection(StrictModel):
     """`[reference]`: a table of published or measured values to compare with."""
 
     table: str
-    columns: dict[str, str] = {}
+    columns: dict[str, str] = Field(default_factory=dict)
     """The table's name for each parameter and output, where it differs from the model's."""
 
 
@@ -126,7 +126,7 @@ class Config(StrictModel):
     convergence: ConvergenceSection = ConvergenceSection()
     surrogate: SurrogateSettings = SurrogateSettings()
     analysis: AnalysisSettings = AnalysisSettings()
-    screening: dict[str, object] = {}
+    screening: dict[str, object] = Field(default_factory=dict)
     """Changes to the model's own screening settings. `study` validates the two together."""
     reference: ReferenceSection | None = None
     adaptive: AdaptiveSection | None = None

@@ -43,7 +43,7 @@ class PythonModelTable(_ModelTable):
 
     python: str = Field(min_length=1)
     """`FILE.py:FUNCTION` or `FILE.py:CLASS`."""
-    depends: list[str] = []
+    depends: list[str] = Field(default_factory=list)
     """Further files and folders that the results depend on."""
 
     def paths(self) -> list[str]:
@@ -75,7 +75,7 @@ class CommandModelTable(_ModelTable):
     """
 
     command: list[str] = Field(min_length=1)
-    depends: list[str] = []
+    depends: list[str] = Field(default_factory=list)
     outputs: dict[str, object] | None = None
     templates: list[str] | None = None
     failure: list[str] | str | None = None
@@ -89,7 +89,7 @@ class ResultsTable(_ModelTable):
     """A user's table of results, whose cases are solved already."""
 
     results: str = Field(min_length=1)
-    inputs: list[str] = []
+    inputs: list[str] = Field(default_factory=list)
     outputs: list[str] | None = None
     group: str | None = None
     """The column whose equal cells mark the rows that no split may separate."""

@@ -69,7 +69,12 @@ def test_what_was_never_run_is_said_at_training_and_survives_saving(tmp_path):
     surrogate = Surrogate.load(tmp_path)
     sound = {"a": 1.5, "b": 1.5, "c": 1.5, "e": 3, "bar": "PEEK", "bone": "D2", "coat": "no"}
     changes = [{}, {"e": 3.2}, {"bone": "D4"}, {"coat": "HA"}]
-    assert [list(surrogate.predict(sound | one).outside) for one in changes] == [[], ["e"], ["bar", "bone"], ["coat"]]
+    assert [list(surrogate.predict(sound | change).outside) for change in changes] == [
+        [],
+        ["e"],
+        ["bar", "bone"],
+        ["coat"],
+    ]
 
 
 @settings(max_examples=15, derandomize=True, deadline=None)

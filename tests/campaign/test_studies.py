@@ -53,7 +53,7 @@ def test_an_adaptive_campaign_resumes_spares_the_hold_out_and_stops_at_its_targe
     assert whole[:20].equals(early)
     assert run("parts", "budget = 28").equals(whole)
     assert len(Witness(here / "parts").calls()) == 28
-    errors = [one["percent"] for one in json.loads((here / "whole/out/adaptive.json").read_text())["errors"]]
+    errors = [check["percent"] for check in json.loads((here / "whole/out/adaptive.json").read_text())["errors"]]
     assert len(run("parts", f"budget = 100\ntarget_percent = {errors[-1] * 1.01}")) == 28
 
 

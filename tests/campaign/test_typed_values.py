@@ -38,7 +38,7 @@ def test_a_short_name_that_could_mean_two_inputs_means_neither():
         Input("d (mm)", short_name="d"),
         Input("d"),
     ]
-    assert spellings(inputs) == {one.name: one.name for one in inputs}
+    assert spellings(inputs) == {space.name: space.name for space in inputs}
 
 
 def test_a_search_keeps_to_a_few_consecutive_whole_numbers(surrogate):

@@ -48,6 +48,7 @@ def refused(here, capsys):
         ("cases = 10", "cases = ", "not valid TOML"),
         (", step = 5", "", "design.scale.load needs a step"),
         ("load = {", "load_angle = {", "not exact multiples in load_angle"),
+        ("[mesh]", "load_angle = [0, 10]\n[mesh]", "not exact multiples in load_angle"),
         ("repeats = 1", 'outputs = ["strain"]', "did you mean 'bone_strain'?"),
         ('"svr"', '"svm"', "did you mean 'svr'?"),
         (

@@ -1,10 +1,16 @@
-"""The protocol from top to bottom: cross-validate, select, refit, and score once on the hold-out."""
+"""This module holds the protocol by which a surrogate is trained and validated.
+
+1. The candidate models are cross-validated on the development cases, and the best is chosen for each output.
+2. Further folds give the errors by which the prediction intervals are sized.
+3. The chosen models are fitted again to all the development cases.
+4. They are scored once on the held-out cases.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -14,246 +20,281 @@ from osseo.errors import InputError
 from . import thinning
 from .data import FEWEST_NODES, Dataset, Input
 from .learners.fitting import Recipe
-from .learners.pipeline import Pipeline, Transform
+from .learners.pipeline import Pipeline
 from .settings import SurrogateSettings
 from .trained.intervals import Interval
 from .trained.surrogate import Surrogate
-from .validation import calibration, holdout, interpolation, new_designs
-from .validation import cross_validation as validation
+from .validation import calibration, cross_validation, holdout, interpolation, new_designs
 from .validation.layout import Layout
 from .validation.trend import Trend
 
-FEWEST_GROUPS, FEWEST_DEVELOPMENT_GROUPS = 8, 4
+FEWEST_GROUPS = 8
+FEWEST_DEVELOPMENT_GROUPS = 4
 MOST_LEARNED_ROWS = 1_000_000
+"""The paper's method learns from every load level of every case, and takes at most this many such rows."""
 CALIBRATION_FOLDS = 20
-"""For intervals. Errors fall so fast with more cases that those of five folds would make them too wide."""
+"""Errors fall so fast with more cases that those of five folds would make the intervals too wide."""
 CALIBRATION_GROUPS = 1000
-"""No more of those folds are fitted than it takes to have the errors of this many groups."""
+"""No more calibration folds are fitted than it takes to have the errors of this many groups."""
 CROWDED = (
     "Most cases crowd in a small part of the space, so each counts by the room around it. "
     "The scores are of designs anywhere in the space, and rest on the few cases that are spread out."
 )
 
-Stage = Callable[[str, Callable[[], pd.DataFrame], object], pd.DataFrame]
-"""Given a stage's name, how to compute its table and the settings that decide it: the table, perhaps a saved one."""
-Staged = Callable[..., pd.DataFrame]
-"""As a `Stage`, given a name, a function and its arguments"""
-Errors = Sequence[Sequence[np.ndarray]]
-"""For each chosen recipe and each calibration mask, the errors of the rows in it"""
+StepCache = Callable[[str, Callable[[], pd.DataFrame], object], pd.DataFrame]
+"""A function that returns a step's table, and may return a saved one so that an interrupted study resumes.
+
+Its arguments are the step's name, a function that computes the table, and the settings that decide the table.
+"""
 
 
-@dataclass(frozen=True, eq=False)
-class Choice:
-    """Each output's model, and the evidence for it."""
+def uncached(name: str, compute: Callable[[], pd.DataFrame], settings: object) -> pd.DataFrame:
+    """Compute a step's table. This is the `StepCache` that saves nothing."""
+    return compute()
 
-    recipes: list[Recipe]
-    folds: pd.DataFrame
-    """From `validation.cross_validate`"""
-    left_out: pd.DataFrame
-    """From `interpolation.leave_nodes_out`"""
-    added: Mapping[tuple[str, str], Mapping[str, float]]
-    """From `interpolation.added_errors`"""
-    tables: dict[str, pd.DataFrame]
+
+class TrainingTables(TypedDict):
+    """The fields of `StudyTables` that the training fills."""
+
+    race: NotRequired[pd.DataFrame]
+    cv_folds: pd.DataFrame
+    cv_summary: pd.DataFrame
+    holdout: pd.DataFrame
+
+
+class TrainingSummary(TypedDict):
+    """What a reader of the scores needs to know about how they came about."""
+
+    crossed: list[str]
+    """The inputs in which no held-out case has a new value."""
+    cases_used: dict[str, int]
+    """The numbers of cases that were `compared`, `fitted` and `tested`."""
+    remarks: list[str]
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
+    """A trained surrogate, with the evidence of its accuracy and what further analyses need."""
+
     surrogate: Surrogate
     recipes: Sequence[Recipe]
-    """Of the selected models"""
+    """The recipe of each output's chosen model."""
     trend: Trend | None
     fitted: Dataset
-    """The development cases that the surrogate has learned from"""
+    """The development cases that the surrogate has learned from."""
     compared: Dataset
-    """Those of them that the models were compared on"""
+    """Those of them that the models were compared on."""
     trial: holdout.Trial
-    tables: dict[str, pd.DataFrame]
+    tables: TrainingTables
     folds: pd.DataFrame
-    """The folds' own scores, to which `cv_folds` adds the error between the nodes of a grid"""
-    summary: dict[str, Any] = field(default_factory=dict)
-    """For the metrics: the `crossed` inputs, the counts of `cases_used`, and `remarks` that belong with the scores"""
+    """The folds' plain scores. The table `cv_folds` has them corrected for grids and for crowded cases."""
+    summary: TrainingSummary
 
 
-def afresh(name: str, compute: Callable[[], pd.DataFrame], settings: object) -> pd.DataFrame:
-    return compute()
+@dataclass(frozen=True, eq=False)
+class _Choice:
+    """Each output's chosen model, and the evidence for it."""
+
+    recipes: list[Recipe]
+    race: pd.DataFrame | None
+    folds: pd.DataFrame
+    """The table from `cross_validation.cross_validate`."""
+    corrected_folds: pd.DataFrame
+    """The same scores, as they would be on new designs."""
+    summary: pd.DataFrame
+    left_out: pd.DataFrame
+    """The table from `interpolation.leave_nodes_out`."""
+    added: interpolation.AddedErrors
+
+
+@dataclass(frozen=True, eq=False)
+class _CalibrationFolds:
+    """The folds by whose errors the intervals are sized."""
+
+    masks: np.ndarray
+    """(folds, development cases) masks of the cases that each fold leaves out."""
+    errors: Sequence[Sequence[np.ndarray]]
+    """For each chosen recipe and each fold, the absolute errors of those cases on the learned scale."""
 
 
 def shortfall(data: Dataset) -> str:
-    """Why no surrogate can be validated on the data, or nothing."""
-    if (groups := len(set(data.groups))) < FEWEST_GROUPS:
+    """Return the reason why no surrogate can be validated on the data, or an empty string if one can."""
+    groups = data.group_count
+    if groups < FEWEST_GROUPS:
         return f"there are {groups} independent designs, and validation needs at least {FEWEST_GROUPS}"
-    if (left := len(set(data.groups[~data.held_out]))) < FEWEST_DEVELOPMENT_GROUPS:
+    left = len(set(data.groups[~data.held_out]))
+    if left < FEWEST_DEVELOPMENT_GROUPS:
         return f"only {left} of the {groups} independent designs are not held out: add cases, or change the seed"
-    if not any(len(set(data.columns[one.name].tolist())) > 1 for one in data.case_inputs):
+    if not any(len(set(data.columns[parameter.name].tolist())) > 1 for parameter in data.case_inputs):
         return "no input differs among the solved cases"
     return ""
 
 
-def train(whole: Dataset, settings: SurrogateSettings, executor: Executor, stage: Stage = afresh) -> Training:
-    """Of very many cases, the physical method takes the samples that `thinning` describes."""
-    if reason := shortfall(whole):
-        raise InputError(f"cannot train a surrogate: {reason}")
-    physical, seed = settings.method == "physical", settings.seed
-    if not physical and whole.loads and len(whole.expand(whole.held_out)) > MOST_LEARNED_ROWS:
-        raise InputError(f'surrogate.method = "paper" takes at most {MOST_LEARNED_ROWS:,} rows with load levels')
-    used = thinning.used_cases(whole, seed) if physical else np.ones(len(whole), bool)
-    data, layout = whole[used], Layout.of(whole, used, seed)
-    development, decisive = data.development(), settings.model_dump(exclude={"bootstrap", "confidence"})
+def train(all_cases: Dataset, settings: SurrogateSettings, executor: Executor, cache: StepCache = uncached) -> Training:
+    """Choose, fit and test a model for each output. The fits are run by the executor.
+
+    Of very many cases, the physical method takes the samples that `thinning` describes.
+    """
+    _refuse_untrainable(all_cases, settings)
+    physical = settings.method == "physical"
+    used = thinning.used_cases(all_cases, settings.seed) if physical else np.ones(len(all_cases), bool)
+    data = all_cases[used]
+    development = data.development()
+    layout = Layout.of(all_cases, used, settings.seed)
     trend = Trend.of(development, settings.trend) if settings.trend else None
-    some = thinning.sample(development.groups, thinning.MOST_COMPARED if physical else len(data), seed, layout.weights)
-    compared = development[some]
+    most_compared = thinning.MOST_COMPARED if physical else len(data)
+    is_compared = thinning.sample(development.groups, most_compared, settings.seed, layout.weights)
+    compared = development[is_compared]
 
-    def staged(name: str, compute: Callable[..., pd.DataFrame], *arguments: object) -> pd.DataFrame:
-        return stage(name, partial(compute, *arguments), decisive)
-
-    choice = _choose(
-        compared, layout.among(some), _candidates(development, settings), trend, settings, executor, staged
-    )
-    masks, folds = _calibration_masks(development, settings), choice.folds
-    if physical:
-        fitted = thinning.calibration_cases(development, len(masks), seed)
-        compute = partial(validation.try_folds, kept=len(masks), fitted=fitted)
-        folds = staged("calibration", compute, development, choice.recipes, masks, executor)
-    errors = [_rows_of(recipe, folds)["errors"].tolist()[: len(masks)] for recipe in choice.recipes]
-    surrogate = _build(development, layout, choice, masks, errors, settings.confidence, executor)
+    candidates = [
+        Recipe.of(development, output, learner, settings.method, settings.seed)
+        for output in development.targets
+        for learner in settings.learners
+    ]
+    choice = _choose(compared, layout.among(is_compared), candidates, trend, settings, executor, cache)
+    folds = _calibration_folds(development, choice, settings, executor, cache)
+    surrogate = _fit_surrogate(development, layout, choice, folds, settings.confidence, executor)
     trial = _trial(surrogate, data, choice.recipes, settings, executor)
-    ratios, remarks = {}, [thinning.remark(whole, data, len(compared))]
-    remarks += [surrogate.remark, holdout.too_few(data), layout.territory.remark]
+
+    ratios = {}
     if layout.weights is not None:
-        ratios = _crowding_ratios(surrogate, data, choice.recipes, masks, errors, layout.weights)
-        remarks.append(CROWDED)
+        ratios = _crowding_ratios(surrogate, data, choice.recipes, folds, layout.weights)
     elif data.held_out.any() and layout.even and physical:
         ratios = new_designs.spread_ratios(surrogate, data[data.held_out], layout.designs)
-    tables = choice.tables | {"holdout": _scores(trial, surrogate, data, ratios, choice, settings)}
-    counts = {"compared": len(compared), "fitted": len(development), "tested": int(data.held_out.sum()) or len(data)}
-    summary = {"crossed": layout.crossed, "cases_used": counts, "remarks": [remark for remark in remarks if remark]}
-    scores = choice.folds.drop(columns="errors")
-    return Training(surrogate, choice.recipes, trend, development, compared, trial, tables, scores, summary)
+    test_scores = _test_scores(trial, surrogate, data, ratios, choice.added, settings)
+    tables = TrainingTables(cv_folds=choice.corrected_folds, cv_summary=choice.summary, holdout=test_scores)
+    if choice.race is not None:
+        tables["race"] = choice.race
+
+    remarks = [
+        thinning.remark(all_cases, data, len(compared)),
+        surrogate.remark,
+        holdout.too_few(data),
+        layout.territory.remark,
+        CROWDED if layout.weights is not None else "",
+    ]
+    tested = int(data.held_out.sum()) or len(data)
+    summary = TrainingSummary(
+        crossed=layout.crossed,
+        cases_used={"compared": len(compared), "fitted": len(development), "tested": tested},
+        remarks=[remark for remark in remarks if remark],
+    )
+    plain_scores = choice.folds.drop(columns="errors")
+    return Training(surrogate, choice.recipes, trend, development, compared, trial, tables, plain_scores, summary)
+
+
+def _refuse_untrainable(data: Dataset, settings: SurrogateSettings) -> None:
+    if reason := shortfall(data):
+        raise InputError(f"cannot train a surrogate: {reason}")
+    if settings.method == "paper" and data.loads and len(data.expand(data.held_out)) > MOST_LEARNED_ROWS:
+        raise InputError(f'surrogate.method = "paper" takes at most {MOST_LEARNED_ROWS:,} rows with load levels')
+
+
+def _cache_key(settings: SurrogateSettings) -> dict[str, object]:
+    """Return the settings that decide the result of a fit, so that a change of the others refits nothing."""
+    return settings.model_dump(exclude={"bootstrap", "confidence"})
 
 
 def _choose(
     data: Dataset,
     layout: Layout,
-    recipes: list[Recipe],
+    candidates: list[Recipe],
     trend: Trend | None,
     settings: SurrogateSettings,
     executor: Executor,
-    staged: Staged,
-) -> Choice:
-    """Cross-validate the candidates. In a grid, their errors between its nodes count too."""
-    tables = {}
-    racing = settings.method == "physical" and len(data) > validation.RACING_ROWS and not trend
-    if racing and len(settings.learners) > 1:
-        race = tables["race"] = staged("race", validation.race, data, recipes, settings, executor)
-        beaten = set(zip(race["output"][race["beaten"]], race["model"][race["beaten"]], strict=True))
-        recipes = [recipe for recipe in recipes if (recipe.target.name, recipe.learner) not in beaten]
+    cache: StepCache,
+) -> _Choice:
+    """Cross-validate the candidates, and choose one for each output. In a grid, errors between the nodes count too."""
+    key = _cache_key(settings)
+
+    def leave_nodes_out(recipes: list[Recipe]) -> pd.DataFrame:
+        return cache("interpolation", partial(interpolation.leave_nodes_out, data, layout.axes, recipes, executor), key)
+
+    race = None
+    many_cases = len(data) > cross_validation.RACING_ROWS
+    if settings.method == "physical" and many_cases and not trend and len(settings.learners) > 1:
+        race = cache("race", partial(cross_validation.race, data, candidates, settings, executor), key)
+        candidates = [recipe for recipe in candidates if not _rows_of(recipe, race)["beaten"].any()]
+
     crowded = layout.weights is not None
-    folds = staged("cross-validation", validation.cross_validate, data, recipes, settings, executor, trend, crowded)
-    scored, added, left_out = folds.drop(columns="errors"), {}, pd.DataFrame()
+    cross_validate = partial(cross_validation.cross_validate, data, candidates, settings, executor, trend, crowded)
+    folds = cache("cross-validation", cross_validate, key)
+
+    corrected = folds.drop(columns="errors")
+    left_out = pd.DataFrame()
+    added: interpolation.AddedErrors = {}
     if layout.crossed:
-        left_out = staged("interpolation", interpolation.leave_nodes_out, data, layout.axes, recipes, executor)
+        left_out = leave_nodes_out(candidates)
         added = interpolation.added_errors(left_out, data, layout.axes, layout.designs)
-        scored = new_designs.widened(scored, data, added, {})
+        corrected = new_designs.widened(corrected, data, added, ratios={})
     elif layout.weights is not None:
-        masks = validation.fold_masks(data, settings.folds, settings.repeats, settings.seed)
-        scored = new_designs.weighted_folds(folds, data, masks, layout.weights).drop(columns="errors")
+        masks = cross_validation.fold_masks(data, settings.folds, settings.repeats, settings.seed)
+        corrected = new_designs.weighted_folds(folds, data, masks, layout.weights).drop(columns="errors")
     if layout.crossed or crowded:
-        relative = [recipe.target.name for recipe in recipes if recipe.transform.log]
-        scored["loss"] = scored["mape"].where(scored["output"].isin(relative), scored["rmse"])
-    summary = validation.summarise(scored)
-    chosen = summary[summary["selected"]].set_index("output")["model"]
-    recipes = [recipe for recipe in recipes if chosen[recipe.target.name] == recipe.learner]
+        logarithmic = [recipe.output.name for recipe in candidates if recipe.transform.log]
+        corrected["loss"] = corrected["mape"].where(corrected["output"].isin(logarithmic), corrected["rmse"])
+
+    summary = cross_validation.summarise(corrected)
+    chosen = [recipe for recipe in candidates if _rows_of(recipe, summary)["selected"].any()]
     if layout.axes and not layout.crossed:
-        left_out = staged("interpolation", interpolation.leave_nodes_out, data, layout.axes, recipes, executor)
-    return Choice(recipes, folds, left_out, added, tables | {"cv_folds": scored, "cv_summary": summary})
+        # These errors have no part in the choice, but they still widen the intervals between the nodes.
+        left_out = leave_nodes_out(chosen)
+    return _Choice(chosen, race, folds, corrected, summary, left_out, added)
 
 
-def _build(
-    data: Dataset,
-    layout: Layout,
-    choice: Choice,
-    masks: np.ndarray,
-    errors: Errors,
-    confidence: float,
-    executor: Executor,
+def _rows_of(recipe: Recipe, table: pd.DataFrame) -> pd.DataFrame:
+    """Return those rows of a table that are of the recipe's output and model."""
+    return table[(table["output"] == recipe.output.name) & (table["model"] == recipe.learner)]
+
+
+def _calibration_folds(
+    data: Dataset, choice: _Choice, settings: SurrogateSettings, executor: Executor, cache: StepCache
+) -> _CalibrationFolds:
+    """Return the errors of the chosen models in further folds. The paper's method reuses its first repeat instead."""
+    if settings.method == "paper":
+        masks = cross_validation.fold_masks(data, settings.folds, 1, settings.seed)
+        folds = choice.folds
+    else:
+        masks = cross_validation.fold_masks(data, CALIBRATION_FOLDS, 1, settings.seed)
+        masks = masks[: int(np.ceil(len(masks) * CALIBRATION_GROUPS / data.group_count))]
+        usable = thinning.calibration_cases(data, len(masks), settings.seed)
+        try_folds = partial(
+            cross_validation.try_folds, data, choice.recipes, masks, executor, with_errors=len(masks), usable=usable
+        )
+        folds = cache("calibration", try_folds, _cache_key(settings))
+    errors = [_rows_of(recipe, folds)["errors"].tolist()[: len(masks)] for recipe in choice.recipes]
+    return _CalibrationFolds(masks, errors)
+
+
+def _fit_surrogate(
+    data: Dataset, layout: Layout, choice: _Choice, folds: _CalibrationFolds, confidence: float, executor: Executor
 ) -> Surrogate:
-    """Refit the chosen models to all the development cases, and size their intervals."""
-    fitted = executor.map(partial(_refit, data, masks, confidence, layout.weights), choice.recipes, errors)
-    pipelines, intervals = {}, {}
-    for recipe, (pipeline, interval) in zip(choice.recipes, fitted, strict=True):
+    """Fit the chosen models to all the development cases, and size their intervals."""
+    fit = partial(_fit_and_calibrate, data, folds.masks, confidence, layout.weights)
+    fits = executor.map(fit, choice.recipes, folds.errors)
+    pipelines = {}
+    intervals = {}
+    for recipe, (pipeline, interval) in zip(choice.recipes, fits, strict=True):
         if layout.axes:
             between = interpolation.between_nodes(_rows_of(recipe, choice.left_out), layout.axes, confidence)
             interval = replace(interval, between=between)
-        pipelines[recipe.target.name], intervals[recipe.target.name] = pipeline, interval
+        pipelines[recipe.output.name] = pipeline
+        intervals[recipe.output.name] = interval
     return Surrogate(
-        tuple(_as_trained(one, data) for one in data.inputs),
-        data.targets,
-        pipelines,
-        intervals,
-        confidence,
-        data.scale,
+        inputs=tuple(_as_trained(parameter, data) for parameter in data.inputs),
+        targets=data.targets,
+        pipelines=pipelines,
+        intervals=intervals,
+        confidence=confidence,
+        scale=data.scale,
         factors=tuple(axis.factor for axis in layout.axes),
         territory=layout.territory,
         can_reject=data.can_reject,
-        remark=calibration.too_few(len(set(data.groups)), confidence),
+        remark=calibration.too_few(data.group_count, confidence),
     )
 
 
-def _scores(
-    trial: holdout.Trial,
-    surrogate: Surrogate,
-    data: Dataset,
-    ratios: Mapping[str, float],
-    choice: Choice,
-    settings: SurrogateSettings,
-) -> pd.DataFrame:
-    """Return the trial's scores, or estimates for new designs where the trial's cases do not stand for those."""
-    scores = holdout.scores(trial, surrogate, settings.bootstrap, settings.seed)
-    if not data.held_out.any():
-        scores["coverage_percent"] = np.nan  # the intervals were sized on these very cases
-    estimates = new_designs.widened(scores, data.development(), choice.added, ratios)
-    return new_designs.reported(scores, estimates, bool(choice.added))
-
-
-def _crowding_ratios(
-    surrogate: Surrogate,
-    data: Dataset,
-    recipes: Sequence[Recipe],
-    masks: np.ndarray,
-    errors: Errors,
-    weights: np.ndarray,
-) -> dict[str, float]:
-    """Return, for each output, the weighted error of the calibration folds over the plain error of the trial."""
-    ratios = {}
-    for recipe, own in zip(recipes, errors, strict=True):
-        name, tested = recipe.target.name, np.concatenate(own)
-        if data.held_out.any():
-            tested = recipe.errors(surrogate.pipelines[name], data[data.held_out])
-        ratios[name] = new_designs.weighted_error(own, masks, weights) / (tested.mean() or 1.0)
-    return ratios
-
-
-def _candidates(data: Dataset, settings: SurrogateSettings) -> list[Recipe]:
-    return [
-        Recipe(target, learner, settings.method, Transform.choose(data, target, settings.method), settings.seed)
-        for target in data.targets
-        for learner in settings.learners
-    ]
-
-
-def _calibration_masks(data: Dataset, settings: SurrogateSettings) -> np.ndarray:
-    """The paper's method has no folds but its own, so it takes their first repeat."""
-    if settings.method == "paper":
-        return validation.fold_masks(data, settings.folds, 1, settings.seed)
-    masks = validation.fold_masks(data, CALIBRATION_FOLDS, 1, settings.seed)
-    return masks[: int(np.ceil(len(masks) * CALIBRATION_GROUPS / len(set(data.groups))))]
-
-
-def _rows_of(recipe: Recipe, folds: pd.DataFrame) -> pd.DataFrame:
-    return folds[(folds["output"] == recipe.target.name) & (folds["model"] == recipe.learner)]
-
-
-def _refit(
+def _fit_and_calibrate(
     data: Dataset,
     masks: np.ndarray,
     confidence: float,
@@ -264,26 +305,58 @@ def _refit(
     return recipe.fit(data), calibration.calibrate(data, masks, recipe, errors, confidence, weights)
 
 
-def _as_trained(one: Input, development: Dataset) -> Input:
+def _as_trained(parameter: Input, development: Dataset) -> Input:
     """Return the input with its untrained levels marked. A number trained at few values has only those as choices."""
-    seen = set(development.columns[one.name].tolist())
-    if one.levels:
-        return replace(one, untrained=tuple(sorted(set(one.levels) - seen)))
-    if one.varies and len(seen) < FEWEST_NODES and one.name != development.scale:
-        return replace(one, choices=tuple(sorted(seen)))
-    return one
+    seen = set(development.columns[parameter.name].tolist())
+    if parameter.levels:
+        return replace(parameter, untrained=tuple(sorted(set(parameter.levels) - seen)))
+    if parameter.varies and len(seen) < FEWEST_NODES and parameter.name != development.scale:
+        return replace(parameter, choices=tuple(sorted(seen)))
+    return parameter
 
 
 def _trial(
     surrogate: Surrogate, data: Dataset, recipes: Sequence[Recipe], settings: SurrogateSettings, executor: Executor
 ) -> holdout.Trial:
-    """Try the surrogate on the hold-out. Where the draw has held out no group, cross-validate it instead."""
+    """Try the surrogate on the held-out cases. Where the draw has held out no group, cross-validate it instead."""
     if data.held_out.any():
         return holdout.Trial.of(surrogate, data[data.held_out])
-    masks = validation.fold_masks(data, CALIBRATION_FOLDS, 1, settings.seed)
-    fits = executor.map(partial(_without, data, surrogate, recipes), masks)
-    return holdout.Trial.of_folds(list(fits), data, masks)
+    masks = cross_validation.fold_masks(data, CALIBRATION_FOLDS, 1, settings.seed)
+    surrogates = executor.map(partial(_refit_without, data, surrogate, recipes), masks)
+    return holdout.Trial.of_folds(list(surrogates), data, masks)
 
 
-def _without(data: Dataset, surrogate: Surrogate, recipes: Sequence[Recipe], mask: np.ndarray) -> Surrogate:
-    return replace(surrogate, pipelines={recipe.target.name: recipe.fit(data[~mask]) for recipe in recipes})
+def _refit_without(data: Dataset, surrogate: Surrogate, recipes: Sequence[Recipe], mask: np.ndarray) -> Surrogate:
+    """Return the surrogate with its models fitted only to the cases that are not in the mask."""
+    return replace(surrogate, pipelines={recipe.output.name: recipe.fit(data[~mask]) for recipe in recipes})
+
+
+def _crowding_ratios(
+    surrogate: Surrogate, data: Dataset, recipes: Sequence[Recipe], folds: _CalibrationFolds, weights: np.ndarray
+) -> dict[str, float]:
+    """Return, for each output, the weighted error of the calibration folds over the plain error of the trial."""
+    ratios = {}
+    for recipe, fold_errors in zip(recipes, folds.errors, strict=True):
+        name = recipe.output.name
+        if data.held_out.any():
+            trial_errors = recipe.errors(surrogate.pipelines[name], data[data.held_out])
+        else:
+            trial_errors = np.concatenate(fold_errors)
+        ratios[name] = new_designs.weighted_error(fold_errors, folds.masks, weights) / (trial_errors.mean() or 1.0)
+    return ratios
+
+
+def _test_scores(
+    trial: holdout.Trial,
+    surrogate: Surrogate,
+    data: Dataset,
+    ratios: Mapping[str, float],
+    added: interpolation.AddedErrors,
+    settings: SurrogateSettings,
+) -> pd.DataFrame:
+    """Return the trial's scores, or estimates for new designs where the trial's cases do not stand for those."""
+    scores = holdout.scores(trial, surrogate, settings.bootstrap, settings.seed)
+    if not data.held_out.any():
+        scores["coverage_percent"] = np.nan  # The intervals were sized on these very cases.
+    estimates = new_designs.widened(scores, data.development(), added, ratios)
+    return new_designs.reported(scores, estimates, interpolated=bool(added))

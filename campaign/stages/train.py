@@ -1,17 +1,18 @@
-"""The second stage: train, validate, analyse and save the surrogate."""
+"""This is the second stage of a campaign. It trains, validates and analyses the surrogate, and saves it."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from osseo import __version__
+from osseo.campaign.metrics import Metrics, OutputMetrics
 from osseo.campaign.runtime.driver import Driver
 from osseo.campaign.store import surrogate_folder, zarr_store
 from osseo.campaign.store.derived import remove_derived
@@ -25,100 +26,139 @@ from osseo.surrogate.settings import Study
 
 from .solving.simulate import provenance
 
-STAGES = ".stages"
+if TYPE_CHECKING:
+    from osseo.surrogate.analysis import StudyResult
+
+Result = TypeVar("Result")
+
+STEPS_FOLDER = ".stages"
+"""The finished steps of a study are kept here."""
+DEFAULT_STEP = "fitting"
+"""The progress display calls work by this name if it is part of no named step."""
 
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a dataset comes from."""
+    """Where a dataset comes from. Its `repr` is part of the surrogate's fingerprint."""
 
     name: str
+    """The name of the model or the table."""
     grouping: str
-    mesh_errors: Mapping[str, Any] = field(default_factory=dict)
+    """What the groups are, in words."""
+    mesh_errors: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    """For each output whose mesh was checked, the fields of a `MeshError`."""
     file: Path | None = field(default=None, repr=False)
-    """The table or campaign folder, unless that is the folder that the surrogate goes to"""
+    """The table or campaign folder, unless that is the folder that the surrogate goes to."""
 
     @classmethod
     def of_store(cls, store: Store) -> "Origin":
+        """Return the origin of the cases in a campaign's store."""
         return cls(store.attrs["model"], store.attrs["grouping"], _by_output(mesh_errors(store)))
 
 
 def learn(data: Dataset, settings: Study, driver: Driver, origin: Origin) -> dict[str, Any]:
-    """Returns the metrics. Nothing is redone for the same data and settings, nor any stage that had finished."""
-    stages = Stages(driver, driver.folder / STAGES, data.fingerprint())
-    fingerprint = digest([stages.key, settings.model_dump_json(), origin])
-    if (metrics := surrogate_folder.metrics_if_whole(driver.folder)) and metrics["fingerprint"] == fingerprint:
-        return metrics
-    if origin.file:  # what was derived from the table's earlier content
-        remove_derived(driver.folder, keep_surrogate=True)
-    from osseo.surrogate.analysis import study  # SciPy's statistics take a second to import
+    """Train and save the surrogate, and return the content of its `metrics.json`.
 
-    with threadpool_limits(1):  # the driver's products are small, and more threads only wait for each other
-        training = study(data, settings, stages, stages.table)
-    tables, summary, tested = training.tables, training.tables["cv_summary"], training.trial.rows
-    scores = _by_output(summary[summary["selected"]].drop(columns=["model", "selected", "loss"]))
-    metrics = {
-        "fingerprint": fingerprint,
-        "source": origin.name,
-        "source_file": origin.file and os.path.relpath(origin.file.resolve(), driver.folder),
-        "settings": settings.model_dump(mode="json"),
-        "run": provenance(),
-        "grouping": data.grouping or origin.grouping,
-        **training.summary,
-        "cases": len(data),
-        "development_groups": len(set(training.fitted.groups)),
-        "held_out_groups": len(set(tested.groups[tested.held_out])),
-        "flag_agreement_percent": tables["flag_recall"]["recall"].iloc[-1] if settings.screening else None,
-        "outputs": {
-            name: {
-                "model": row.pop("model"),
-                "unit": row.pop("unit"),
-                "cv": scores[name],
-                "holdout": row,
-                "mesh_error": origin.mesh_errors.get(name),
-            }
-            for name, row in _by_output(tables["holdout"]).items()
-        },
-    }
+    Nothing is done again for the same data and settings, and an interrupted study resumes after its last finished step.
+    """
+    steps = _Steps(driver, driver.folder / STEPS_FOLDER, data.fingerprint())
+    fingerprint = digest([steps.data_key, settings.model_dump_json(), origin])
+    existing = surrogate_folder.metrics_if_whole(driver.folder)
+    if existing and existing.fingerprint == fingerprint:
+        return existing.as_dict()
+    if origin.file:  # The folder may hold files that were derived from the table's earlier content.
+        remove_derived(driver.folder, keep_surrogate=True)
+    from osseo.surrogate.analysis import study  # SciPy's statistics take a second to import.
+
+    with threadpool_limits(1):  # The driver's matrices are small, and more threads only wait for each other.
+        result = study(data, settings, executor=steps, cache=steps.cached)
+    tables = result.tables
     if not zarr_store.exists(driver.folder):
-        tables["data"] = pd.DataFrame(data.columns)
-    with surrogate_folder.writing(driver.folder, metrics) as folder:
-        training.surrogate.save(folder)
-        save_tables(tables, folder)
-    stages.tidy()
-    return metrics
+        tables = replace(tables, data=pd.DataFrame(data.columns))
+
+    def write_files(folder: Path) -> None:
+        result.surrogate.save(folder)
+        save_tables(tables.by_name(), folder)
+
+    metrics = _metrics(result, data, settings, origin, driver.folder, fingerprint)
+    metrics = surrogate_folder.write(driver.folder, metrics, write_files)
+    steps.remove_stale()
+    return metrics.as_dict()
 
 
 def digest(parts: object) -> str:
+    """Return a short hash of the parts and of Osseo's version, so that no release reuses another's results."""
     return short_hash([__version__, parts])
 
 
-def _by_output(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    """With null for NaN, which JSON lacks."""
+def _metrics(
+    result: "StudyResult", data: Dataset, settings: Study, origin: Origin, folder: Path, fingerprint: str
+) -> Metrics:
+    """Return the metrics of a study whose surrogate goes to this campaign folder."""
+    training = result.training
+    cv_summary = training.tables["cv_summary"]
+    cv_scores = _by_output(cv_summary[cv_summary["selected"]])
+    # Each record of scores takes the columns that it has fields for.
+    outputs = {
+        name: OutputMetrics(
+            model=scores["model"],
+            unit=scores["unit"],
+            cv=cv_scores[name],
+            holdout=scores,
+            mesh_error=origin.mesh_errors.get(name),
+        )
+        for name, scores in _by_output(training.tables["holdout"]).items()
+    }
+    tested = training.trial.rows
+    recall = result.tables.flag_recall
+    return Metrics(
+        fingerprint=fingerprint,
+        source=origin.name,
+        source_file=os.path.relpath(origin.file.resolve(), folder) if origin.file else None,
+        settings=settings.model_dump(mode="json"),
+        run=provenance(),
+        grouping=data.grouping or origin.grouping,
+        **training.summary,
+        cases=len(data),
+        development_groups=training.fitted.group_count,
+        held_out_groups=len(set(tested.groups[tested.held_out])),
+        flag_agreement_percent=None if recall is None else recall["recall"].iloc[-1],
+        outputs=outputs,
+    )
+
+
+def _by_output(table: pd.DataFrame) -> dict[str, dict[str, object]]:
+    """Return a table's rows by their `output`, with None in place of NaN, which JSON lacks."""
     return table.astype(object).where(table.notna(), None).set_index("output").to_dict("index")
 
 
-class Stages(Executor):
-    """Keeps each finished stage's table on disk, and runs the others' tasks on the workers."""
+class _Steps(Executor):
+    """Runs a study's tasks on the workers under their step's name, and keeps each finished step's table on disk."""
 
-    def __init__(self, driver: Driver, folder: Path, data: str) -> None:
-        self.driver, self.folder, self.key, self.name = driver, folder, digest(data), "fitting"
+    def __init__(self, driver: Driver, folder: Path, data_fingerprint: str) -> None:
+        self.driver = driver
+        self.folder = folder
+        self.data_key = digest(data_fingerprint)
+        self.current_step = DEFAULT_STEP
 
-    def table(self, name: str, compute: Callable[[], pd.DataFrame], settings: object) -> pd.DataFrame:
-        path = self.folder / f"{self.key}-{digest([name, settings])}.parquet"
-        with suppress(OSError, ValueError):
+    def cached(self, name: str, compute: Callable[[], pd.DataFrame], settings: object) -> pd.DataFrame:
+        """Return a step's saved table, or else compute and save it. This is the study's `StepCache`."""
+        path = self.folder / f"{self.data_key}-{digest([name, settings])}.parquet"
+        with suppress(OSError, ValueError):  # It is missing or damaged.
             return pd.read_parquet(path, page_checksum_verification=True)
-        self.name = name
-        table, self.name = compute(), "fitting"
+        self.current_step = name
+        table = compute()
+        self.current_step = DEFAULT_STEP
         with replacing(path) as temporary:
             table.to_parquet(temporary, index=False, write_page_checksum=True)
-        return pd.read_parquet(path)
+        return pd.read_parquet(path)  # Reading it back gives the same types as a resumed study has.
 
-    def map(self, function: Callable[..., Any], *arguments: Iterable[Any], **_: Any) -> Iterator[Any]:  # type: ignore[override]
-        return self.driver.map(self.name, function, *arguments)
+    def map(self, function: Callable[..., Result], *arguments: Iterable[object], **_: object) -> Iterator[Result]:
+        """Run the function on the workers, once for each set of arguments."""
+        return self.driver.map(self.current_step, function, *arguments)
 
-    def tidy(self) -> None:
-        """Remove the tables of other data."""
+    def remove_stale(self) -> None:
+        """Remove the tables that were computed from other data."""
         for path in self.folder.glob("*.parquet"):
-            if not path.name.startswith(self.key):
+            if not path.name.startswith(self.data_key):
                 path.unlink()

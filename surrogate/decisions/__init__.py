@@ -1,1 +1,1 @@
-"""Using a surrogate: screening designs, searching for the best, and choosing further cases."""
+"""These modules use a surrogate to screen designs, to search for the best, and to choose further cases."""

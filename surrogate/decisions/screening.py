@@ -1,4 +1,4 @@
-"""Fixing a screening rule on the development pool, and how often predicted flags agree with solved ones."""
+"""This module fixes a screening rule on the development cases, and tests its predicted flags against solved ones."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,78 +11,42 @@ from osseo.errors import InputError
 from osseo.surrogate import FLAGS
 from osseo.surrogate.data import Dataset
 from osseo.surrogate.settings import ScreeningSettings
+from osseo.surrogate.tables import StudyTables
 from osseo.surrogate.trained.flags import Rule
 from osseo.surrogate.validation.holdout import Trial
-from osseo.surrogate.validation.metrics import percentile_interval, resampled_sums
+from osseo.surrogate.validation.metrics import percentile_limits, resampled_sums
 
+FLAG_COUNT = len(FLAGS)
 EXAMPLES = 5
 NEAR_PERCENT = 20
+"""A value counts as near a zone limit if it is within this percentage of it."""
 
 
 def fit_rule(development: Dataset, settings: ScreeningSettings) -> Rule:
-    powers = {target.name: target.load_power for target in development.targets}
-    own = {name: names.lookup("output in [screening]", name, powers) for name in settings.outputs}
-    vetoes = {
-        name: float(np.percentile(development.at_every_load(name), settings.veto_percentile))
-        for name in map(own.__getitem__, settings.vetoes)
-    }
-    vetoes |= names.lookup_keys("output in [screening]", settings.veto_limits, powers)
+    """Return the rule that the settings describe, with vetoes at a percentile of the development cases."""
+    what = "output in [screening]"
+    outputs = development.output_names
+    full_names = {name: names.lookup(what, name, outputs) for name in settings.outputs}
+    vetoes = {}
+    for given in settings.vetoes:
+        name = full_names[given]
+        vetoes[name] = float(np.percentile(development.at_every_load(name), settings.veto_percentile))
+    vetoes |= names.lookup_keys(what, settings.veto_limits, outputs)
+
     by = development.input(settings.by) if settings.by else None
-    if (settings.discounts or settings.schedules) and not (by and (by.levels or settings.classes)):
+    has_levels = by is not None and bool(by.levels or settings.classes)
+    if (settings.discounts or settings.schedules) and not has_levels:
         raise InputError(
             "screening.discounts need screening.by: an input with named levels, or a number with screening.classes"
         )
-    classes = settings.classes if by and not by.levels else {}
-    rule = Rule(own[settings.output], tuple(settings.zones), by.name if by else None, {}, vetoes, classes)
-    return _discounted(rule, development, settings.discounts)
-
-
-def agreement(rule: Rule, trial: Trial) -> float:
-    """Percent of the rows whose predicted flag is the solved one."""
-    return 100 * float(np.mean(np.equal(*_flags(rule, trial))))
-
-
-def evaluate(
-    rule: Rule, settings: ScreeningSettings, trial: Trial, resamples: int, seed: int
-) -> dict[str, pd.DataFrame]:
-    solved, predicted = _flags(rule, trial)
-    schedules = {"main": rule} | {name: _discounted(rule, trial.rows, one) for name, one in settings.schedules.items()}
-    return {
-        "flag_confusion": pd.DataFrame(
-            {"solved": range(4)}
-            | {f"predicted_{flag}": column for flag, column in enumerate(confusion(solved, predicted).T)}
-        ),
-        "flag_recall": recalls(solved, predicted, trial.rows.groups, resamples, seed),
-        "flag_examples": _examples(rule, trial, solved, predicted),
-        "flag_distances": _distances(rule.distances(trial.rows.columns, trial.rows.columns), solved == predicted),
-        "flag_schedules": pd.DataFrame(
-            {
-                "schedule": name,
-                "discounts": ", ".join(f"{level} {100 * share:g}%" for level, share in one.discounts.items()),
-                "agreement_percent": agreement(one, trial),
-                **{f"flag_{flag}": count for flag, count in enumerate(np.bincount(_flags(one, trial)[0], minlength=4))},
-            }
-            for name, one in schedules.items()
-        ),
-    }
-
-
-def confusion(solved: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    return np.bincount(4 * solved + predicted, minlength=16).reshape(4, 4)
-
-
-def recalls(solved: np.ndarray, predicted: np.ndarray, groups: np.ndarray, resamples: int, seed: int) -> pd.DataFrame:
-    """For each flag and for all together: the percent of its rows predicted alike, with cluster-bootstrap limits."""
-    members = np.vstack([solved == np.arange(4)[:, None], np.ones(len(solved), bool)])
-    number = pd.factorize(groups)[0]
-    sums = np.stack([np.bincount(number, mask) for mask in (*members, *(members & (solved == predicted)))], axis=1)
-    rows, hits = np.split(np.vstack([sums.sum(axis=0), resampled_sums(sums, resamples, seed)]), 2, axis=1)
-    shares = 100 * hits / np.where(rows == 0, np.nan, rows)
-    low, high = np.transpose([percentile_interval(column) for column in shares[1:].T])
-    titles = [*(f"{flag}: {meaning}" for flag, meaning in enumerate(FLAGS)), "all"]
-    return pd.DataFrame(
-        {"flag": titles, "rows": rows[0].astype(int), "recall": shares[0], "recall_low": low, "recall_high": high}
+    rule = Rule(
+        output=full_names[settings.output],
+        zones=tuple(settings.zones),
+        by=by.name if by else None,
+        vetoes=vetoes,
+        classes=settings.classes if by and not by.levels else {},
     )
+    return _discounted(rule, development, settings.discounts)
 
 
 def _discounted(rule: Rule, data: Dataset, discounts: Mapping[str, float]) -> Rule:
@@ -96,32 +60,96 @@ def _discounted(rule: Rule, data: Dataset, discounts: Mapping[str, float]) -> Ru
     return replace(rule, discounts={level: discounts[given] for level, given in paired.items()})
 
 
+def agreement(rule: Rule, trial: Trial) -> float:
+    """Return the percentage of the trial's rows whose predicted flag is the solved one."""
+    solved, predicted = _flags(rule, trial)
+    return 100 * float(np.mean(solved == predicted))
+
+
+def with_flag_tables(
+    tables: StudyTables, rule: Rule, settings: ScreeningSettings, trial: Trial, resamples: int, seed: int
+) -> StudyTables:
+    """Return the tables with those that compare the trial's predicted flags with its solved ones."""
+    solved, predicted = _flags(rule, trial)
+    counts = pd.DataFrame(confusion(solved, predicted)).add_prefix("predicted_")
+    distances = rule.distances(trial.rows.columns, trial.rows.columns)
+    return replace(
+        tables,
+        flag_confusion=counts.reset_index(names="solved"),
+        flag_recall=recalls(solved, predicted, trial.rows.groups, resamples, seed),
+        flag_examples=_examples(rule, trial, solved, predicted, distances),
+        flag_distances=_distance_summary(distances, solved == predicted),
+        flag_schedules=_schedules(rule, settings, trial),
+    )
+
+
 def _flags(rule: Rule, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
-    return rule.flags(trial.rows.columns, trial.rows.columns), rule.flags(trial.rows.columns, trial.predicted)
+    """Return the solved and the predicted flag of each of the trial's rows."""
+    columns = trial.rows.columns
+    return rule.flags(columns, columns), rule.flags(columns, trial.predicted)
 
 
-def _examples(rule: Rule, trial: Trial, solved: np.ndarray, predicted: np.ndarray) -> pd.DataFrame:
-    """A row of each solved flag, from different groups where possible, and then the row nearest a zone limit."""
+def confusion(solved: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Return the confusion matrix, with a row for each solved flag and a column for each predicted one."""
+    return np.bincount(FLAG_COUNT * solved + predicted, minlength=FLAG_COUNT**2).reshape(FLAG_COUNT, FLAG_COUNT)
+
+
+def recalls(solved: np.ndarray, predicted: np.ndarray, groups: np.ndarray, resamples: int, seed: int) -> pd.DataFrame:
+    """Return the recall in percent, with cluster-bootstrap limits, of each flag and then of all flags together."""
+    members = np.vstack([solved == np.arange(FLAG_COUNT)[:, None], np.ones(len(solved), bool)])
+    hits = members & (solved == predicted)
+    group = pd.factorize(groups)[0]
+    # The sums have the shape (groups, 2, flags + 1): first the rows of each flag, and then those predicted alike.
+    sums = np.column_stack([np.bincount(group, mask) for mask in (*members, *hits)]).reshape(-1, 2, len(members))
+
+    def recall(totals: np.ndarray) -> np.ndarray:
+        rows, alike = np.moveaxis(totals, -2, 0)
+        return 100 * alike / np.where(rows == 0, np.nan, rows)
+
+    low, high = percentile_limits(recall(resampled_sums(sums, resamples, seed)))
+    return pd.DataFrame(
+        {
+            "flag": [*(f"{flag}: {meaning}" for flag, meaning in enumerate(FLAGS)), "all"],
+            "rows": members.sum(axis=1),
+            "recall": recall(sums.sum(axis=0)),
+            "recall_low": low,
+            "recall_high": high,
+        }
+    )
+
+
+def _examples(
+    rule: Rule, trial: Trial, solved: np.ndarray, predicted: np.ndarray, distances: np.ndarray
+) -> pd.DataFrame:
+    """Return a middling row of each solved flag, from different groups where possible, and then rows near a limit."""
     rows = trial.rows
     order = np.argsort(rows.columns[rule.output], kind="stable")
     chosen: list[int] = []
     for flag in np.unique(solved):
-        own = order[solved[order] == flag]
-        fresh = own[~pd.Index(rows.groups[own]).isin(rows.groups[chosen])]
-        own = fresh if len(fresh) else own
-        chosen.append(own[len(own) // 2])
-    nearest = np.argsort(rule.distances(rows.columns, rows.columns))[:EXAMPLES]
+        candidates = order[solved[order] == flag]
+        of_other_groups = candidates[~pd.Index(rows.groups[candidates]).isin(rows.groups[chosen])]
+        if len(of_other_groups):
+            candidates = of_other_groups
+        chosen.append(candidates[len(candidates) // 2])
+    nearest = np.argsort(distances)[:EXAMPLES]
     chosen = list(dict.fromkeys([*chosen, *nearest]))[:EXAMPLES]
-    limits = [np.broadcast_to(limit, len(rows))[chosen] for limit in rule.limits(rows.columns)]
-    table = {"group": rows.groups[chosen], "design": [rows.describe(row) for row in chosen]}
-    table |= {"solved_flag": solved[chosen], "predicted_flag": predicted[chosen]}
-    table |= dict(zip(("disuse_limit", "mild_limit", "overload_limit"), limits, strict=True))
+
+    table = {
+        "group": rows.groups[chosen],
+        "design": [rows.describe(row) for row in chosen],
+        "solved_flag": solved[chosen],
+        "predicted_flag": predicted[chosen],
+    }
+    for name, limit in zip(("disuse_limit", "mild_limit", "overload_limit"), rule.limits(rows.columns), strict=True):
+        table[name] = np.broadcast_to(limit, len(rows))[chosen]
     for name in (rule.output, *rule.vetoes):
-        table |= {f"{name} solved": rows.columns[name][chosen], f"{name} predicted": trial.predicted[name][chosen]}
+        table[f"{name} solved"] = rows.columns[name][chosen]
+        table[f"{name} predicted"] = trial.predicted[name][chosen]
     return pd.DataFrame(table)
 
 
-def _distances(distances: np.ndarray, agree: np.ndarray) -> pd.DataFrame:
+def _distance_summary(distances: np.ndarray, agree: np.ndarray) -> pd.DataFrame:
+    """Return how near to a zone limit the rows are whose flags agree, and those whose flags differ."""
     return pd.DataFrame(
         {
             "flags": name,
@@ -132,3 +160,23 @@ def _distances(distances: np.ndarray, agree: np.ndarray) -> pd.DataFrame:
         for name, mask in {"agree": agree, "differ": ~agree}.items()
         if mask.any()
     )
+
+
+def _schedules(main: Rule, settings: ScreeningSettings, trial: Trial) -> pd.DataFrame:
+    """Return the agreement, and the number of rows of each solved flag, under each set of discounts."""
+    rules = {"main": main}
+    for name, discounts in settings.schedules.items():
+        rules[name] = _discounted(main, trial.rows, discounts)
+    records = []
+    for name, rule in rules.items():
+        solved, _ = _flags(rule, trial)
+        counts = np.bincount(solved, minlength=FLAG_COUNT)
+        records.append(
+            {
+                "schedule": name,
+                "discounts": ", ".join(f"{level} {100 * share:g}%" for level, share in rule.discounts.items()),
+                "agreement_percent": agreement(rule, trial),
+                **{f"flag_{flag}": count for flag, count in enumerate(counts)},
+            }
+        )
+    return pd.DataFrame(records)

@@ -1,7 +1,12 @@
-"""Combinations of inputs that no case has, though each value is within its own range. It needs NumPy alone."""
+"""Ties and voids describe combinations of inputs that no case has, though each value is within its own range.
+
+`ties.py` and `voids.py` find them during training. This module only applies them, and needs NumPy alone. The fields of
+`Tie` and `Void` are saved under their names.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,14 +14,14 @@ from osseo.surrogate.data import Columns, Input
 
 Array = np.ndarray
 
+ONE = -1
+"""In a term of a formula, this column number stands for the constant 1."""
+
 
 def products(columns: Array, terms: Array) -> Array:
-    """Return (rows, terms) products of the two columns that each term names. Column -1 stands for 1."""
-    return np.column_stack([columns, np.ones(len(columns))])[:, terms].prod(axis=2)
-
-
-def logarithm(values: Array) -> Array:
-    return np.log(np.maximum(values, 1e-300))
+    """Return the (rows, terms) products of the two columns that each of the (terms, 2) column numbers names."""
+    with_ones = np.column_stack([columns, np.ones(len(columns))])
+    return with_ones[:, terms].prod(axis=2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,47 +30,64 @@ class Tie:
 
     name: str
     sources: tuple[str, ...]
+    """The inputs that it follows from."""
     log: bool
-    """Whether the formula is in the logarithms of the input and its sources"""
+    """Whether the formula is in the logarithms of the input and its sources."""
     terms: Array
-    """(terms, 2) as `products` takes them"""
+    """(terms, 2) the two sources that each term of the formula multiplies, as `products` takes them."""
     weights: Array
+    """(terms,) the formula is the sum of the terms with these weights."""
     scatter: tuple[float, float]
-    """The least and the most by which a case exceeds the formula"""
+    """The least and the greatest residual of any case."""
     margin: float
-    """How much farther a design may stray"""
+    """How far beyond those a design's residual may lie."""
+
+    def on_scale(self, values: Array) -> Array:
+        """Return values as the formula takes them, which may be as logarithms."""
+        return np.log(np.maximum(values, 1e-300)) if self.log else values
 
     def formula(self, numbers: Columns) -> Array:
-        columns = np.column_stack([numbers[name] for name in self.sources])
-        return products(logarithm(columns) if self.log else columns, self.terms) @ self.weights
+        """Return what the formula gives for each design, on its own scale."""
+        sources = np.column_stack([numbers[name] for name in self.sources])
+        return products(self.on_scale(sources), self.terms) @ self.weights
 
-    def excess(self, numbers: Columns) -> Array:
-        return (logarithm(numbers[self.name]) if self.log else numbers[self.name]) - self.formula(numbers)
+    def residuals(self, numbers: Columns) -> Array:
+        """Return by how much each design's value of the input exceeds the formula, on the formula's scale."""
+        return self.on_scale(numbers[self.name]) - self.formula(numbers)
 
     def broken(self, numbers: Columns) -> Array:
-        excess = self.excess(numbers)
-        return (excess < self.scatter[0] - self.margin) | (excess > self.scatter[1] + self.margin)
+        """Return a mask of the designs that miss the formula by more than is allowed."""
+        least, greatest = self.scatter
+        residuals = self.residuals(numbers)
+        return (residuals < least - self.margin) | (residuals > greatest + self.margin)
 
     def nearest(self, numbers: Columns) -> Array:
         """Return the input's values, moved as little as it takes to obey the tie as the cases do."""
-        values = self.formula(numbers) + self.excess(numbers).clip(*self.scatter)
+        values = self.formula(numbers) + self.residuals(numbers).clip(*self.scatter)
         return np.exp(values) if self.log else values
 
     def __str__(self) -> str:
         return f"{self.name} follows from {' and '.join(self.sources)} in all the cases"
 
 
-def followers(ties: Sequence[Tie], inputs: Sequence[Input]) -> list[tuple[Input, Tie]]:
-    """Return those of the inputs that are tied and can take any value, each with its tie. Sources come first."""
-    ranges = {one.name: one for one in inputs if not (one.choices or one.whole)}
-    return [(ranges[tie.name], tie) for tie in reversed(ties) if tie.name in ranges]
+class Follower(NamedTuple):
+    """A tied input that can take any value in its range, and so can be made to follow its tie."""
+
+    parameter: Input
+    tie: Tie
 
 
-def tied(designs: Columns, following: Sequence[tuple[Input, Tie]]) -> dict[str, Array]:
-    """Return the designs with each of the `followers` moved onto its tie, as far as its limits allow."""
+def followers(ties: Sequence[Tie], inputs: Sequence[Input]) -> list[Follower]:
+    """Return the followers among the inputs. One that is the source of another comes before it."""
+    continuous = {parameter.name: parameter for parameter in inputs if not (parameter.choices or parameter.whole)}
+    return [Follower(continuous[tie.name], tie) for tie in reversed(ties) if tie.name in continuous]
+
+
+def tied(designs: Columns, following: Sequence[Follower]) -> dict[str, Array]:
+    """Return the designs with each follower moved onto its tie, as far as its limits allow."""
     moved = dict(designs)
-    for one, tie in following:
-        moved[one.name] = tie.nearest(moved).clip(*one.limits)
+    for parameter, tie in following:
+        moved[parameter.name] = tie.nearest(moved).clip(*parameter.limits)
     return moved
 
 
@@ -75,15 +97,16 @@ class Void:
 
     names: tuple[str, str]
     edges: tuple[Array, Array]
-    """For each input, the values that cut it into bins"""
+    """For each input, the values that cut it into bins."""
     empty: Array
-    """(bins of the first, bins of the second) mask"""
+    """(bins of the first input, bins of the second) a mask of the void's cells."""
     example: str
-    """Its plainest part, in words"""
+    """The part of it that is least likely to be empty by chance, in words."""
 
-    def holds(self, numbers: Columns) -> Array:
-        first, second = (np.searchsorted(own, numbers[name]) for name, own in zip(self.names, self.edges, strict=True))
-        return self.empty[first, second]
+    def contains(self, numbers: Columns) -> Array:
+        """Return a mask of the designs that lie in the void."""
+        bins = [np.searchsorted(edges, numbers[name]) for name, edges in zip(self.names, self.edges, strict=True)]
+        return self.empty[tuple(bins)]
 
     def __str__(self) -> str:
         return f"no case has {self.example}"

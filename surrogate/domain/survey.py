@@ -1,4 +1,7 @@
-"""Surveying the cases for a surrogate's territory: gaps, combinations never run, and regions where the model fails."""
+"""This module surveys the cases to find a surrogate's territory.
+
+It looks for gaps among the cases, for combinations of inputs that were never run, and for regions where cases failed.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -9,9 +12,10 @@ from scipy import spatial, special
 from osseo.surrogate.data import FEWEST_NODES, Columns, Dataset, Input
 from osseo.surrogate.learners.gaussian import gaussian_process
 from osseo.surrogate.learners.pipeline import numeric
+from osseo.surrogate.learners.predictors import Kernel
 
 from .structure import ROUNDING, Structure
-from .territory import Cloud, Failures, Rarity, Territory, coordinates
+from .territory import Cloud, Failures, Rarity, Territory, coordinates, inputs_of_columns
 from .ties import find_ties
 from .voids import find_voids
 
@@ -24,104 +28,153 @@ REACH = 1.5
 RARE_CHANCE = 0.002
 """A level is rare if an even draw of the levels would give it so few cases less often than this."""
 RARE_REACH = 0.02
-"""How far from such a level's cases a design may lie, as a share of the ranges"""
+"""How far from such a level's cases a design may lie, as a share of the ranges."""
+RISK_LIMIT = 0.3
+"""A design is outside if its chance of failure, beyond that of failures that strike at random, is above this."""
+CAUTIOUS_RISK_LIMIT = 0.1
+"""A search keeps to designs whose chance of failure is below this."""
 
 
 def survey(data: Dataset, structure: Structure, seed: int) -> Territory:
-    """Only the inputs are used, so held-out cases count too."""
-    numbers, random = numeric(data.inputs, data.columns), np.random.default_rng([seed, 5])
-    inputs = {one.name: one for one in data.inputs if one.name in structure.codes}
-    ticks, stretches = {}, {}
-    for name, one in inputs.items():
-        if not one.levels:
-            ticks[name] = np.sort(numbers[name][np.unique(structure.codes[name], return_index=True)[1]])
-            if not one.discrete and len(empty := _empty_stretches(one, ticks[name])):
+    """Return the territory that the cases cover. Only their inputs are used, so held-out cases count too."""
+    numbers = numeric(data.inputs, data.columns)
+    random = np.random.default_rng([seed, 5])
+    inputs = {parameter.name: parameter for parameter in data.inputs if parameter.name in structure.codes}
+
+    distinct_values = {}
+    stretches = {}
+    for name, parameter in inputs.items():
+        if not parameter.levels:
+            distinct_values[name] = np.sort(numbers[name][structure.distinct_rows([name])])
+        if not parameter.categorical:
+            empty = _empty_stretches(parameter, distinct_values[name])
+            if len(empty):
                 stretches[name] = empty
-    sets = dict.fromkeys(own for own in (structure.crossed, *structure.blocks) if len(own) > 1)
+
     clouds = []
-    for names in sets:
-        first = np.unique(structure.numbers(names), return_index=True)[1]
-        own_ticks = {name: ticks[name] for name in names if name in ticks and name in structure.crossed}
-        clouds.append(_cloud([inputs[name] for name in names], numbers, first, own_ticks, random))
-    varied = [one for one in data.case_inputs if one.varies]
-    failures = _failures(varied, numbers, data.failed, seed) if data.failed else None
-    if data.sampled:  # its inputs are independent by design
+    for names in dict.fromkeys([structure.crossed, *structure.blocks]):
+        if len(names) > 1:
+            ticks = {
+                name: distinct_values[name] for name in names if name in distinct_values.keys() & structure.crossed
+            }
+            cases = random.permutation(structure.distinct_rows(names))[:MOST_POINTS]
+            clouds.append(_cloud([inputs[name] for name in names], numbers, cases, ticks))
+
+    failures = None
+    if data.failed:
+        varied = [parameter for parameter in data.case_inputs if parameter.varies]
+        failures = _failures(varied, numbers, data.failed, seed)
+    if data.sampled:  # The inputs of a sample are independent by design.
         return Territory(stretches, tuple(clouds), failures)
-    rows, described = random.permutation(len(data))[:MOST_POINTS], list(inputs.values())
-    ties = find_ties(list(ticks), numbers, structure, rows)
-    voids = find_voids(described, numbers, structure, data.groups, ties, rows)
-    rarities = _rarities(described, numbers, structure, data.groups)
+
+    sample = random.permutation(len(data))[:MOST_POINTS]
+    ties = find_ties(list(distinct_values), numbers, structure, sample)
+    voids = find_voids(list(inputs.values()), numbers, structure, data.groups, ties, sample)
+    rarities = _rarities(list(inputs.values()), numbers, structure, data.groups)
     return Territory(stretches, tuple(clouds), failures, tuple(ties), tuple(voids), tuple(rarities))
 
 
 def _rarities(inputs: Sequence[Input], numbers: Columns, structure: Structure, groups: Array) -> Iterator[Rarity]:
     """Yield the rare levels and sizes that have fewer than two distinct cases for each other input."""
-    if not (levelled := [one for one in inputs if one.levels or one.discrete]):
+    categorical = [parameter for parameter in inputs if parameter.categorical]
+    if not categorical:
         return
-    distinct = np.unique(structure.numbers(list(structure.codes)), return_index=True)[1]
+    distinct = structure.distinct_rows(list(structure.codes))
     group = pd.factorize(groups)[0]
-    for one in levelled:
-        others = [other for other in inputs if other is not one]
-        values, counts = np.unique(numbers[one.name][distinct], return_counts=True)
-        in_groups = pd.Series(group).groupby(numbers[one.name]).nunique().to_numpy()
-        rare = special.bdtr(in_groups, int(in_groups.sum()), 1 / len(values)) < RARE_CHANCE
-        for value in values[rare & (counts < 2 * len(others))]:
-            rows = distinct[numbers[one.name][distinct] == value]
-            points = coordinates(others, {other.name: numbers[other.name][rows] for other in others}, {})[0]
-            cases = Cloud(tuple(other.name for other in others), points, RARE_REACH)
-            yield Rarity(one.name, float(value), one.levels[value] if one.levels else f"{value:.4g}", cases)
+    for parameter in categorical:
+        column = numbers[parameter.name]
+        others = [other for other in inputs if other is not parameter]
+        values, case_counts = np.unique(column[distinct], return_counts=True)
+        group_counts = pd.Series(group).groupby(column).nunique().to_numpy()
+        # This is the binomial chance of so few groups, or fewer.
+        chance = special.bdtr(group_counts, int(group_counts.sum()), 1 / len(values))
+        for value in values[(chance < RARE_CHANCE) & (case_counts < 2 * len(others))]:
+            rows = distinct[column[distinct] == value]
+            cases = Cloud(_names(others), coordinates(others, _take(others, numbers, rows)), RARE_REACH)
+            label = parameter.levels[value] if parameter.levels else f"{value:.4g}"
+            yield Rarity(parameter.name, float(value), label, cases)
 
 
-def _empty_stretches(one: Input, values: Array) -> Array:
+def _empty_stretches(parameter: Input, values: Array) -> Array:
     """Return the (stretches, 2) parts of a range that are too empty for chance, given its sorted distinct values.
 
     Of n random values, the longest gap exceeds ln(n) + 5 mean gaps less than once in a hundred times. Values may have
     been spaced evenly or by their logarithms, so a stretch must be too long either way.
     """
-    edges = np.unique([*one.limits, *values])
-    steps = np.diff([edges, np.log(edges)] if edges[0] > 0 else [edges])
+    edges = np.unique([*parameter.limits, *values])
+    scales = [edges, np.log(edges)] if edges[0] > 0 else [edges]
+    steps = np.diff(scales)
     # Where rounding leaves many equal steps the median is safe, and where values cluster the upper quartile is.
-    usual = np.quantile(steps, 0.75, axis=1, keepdims=True, method="lower")
-    empty = (steps > (np.log(len(values)) + 5) * usual).all(axis=0)
-    low, high = edges[:-1][empty], edges[1:][empty]
-    margin = np.minimum(usual[0], (high - low) / 10)
-    return np.column_stack(
-        [np.where(low < values[0], -np.inf, low + margin), np.where(high > values[-1], np.inf, high - margin)]
-    )
+    usual_steps = np.quantile(steps, 0.75, axis=1, keepdims=True, method="lower")
+    is_empty = (steps > (np.log(len(values)) + 5) * usual_steps).all(axis=0)
+    low = edges[:-1][is_empty]
+    high = edges[1:][is_empty]
+    margin = np.minimum(usual_steps[0], (high - low) / 10)
+    # A stretch at an end of the range has no case at that end, so it is open there.
+    starts = np.where(low < values[0], -np.inf, low + margin)
+    ends = np.where(high > values[-1], np.inf, high - margin)
+    return np.column_stack([starts, ends])
 
 
-def _cloud(
-    inputs: Sequence[Input], numbers: Columns, rows: Array, ticks: Mapping[str, Array], random: np.random.Generator
-) -> Cloud:
-    """`rows` are those of distinct cases."""
-    rows = random.permutation(rows)[:MOST_POINTS]
-    points = coordinates(inputs, {one.name: numbers[one.name][rows] for one in inputs}, ticks)[0]
-    reach = ROUNDING  # between fewer points than a grid needs, no error can be measured
-    if len(points) >= FEWEST_NODES:
-        reach = REACH * float(np.quantile(spatial.KDTree(points).query(points, 2)[0][:, 1], 0.95))
-    return Cloud(tuple(one.name for one in inputs), points, reach, ticks)
+def _cloud(inputs: Sequence[Input], numbers: Columns, rows: Array, ticks: Mapping[str, Array]) -> Cloud:
+    """Return the cloud of some distinct rows in these inputs, with a reach that suits its density."""
+    points = coordinates(inputs, _take(inputs, numbers, rows), ticks)
+    if len(points) < FEWEST_NODES:  # Between so few points no error can be measured.
+        return Cloud(_names(inputs), points, ROUNDING, ticks)
+    distances, _ = spatial.KDTree(points).query(points, 2)
+    to_neighbour = distances[:, 1]  # The nearest point is the point itself.
+    return Cloud(_names(inputs), points, REACH * float(np.quantile(to_neighbour, 0.95)), ticks)
 
 
-def _failures(inputs: Sequence[Input], numbers: Columns, failed: Columns, seed: int) -> Failures | None:
+def _failures(inputs: Sequence[Input], numbers: Columns, failed_columns: Columns, seed: int) -> Failures | None:
     """Regress failure, as 0 or 1, on the inputs. A design that also has a result does not count as failed."""
-    solved, owners = coordinates(inputs, numbers, {})
-    lost, random = coordinates(inputs, numeric(inputs, failed), {})[0], np.random.default_rng([seed, 6])
-    distances = spatial.KDTree(solved).query(lost)[0]
-    lost, distances = lost[distances > 1e-9], distances[distances > 1e-9]
-    if not len(lost):
+    solved = coordinates(inputs, numbers)
+    failed = coordinates(inputs, numeric(inputs, failed_columns))
+    to_solved, _ = spatial.KDTree(solved).query(failed)
+    never_solved = to_solved > 1e-9
+    if not never_solved.any():
         return None
-    x, y = np.vstack([solved, lost]), np.repeat([0.0, 1.0], [len(solved), len(lost)])
+    failed = failed[never_solved]
+
+    x = np.vstack([solved, failed])
+    y = np.repeat([0.0, 1.0], [len(solved), len(failed)])
+    mean = x.mean(axis=0)
     deviation = np.where(x.std(axis=0) > 0, x.std(axis=0), 1)
-    risk = gaussian_process((x - x.mean(axis=0)) / deviation, y, seed).unstandardised(x.mean(axis=0), deviation)
-    sample = random.permutation(x)[:MOST_POINTS]
-    shuffled, usual = random.permutation(sample), risk(sample)
-    effects = np.array([np.std(risk(np.where(owners == at, shuffled, sample)) - usual) for at in range(len(inputs))])
+    risk = gaussian_process((x - mean) / deviation, y, seed).unstandardised(mean, deviation)
+
+    random = np.random.default_rng([seed, 6])
+    blamed = _influential_inputs(risk, inputs, x, random)
+    reach = float(to_solved[never_solved].min()) / 2
     # Failures that strike at random leave the same risk everywhere, which must not put everything outside.
     background = float(np.clip(np.quantile(risk(solved[:MOST_POINTS]), 0.25), 0, 1))
     return Failures(
-        Cloud(tuple(one.name for one in inputs), random.permutation(lost)[:MOST_POINTS], float(distances.min()) / 2),
-        risk,
-        background + 0.3 * (1 - background),
-        background + 0.1 * (1 - background),
-        tuple(one.name for one, effect in zip(inputs, effects, strict=True) if effect >= effects.max() / 3),
+        cases=Cloud(_names(inputs), random.permutation(failed)[:MOST_POINTS], reach),
+        risk=risk,
+        limit=background + RISK_LIMIT * (1 - background),
+        cautious_limit=background + CAUTIOUS_RISK_LIMIT * (1 - background),
+        blamed=blamed,
     )
+
+
+def _influential_inputs(
+    risk: Kernel, inputs: Sequence[Input], x: Array, random: np.random.Generator
+) -> tuple[str, ...]:
+    """Return the inputs whose permutation importance for the risk is at least a third of the largest."""
+    sample = random.permutation(x)[:MOST_POINTS]
+    shuffled = random.permutation(sample)
+    unshuffled_risk = risk(sample)
+    input_of_column = inputs_of_columns(inputs)
+    effects = {}
+    for position, parameter in enumerate(inputs):
+        permuted = np.where(input_of_column == position, shuffled, sample)
+        effects[parameter.name] = np.std(risk(permuted) - unshuffled_risk)
+    return tuple(name for name, effect in effects.items() if effect >= max(effects.values()) / 3)
+
+
+def _names(inputs: Sequence[Input]) -> tuple[str, ...]:
+    return tuple(parameter.name for parameter in inputs)
+
+
+def _take(inputs: Sequence[Input], numbers: Columns, rows: Array) -> Columns:
+    """Return these rows of the inputs' columns."""
+    return {parameter.name: numbers[parameter.name][rows] for parameter in inputs}

@@ -1,1 +1,1 @@
-"""What drives each output: Shapley values, Sobol indices and response curves."""
+"""These modules show what drives each output, by Shapley values, Sobol indices and response curves."""

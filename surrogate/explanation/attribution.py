@@ -1,10 +1,14 @@
-"""Shapley values: what each input adds to a prediction, on the scale that the model learned."""
+"""This module finds what each input adds to a prediction, as Shapley values on the scale that the model learned.
+
+The values come from the explainers of the `shap` library. It takes seconds to import, so only the workers import it.
+"""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from functools import partial
-from math import comb
-from typing import Any
+from itertools import islice
+from operator import call
 
 import numpy as np
 import pandas as pd
@@ -12,120 +16,148 @@ import pandas as pd
 from osseo.surrogate.data import Dataset
 from osseo.surrogate.learners.fitting import Recipe
 from osseo.surrogate.learners.pipeline import Pipeline
-from osseo.surrogate.learners.predictors import Kernel, Predictor, Trees, gaussian, squared_distances
+from osseo.surrogate.learners.predictors import Predictor, Trees
 
 Array = np.ndarray
 
 BACKGROUND_ROWS = 30
 TASK_ROWS = 75
-EXACT_PLAYERS, EXACT_GAUSSIAN_PLAYERS = 9, 14
-"""Up to this many players all coalitions are tried. Beyond it, shap's KernelExplainer samples them."""
-WORK = 1e9
-"""Where a model is so large that an output would take more kernel values than this, fewer rows are explained."""
+"""One task explains this many rows together."""
+EXACT_PLAYERS = 9
+"""Up to this many players, every coalition is tried. With more players, equally many coalitions are sampled."""
+MOST_KERNEL_VALUES = 1e9
+"""With the physical method, fewer rows are explained where an output would take more work than this."""
+TREE_COST = 20
+"""Descending one tree takes about as long as computing this many kernel values."""
+BLOCK_VALUES = 2**21
+"""Coalitions are evaluated in blocks whose rows hold about this many values."""
+NO_PLAYER = -1
+"""The player number of a column that never varies."""
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """The rows from which an absent player takes its values."""
+
+    rows: Array
+    """(rows, columns)"""
+    weights: Array
+    """(rows,) with a sum of one."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Explanation:
+    """The work of explaining one output."""
+
+    output: str
+    inputs: list[str]
+    """The input that each player belongs to."""
+    tasks: list[Callable[[], Array]]
+    """Each returns the (rows, players) Shapley values of some rows."""
 
 
 def importances(
     data: Dataset, recipes: Sequence[Recipe], pipelines: Sequence[Pipeline], rows: int, executor: Executor
 ) -> pd.DataFrame:
-    """Each input's mean absolute Shapley value, and its percentage of the output's total.
+    """Return each input's mean absolute Shapley value over a sample of rows, and its percentage of the output's total.
 
-    Each input is one player. With the paper's method each one-hot column is, and their means are summed.
+    Each input is one player. With the paper's method each one-hot column is a player, and their means are summed.
     """
-    tasks, owners = [], {}
-    for recipe, pipeline in zip(recipes, pipelines, strict=True):
-        x = recipe.matrices(data)[1]
-        widths = [1 if feature.table is None else feature.table.shape[1] for feature in pipeline.features]
-        owner = np.repeat([feature.name for feature in pipeline.features], widths)
-        players = np.arange(len(owner)) if recipe.method == "paper" else pd.factorize(owner)[0]
-        players = np.where(np.ptp(x, axis=0) > 0, players, -1)
-        owners[recipe.target.name] = [owner[players == player][0] for player in np.unique(players[players >= 0])]
-        random = np.random.default_rng(recipe.seed)
-        sample = random.permutation(x)[
-            : rows if recipe.method == "paper" else _affordable(pipeline.predictor, players, rows)
-        ]
-        background = _summary(x, recipe.seed) if recipe.method == "paper" else _sample(x, random)
-        explain = partial(shapley_values, pipeline.predictor, players, *background)
-        if recipe.method == "paper" and isinstance(pipeline.predictor, Trees):
-            explain = partial(_tree_values, pipeline.predictor, players)
-        tasks += [(recipe.target.name, explain, sample[at : at + TASK_ROWS]) for at in range(0, len(sample), TASK_ROWS)]
-    names, explainers, samples = zip(*tasks, strict=True)
-    parts = list(executor.map(_call, explainers, samples))
+    explanations = [_plan(data, recipe, pipeline, rows) for recipe, pipeline in zip(recipes, pipelines, strict=True)]
+    tasks = [task for explanation in explanations for task in explanation.tasks]
+    results = iter(list(executor.map(call, tasks)))
     tables = []
-    for output, inputs in owners.items():
-        values = np.vstack([part for name, part in zip(names, parts, strict=True) if name == output])
-        means = pd.Series(np.abs(values).mean(axis=0)).groupby(inputs).sum().sort_values(ascending=False)
-        shares = 100 * means.to_numpy() / (means.sum() or 1)
-        tables.append(
-            pd.DataFrame(
-                {
-                    "output": output,
-                    "input": means.index,
-                    "mean_abs_shap": means.to_numpy(),
-                    "percent": shares,
-                    "rows": len(values),
-                }
-            )
-        )
+    for explanation in explanations:
+        values = np.vstack(list(islice(results, len(explanation.tasks))))
+        means = pd.Series(np.abs(values).mean(axis=0)).groupby(explanation.inputs).sum().sort_values(ascending=False)
+        columns = {
+            "output": explanation.output,
+            "input": means.index,
+            "mean_abs_shap": means.to_numpy(),
+            "percent": 100 * means.to_numpy() / (means.sum() or 1),
+            "rows": len(values),
+        }
+        tables.append(pd.DataFrame(columns))
     return pd.concat(tables)
 
 
-def shapley_values(predictor: Predictor, players: Array, background: Array, weights: Array, x: Array) -> Array:
-    """(rows, players). `players` numbers the columns, with -1 for one that never varies.
+def _plan(data: Dataset, recipe: Recipe, pipeline: Pipeline, rows: int) -> _Explanation:
+    """Choose one output's players, rows and explainer, and divide the rows into tasks."""
+    x = recipe.matrices(data).x
+    predictor = pipeline.predictor
+    paper = recipe.method == "paper"
+    features = pipeline.features
+    input_of_column = np.repeat([feature.name for feature in features], [feature.width for feature in features])
+    players = np.arange(x.shape[1]) if paper else pd.factorize(input_of_column)[0]
+    players = np.where(np.ptp(x, axis=0) > 0, players, NO_PLAYER)
+    inputs = [input_of_column[columns][0] for columns in _columns_of_players(players)]
 
-    A player that is absent takes its values from the weighted background rows.
+    random = np.random.default_rng(recipe.seed)
+    sample = random.permutation(x)[: rows if paper else _affordable_rows(predictor, players, rows)]
+    batches = [sample[start : start + TASK_ROWS] for start in range(0, len(sample), TASK_ROWS)]
+    tasks: list[Callable[[], Array]]
+    if paper and isinstance(predictor, Trees):
+        tasks = [partial(tree_values, predictor, players, batch) for batch in batches]
+    else:
+        background = _clustered_background(x, recipe.seed) if paper else _random_background(x, random)
+        explain = partial(shapley_values, predictor, players, background)
+        tasks = [partial(explain, batch, seed=number) for number, batch in enumerate(batches)]
+    return _Explanation(recipe.output.name, inputs, tasks)
+
+
+def shapley_values(predictor: Predictor, players: Array, background: Background, x: Array, seed: int = 0) -> Array:
+    """Return the (rows, players) Shapley values of the rows `x`, from shap's KernelExplainer.
+
+    `players` gives each column's player number. The values are exact for up to `EXACT_PLAYERS` players.
+
+    shap is shown a model that takes a coalition, as ones and zeros, and has one output for each row of `x`. That lets a
+    player own several columns, and explains all the rows in one call.
     """
-    owns = players == np.unique(players[players >= 0])[:, None]
-    count, separable = len(owns), isinstance(predictor, Kernel) and predictor.shape == "gaussian"
-    worth = partial(_separable_worth if separable else _worth, predictor, background, weights)
-    if count > (EXACT_GAUSSIAN_PLAYERS if separable else EXACT_PLAYERS):
-        return _sampled_values(worth, owns, x)
-    present = np.arange(2**count)[:, None] >> np.arange(count) & 1
-    sizes = present.sum(axis=1, keepdims=True)
-    shares = np.array([1 / (count * comb(count - 1, size)) for size in range(count)] + [0])
-    return worth(present @ owns > 0, x).T @ np.where(present, shares[sizes - 1], -shares[sizes])
-
-
-def _worth(predictor: Predictor, background: Array, weights: Array, masks: Array, x: Array) -> Array:
-    """The mean prediction with each mask's columns from `x`, (masks, rows)."""
-    steps = np.array_split(masks, 1 + masks.size * len(x) * len(background) // 2**21)
-    mixed = (np.where(step[:, None, None], x[:, None], background).reshape(-1, x.shape[1]) for step in steps)
-    return np.concatenate([predictor(rows) for rows in mixed]).reshape(len(masks), len(x), -1) @ weights
-
-
-def _separable_worth(kernel: Any, background: Array, weights: Array, masks: Array, x: Array) -> Array:
-    """As `_worth`. A Gaussian is a product over columns, so the background is averaged once for all rows."""
-
-    def part(rows: Array, mask: Array) -> Array:
-        return gaussian(squared_distances((rows * kernel.stretch)[:, mask], kernel.centres[:, mask]))
-
-    bumps = np.array([part(x, mask) @ (kernel.weights * (weights @ part(background, ~mask))) for mask in masks])
-    return (
-        bumps
-        + masks @ (x * kernel.slopes).T
-        + (~masks @ (weights @ background * kernel.slopes))[:, None]
-        + kernel.offset
-    )
-
-
-def _sampled_values(worth: Callable[[Array, Array], Array], owns: Array, x: Array) -> Array:
     import shap
 
-    nobody, values = np.zeros((1, len(owns))), []
-    np.random.seed(0)  # shap draws from the global generator
-    for row in x:
-        explainer = shap.KernelExplainer(lambda present, row=row: worth(present @ owns > 0, row[None])[:, 0], nobody)
-        values.append(explainer.shap_values(nobody[0] + 1, nsamples=2**EXACT_PLAYERS, l1_reg=0, silent=True))
-    return np.array(values)
+    columns_of_players = _columns_of_players(players)
+    count = len(columns_of_players)
+    if not count:
+        return np.zeros((len(x), 0))
+    # shap rounds values below 1e-10 to zero, so it gets the predictions in units of their own size.
+    unit = np.abs(predictor(np.vstack([x, background.rows]))).max() or 1.0
+
+    def model(coalitions: Array) -> Array:
+        return _mean_predictions(predictor, background, coalitions @ columns_of_players > 0, x) / unit
+
+    np.random.seed(seed)  # shap samples coalitions from the global generator.
+    explainer = shap.KernelExplainer(model, np.zeros((1, count)))
+    values = explainer.shap_values(np.ones(count), nsamples=2**EXACT_PLAYERS, l1_reg=0, silent=True)
+    return unit * values.reshape(count, len(x)).T
 
 
-def _tree_values(trees: Trees, players: Array, x: Array) -> Array:
-    """From shap's TreeExplainer, for which a column that is absent follows the training rows down the tree."""
+def _columns_of_players(players: Array) -> Array:
+    """Return a (players, columns) mask of the columns that each player owns."""
+    return players == np.unique(players[players != NO_PLAYER])[:, None]
+
+
+def _mean_predictions(predictor: Predictor, background: Background, masks: Array, x: Array) -> Array:
+    """Return (masks, rows) mean predictions, with each mask's columns from `x` and the rest from the background."""
+    block_count = 1 + masks.size * len(x) * len(background.rows) // BLOCK_VALUES
+    predictions = []
+    for block in np.array_split(masks, min(block_count, len(masks))):
+        mixed = np.where(block[:, None, None], x[:, None], background.rows)  # (masks, rows, background, columns)
+        predictions.append(predictor(mixed.reshape(-1, x.shape[1])))
+    return np.concatenate(predictions).reshape(len(masks), len(x), -1) @ background.weights
+
+
+def tree_values(trees: Trees, players: Array, x: Array) -> Array:
+    """Return the (rows, players) Shapley values from shap's TreeExplainer, where each player is one column.
+
+    It needs no background: where a column is absent, a row goes down the tree as the training rows did.
+    """
     import shap
 
     described = []
     for start, stop in zip(trees.roots, [*trees.roots[1:], len(trees.value)], strict=True):
-        own = trees.children[start:stop] - start
-        left, right = np.where(own[:, :1] == np.arange(stop - start)[:, None], -1, own).T
+        children = trees.children[start:stop] - start
+        is_leaf = children[:, :1] == np.arange(stop - start)[:, None]
+        left, right = np.where(is_leaf, -1, children).T
         described.append(
             {
                 "children_left": left,
@@ -140,28 +172,27 @@ def _tree_values(trees: Trees, players: Array, x: Array) -> Array:
     explainer = shap.TreeExplainer(
         {"trees": described, "input_dtype": np.float32}, feature_perturbation="tree_path_dependent"
     )
-    return explainer.shap_values(x)[:, players >= 0]
+    return explainer.shap_values(x)[:, players != NO_PLAYER]
 
 
-def _affordable(predictor: Predictor, players: Array, rows: int) -> int:
-    size = len(predictor.roots) * 20 if isinstance(predictor, Trees) else len(predictor.weights) + 1
+def _affordable_rows(predictor: Predictor, players: Array, wanted: int) -> int:
+    """Return how many of the wanted rows to explain, so that a large model stays near `MOST_KERNEL_VALUES`."""
+    cost = len(predictor.roots) * TREE_COST if isinstance(predictor, Trees) else len(predictor.weights) + 1
     coalitions = 2 ** min(len(set(players.tolist())), EXACT_PLAYERS)
-    return min(rows, max(BACKGROUND_ROWS, int(WORK / (size * coalitions * BACKGROUND_ROWS))))
+    affordable = int(MOST_KERNEL_VALUES / (cost * coalitions * BACKGROUND_ROWS))
+    return min(wanted, max(BACKGROUND_ROWS, affordable))
 
 
-def _sample(x: Array, random: np.random.Generator) -> tuple[Array, Array]:
+def _random_background(x: Array, random: np.random.Generator) -> Background:
     rows = random.permutation(x)[:BACKGROUND_ROWS]
-    return rows, np.full(len(rows), 1 / len(rows))
+    return Background(rows, np.full(len(rows), 1 / len(rows)))
 
 
-def _summary(x: Array, seed: int) -> tuple[Array, Array]:
-    """K-means centres, each coordinate moved to the nearest value that occurs, weighted by their members."""
+def _clustered_background(x: Array, seed: int) -> Background:
+    """Return k-means centres weighted by their members, with each coordinate moved to the nearest value that occurs."""
     from sklearn.cluster import KMeans
 
-    fitted = KMeans(min(BACKGROUND_ROWS, len(np.unique(x, axis=0))), random_state=seed).fit(x)
-    nearest = np.array([np.abs(x - centre).argmin(axis=0) for centre in fitted.cluster_centers_])
-    return np.take_along_axis(x, nearest, axis=0), np.bincount(fitted.labels_, minlength=len(nearest)) / len(x)
-
-
-def _call(function: Callable[[Array], Array], x: Array) -> Array:
-    return function(x)
+    clusters = KMeans(min(BACKGROUND_ROWS, len(np.unique(x, axis=0))), random_state=seed).fit(x)
+    nearest = np.array([np.abs(x - centre).argmin(axis=0) for centre in clusters.cluster_centers_])
+    members = np.bincount(clusters.labels_, minlength=len(nearest))
+    return Background(np.take_along_axis(x, nearest, axis=0), members / len(x))

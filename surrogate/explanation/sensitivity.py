@@ -1,4 +1,4 @@
-"""How a surrogate's outputs vary over the design space: Sobol indices and response curves."""
+"""This module shows how a surrogate's outputs vary over the design space, by Sobol indices and response curves."""
 
 from collections.abc import Sequence
 
@@ -13,74 +13,97 @@ from osseo.surrogate.learners.pipeline import Pipeline, numeric
 from osseo.surrogate.trained.surrogate import Surrogate
 
 SOBOL_SAMPLES = 4096
-CURVE_POINTS, CURVE_DESIGNS = 15, 128
+MANY_INPUTS = 20
+"""With more inputs than this, the Sobol indices are found from an eighth of the samples."""
+CURVE_POINTS = 15
+"""A response curve has this many values along a range."""
+CURVE_DESIGNS = 128
+"""This many designs are moved along each input."""
 FEWEST_CURVE_DESIGNS = 16
+"""A curve gives up values until this many designs are in the territory at all of its values."""
 
 
 def sobol_indices(inputs: Sequence[Input], output: str, pipeline: Pipeline, seed: int) -> pd.DataFrame:
-    """Shares of the variance on the learned scale: each input's alone (`first`), and with interactions (`total`)."""
+    """Return each input's share of the learned output's variance: alone (`first`) and with interactions (`total`)."""
     varied = _varied(inputs, pipeline)
-    samples = SOBOL_SAMPLES // (1 if len(varied) <= 20 else 8)
+    samples = SOBOL_SAMPLES if len(varied) <= MANY_INPUTS else SOBOL_SAMPLES // 8
 
-    def learned(shares: np.ndarray) -> np.ndarray:
-        return np.tile(pipeline.learned(_designs(inputs, varied, shares)), (2, 1))  # SciPy fails on a lone 1 × 1 result
+    def learned_twice(shares: np.ndarray) -> np.ndarray:
+        # SciPy fails with one output of one input, so it gets the output twice.
+        return np.tile(pipeline.learned(_designs(inputs, varied, shares)), (2, 1))
 
-    found = stats.sobol_indices(func=learned, n=samples, dists=[stats.uniform()] * len(varied), rng=seed)
-    first, total = (np.reshape(values, (2, -1))[0] for values in (found.first_order, found.total_order))
-    table = pd.DataFrame({"output": output, "input": [one.name for one in varied], "first": first, "total": total})
-    return table.sort_values("total", ascending=False)
+    indices = stats.sobol_indices(func=learned_twice, n=samples, dists=[stats.uniform()] * len(varied), rng=seed)
+    columns = {
+        "output": output,
+        "input": [parameter.name for parameter in varied],
+        "first": np.reshape(indices.first_order, (2, -1))[0],
+        "total": np.reshape(indices.total_order, (2, -1))[0],
+    }
+    return pd.DataFrame(columns).sort_values("total", ascending=False)
 
 
 def response_curves(surrogate: Surrogate, seed: int) -> pd.DataFrame:
-    """How each output changes along each input, over one set of designs that are inside at all of its values.
+    """Return how each output changes along each input, over one set of designs that are inside at all of its values.
 
     `median` is of the designs' outputs, and `low` to `high` holds the middle 80% of them. `change` compares each design
     with itself at the input's middle value, as a ratio if the output is `relative` and else as a difference, and is the
-    median of those. `change_low` and `change_high` are the same of the ends of the prediction intervals.
-    An input that follows from others moves with them, and has no curve of its own.
+    median of those. `change_low` and `change_high` are the same for the ends of the prediction intervals.
+    An input that follows from others moves with them, and has no curve.
     """
     inputs = surrogate.inputs
-    varied = list(dict.fromkeys(one for pipeline in surrogate.pipelines.values() for one in _varied(inputs, pipeline)))
-    spread = _designs(inputs, varied, stats.qmc.Sobol(len(varied), rng=seed).random(CURVE_DESIGNS).T)
-    following, tables = followers(surrogate.territory.ties, inputs), []
-    for one in varied:
-        if any(one is follower for follower, _ in following):
-            continue
-        values = _curve_values(one)
-        designs = {name: np.tile(column, len(values)) for name, column in spread.items()}
-        designs[one.name] = values.repeat(CURVE_DESIGNS)
-        designs = tied(designs, following)
-        answer = surrogate.predict({own.name: own.spelt(designs[own.name]) for own in inputs})
-        shown, compared = _comparable(inside(answer.findings, len(values) * CURVE_DESIGNS).reshape(len(values), -1))
-        if not compared.any():
-            continue
-        for output, predicted in answer.outputs.items():
-            curves = np.reshape([predicted, *answer.intervals[output]], (3, len(values), -1))[:, shown][..., compared]
-            table = _curve(curves, surrogate.pipelines[output].transform.log or (curves[0] > 0).all())
-            level = one.spelt(values[shown]) if one.levels else ""
-            place = {"output": output, "input": one.name, "value": values[shown].astype(float), "level": level}
-            tables.append(pd.DataFrame(place | table))
+    used = [parameter for pipeline in surrogate.pipelines.values() for parameter in _varied(inputs, pipeline)]
+    varied = list(dict.fromkeys(used))
+    base_designs = _designs(inputs, varied, stats.qmc.Sobol(len(varied), rng=seed).random(CURVE_DESIGNS).T)
+    following = {follower.parameter.name for follower in followers(surrogate.territory.ties, inputs)}
+    tables = []
+    for parameter in varied:
+        if parameter.name not in following:
+            tables += _curves_along(parameter, surrogate, base_designs)
     return pd.concat(tables) if tables else pd.DataFrame()
 
 
-def _curve_values(one: Input) -> np.ndarray:
-    """Return the positions of an input's levels, or its choices and, where it has them, values between these."""
-    if one.levels:
-        return np.arange(len(one.levels))
-    return (
-        np.array(one.choices)
-        if one.discrete
-        else np.union1d(one.choices, one.anywhere(np.linspace(0, 1, CURVE_POINTS)))
+def _curves_along(along: Input, surrogate: Surrogate, base_designs: dict[str, np.ndarray]) -> list[pd.DataFrame]:
+    """Return each output's curve along one input, or no curve if no design can be trusted."""
+    values = _curve_values(along)
+    designs = {name: np.tile(column, len(values)) for name, column in base_designs.items()}
+    designs[along.name] = values.repeat(CURVE_DESIGNS)
+    designs = tied(designs, followers(surrogate.territory.ties, surrogate.inputs))
+    prediction = surrogate.predict(
+        {parameter.name: parameter.values_of(designs[parameter.name]) for parameter in surrogate.inputs}
     )
+    trusted = inside(prediction.findings, len(values) * CURVE_DESIGNS).reshape(len(values), -1)
+    shown_values, compared_designs = _comparable(trusted)
+    if not compared_designs.any():
+        return []
+    shown = values[shown_values]
+    levels = along.values_of(shown) if along.levels else ""
+    tables = []
+    for output, predicted in prediction.outputs.items():
+        curves = np.reshape([predicted, *prediction.intervals[output]], (3, len(values), -1))
+        curves = curves[:, shown_values][..., compared_designs]
+        relative = surrogate.pipelines[output].transform.log or (curves[0] > 0).all()
+        labels = {"output": output, "input": along.name, "value": shown.astype(float), "level": levels}
+        tables.append(pd.DataFrame(labels | _summarise_curves(curves, bool(relative))))
+    return tables
+
+
+def _curve_values(parameter: Input) -> np.ndarray:
+    """Return the positions of an input's levels, or its choices and, where it has them, values between these."""
+    if parameter.levels:
+        return np.arange(len(parameter.levels))
+    if parameter.discrete:
+        return np.array(parameter.choices)
+    return np.union1d(parameter.choices, parameter.anywhere(np.linspace(0, 1, CURVE_POINTS)))
 
 
 def _comparable(trusted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return masks of values and of designs that are all `trusted` together, which is (values, designs).
+    """Return a mask of values and a mask of designs such that every pair is in the (values, designs) mask `trusted`.
 
     The values at which the fewest designs are trusted are given up, until enough designs are left.
     """
     counts = trusted.sum(axis=1)
-    shown, enough = counts > 0, min(FEWEST_CURVE_DESIGNS, counts.max() / 2)
+    enough = min(FEWEST_CURVE_DESIGNS, counts.max() / 2)
+    shown = counts > 0
     for value in np.argsort(counts, kind="stable"):
         if trusted[shown].all(axis=0).sum() >= enough:
             break
@@ -88,21 +111,35 @@ def _comparable(trusted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return shown, trusted[shown].all(axis=0) & shown.any()
 
 
-def _curve(curves: np.ndarray, relative: bool) -> dict[str, object]:
-    """`curves` is (prediction and the interval's two ends, values, designs)."""
-    middle = curves[0, (curves.shape[1] - 1) // 2]
-    change, change_low, change_high = np.median(curves / middle if relative else curves - middle, axis=2)
-    low, median, high = np.percentile(curves[0], [10, 50, 90], axis=1)
-    changes = {"change": change, "change_low": change_low, "change_high": change_high, "relative": bool(relative)}
-    return {"median": median, "low": low, "high": high, **changes, "designs": curves.shape[2]}
+def _summarise_curves(curves: np.ndarray, relative: bool) -> dict[str, object]:
+    """Return the columns of one curve, from the prediction and its interval's two ends as (3, values, designs)."""
+    predicted = curves[0]
+    at_middle = predicted[(len(predicted) - 1) // 2]
+    changes = curves / at_middle if relative else curves - at_middle
+    change, change_low, change_high = np.median(changes, axis=2)
+    low, median, high = np.percentile(predicted, [10, 50, 90], axis=1)
+    return {
+        "median": median,
+        "low": low,
+        "high": high,
+        "change": change,
+        "change_low": change_low,
+        "change_high": change_high,
+        "relative": relative,
+        "designs": predicted.shape[1],
+    }
 
 
 def _varied(inputs: Sequence[Input], pipeline: Pipeline) -> list[Input]:
+    """Return the inputs that vary and that the pipeline uses or, if there are none, the first that varies."""
+    varied = [parameter for parameter in inputs if parameter.varies]
     used = {feature.name for feature in pipeline.features}
-    return [one for one in inputs if one.name in used and one.varies] or [next(one for one in inputs if one.varies)]
+    return [parameter for parameter in varied if parameter.name in used] or varied[:1]
 
 
 def _designs(inputs: Sequence[Input], varied: Sequence[Input], shares: np.ndarray) -> dict[str, np.ndarray]:
-    """From shares (varied, designs). The other inputs, such as a load that only scales, take their usual value."""
-    columns = {one.name: np.full(shares.shape[1], one.usual, object if one.levels else float) for one in inputs}
-    return numeric(inputs, columns | {one.name: one.at(own) for one, own in zip(varied, shares, strict=True)})
+    """Return designs as numbers, from (varied, designs) shares. The other inputs take their usual values."""
+    columns = {parameter.name: np.full(shares.shape[1], parameter.usual, parameter.dtype) for parameter in inputs}
+    for parameter, its_shares in zip(varied, shares, strict=True):
+        columns[parameter.name] = parameter.at(its_shares)
+    return numeric(inputs, columns)

@@ -1,1 +1,1 @@
-"""The regressors, and how one is fitted to one output."""
+"""These modules hold the candidate regressors, called learners, and fit one of them to one output."""

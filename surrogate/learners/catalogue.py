@@ -1,51 +1,64 @@
-"""The candidate regressors. The first three have the settings of the All-on-4 paper, section 2.4.2.
+"""These are the candidate regressors. Each takes features (rows, columns), values (rows,) and a seed.
 
-Each imports its own library, which takes seconds.
+Each is fitted by its library, and then copied into the plain arrays of a predictor. The libraries take seconds to
+import, so each function imports only the one that it needs. The random forest, XGBoost and the SVR have the settings
+of the All-on-4 paper, section 2.4.2.
 """
 
 import json
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .gaussian import gaussian_process
 from .predictors import Kernel, Network, Predictor, Trees
 
+if TYPE_CHECKING:
+    from sklearn.tree import DecisionTreeRegressor
+
 Array = np.ndarray
 
 MOST_ROWS = 20_000
-"""A tree of the forest, or an SVR, sees at most this many rows: their cost grows faster than the rows."""
-TREES, MOST_DRAWN = 400, 2_000_000
-"""The paper's forest, and the most rows that the trees of ours draw in all, which makes about 80 MB"""
+"""A tree of the forest, or an SVR, sees at most this many rows, because their cost grows faster than the rows."""
+TREES = 400
+"""The size of the paper's forest."""
+MOST_DRAWN = 2_000_000
+"""With the physical method, the trees of a forest draw at most this many rows in all, which makes about 80 MB."""
 
 
 def random_forest(x: Array, y: Array, seed: int, trees: int = TREES) -> Trees:
-    from .forest import grow_forest
+    """Fit scikit-learn's random forest."""
+    from sklearn.ensemble import RandomForestRegressor
 
-    return grow_forest(x, y, trees, feature_share=0.8, drawn=min(len(y), MOST_ROWS), seed=seed)
+    # scikit-learn splits no node whose variance is below 2e-16, whatever the output's unit. Dividing by a power of two
+    # brings the values to a safe size without rounding them.
+    unit = 2.0 ** np.frexp(y.std())[1]
+    forest = RandomForestRegressor(trees, max_features=0.8, max_samples=min(len(y), MOST_ROWS), random_state=seed)
+    forest.fit(x, y / unit)
+    # Each tree is freed once it is copied, so that a large forest is not held twice.
+    return _join([_copy_tree(forest.estimators_.pop(0), unit / trees) for _ in range(trees)])
 
 
 def bounded_forest(x: Array, y: Array, seed: int) -> Trees:
-    """A forest that has fewer trees as they grow larger."""
+    """Fit a random forest that has fewer trees as they grow larger."""
     return random_forest(x, y, seed, min(TREES, MOST_DRAWN // min(len(y), MOST_ROWS)))
 
 
 def decision_tree(x: Array, y: Array, seed: int) -> Trees:
+    """Fit one fully grown regression tree."""
     from sklearn.tree import DecisionTreeRegressor
 
-    tree = DecisionTreeRegressor(random_state=seed).fit(x, y).tree_
-    links = tree.children_left, tree.children_right
-    return _join(
-        [(tree.feature, _float32_below(tree.threshold), *links, tree.value.ravel(), tree.weighted_n_node_samples)]
-    )
+    return _copy_tree(DecisionTreeRegressor(random_state=seed).fit(x, y), 1.0)
 
 
 def xgboost(x: Array, y: Array, seed: int) -> Trees:
+    """Fit gradient-boosted trees."""
     from xgboost import XGBRegressor
 
-    booster = XGBRegressor(
+    regressor = XGBRegressor(
         n_estimators=350,
         max_depth=4,
         learning_rate=0.03,
@@ -56,60 +69,79 @@ def xgboost(x: Array, y: Array, seed: int) -> Trees:
         random_state=seed,
         n_jobs=1,
     ).fit(x, y)
-    trees = json.loads(booster.get_booster().save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
-    parts = []
-    for tree in trees:
+    saved = json.loads(regressor.get_booster().save_raw("json"))
+    saved_trees = saved["learner"]["gradient_booster"]["model"]["trees"]
+    intercept_per_tree = float(regressor.intercept_[0]) / len(saved_trees)
+    trees = []
+    for tree in saved_trees:
         # XGBoost keeps a leaf's value where a split's threshold would be, and goes left if strictly smaller.
-        numbers = np.array(tree["split_conditions"], np.float32)
-        parts.append(
-            (
-                tree["split_indices"],
-                np.nextafter(numbers, np.float32(-np.inf)),
-                tree["left_children"],
-                tree["right_children"],
-                numbers.astype(float) + float(booster.intercept_[0]) / len(trees),
-                tree["sum_hessian"],
+        conditions = np.array(tree["split_conditions"], np.float32)
+        trees.append(
+            _single_tree(
+                feature=np.array(tree["split_indices"]),
+                threshold=_next_below(conditions),
+                children=np.column_stack([tree["left_children"], tree["right_children"]]),
+                value=conditions.astype(float) + intercept_per_tree,
+                cover=np.array(tree["sum_hessian"]),
             )
         )
-    return _join(parts)
+    return _join(trees)
 
 
 def svr(x: Array, y: Array, seed: int) -> Kernel:
-    """With standardised targets, since its margin and penalty assume them."""
+    """Fit support vector regression with a Gaussian kernel. Its margin and penalty assume standardised values."""
     from sklearn.svm import SVR
 
     if len(y) > MOST_ROWS:
         kept = np.random.default_rng(seed).choice(len(y), MOST_ROWS, replace=False)
-        x, y = x[kept], y[kept]
-    mean, deviation, gamma = y.mean(), y.std() or 1.0, 1 / (x.shape[1] * (x.var() or 1.0))
+        x = x[kept]
+        y = y[kept]
+    mean = y.mean()
+    deviation = y.std() or 1.0
+    gamma = 1 / (x.shape[1] * (x.var() or 1.0))
     fitted = SVR(C=10, epsilon=0.02, gamma=gamma, cache_size=300).fit(x, (y - mean) / deviation)
     stretch = np.full(x.shape[1], gamma**0.5)
     return Kernel(
-        fitted.support_vectors_ * stretch,
-        stretch,
-        deviation * fitted.dual_coef_[0],
-        np.zeros_like(stretch),
-        np.array(mean + deviation * fitted.intercept_[0]),
-        np.array("gaussian"),
+        centres=fitted.support_vectors_ * stretch,
+        stretch=stretch,
+        weights=deviation * fitted.dual_coef_[0],
+        slopes=np.zeros_like(stretch),
+        offset=np.array(mean + deviation * fitted.intercept_[0]),
+        shape=np.array("gaussian"),
     )
 
 
-def linear(penalty: float, x: Array, y: Array, seed: int) -> Network:
+def linear(x: Array, y: Array, seed: int, penalty: float = 0) -> Network:
+    """Fit a linear function by least squares or, with a penalty, by ridge regression."""
     from sklearn.linear_model import LinearRegression, Ridge
 
-    fitted = (Ridge(penalty) if penalty else LinearRegression()).fit(x, y)
-    return Network(np.empty((x.shape[1], 0)), np.empty(0), np.empty(0), fitted.coef_, np.array(fitted.intercept_))
+    regressor = Ridge(penalty) if penalty else LinearRegression()
+    regressor.fit(x, y)
+    return Network(
+        hidden=np.empty((x.shape[1], 0)),
+        biases=np.empty(0),
+        weights=np.empty(0),
+        slopes=regressor.coef_,
+        offset=np.array(regressor.intercept_),
+    )
 
 
 def mlp(x: Array, y: Array, seed: int) -> Network:
+    """Fit a multilayer perceptron with one hidden layer to the standardised values."""
     from sklearn.neural_network import MLPRegressor
 
-    mean, deviation = y.mean(), y.std() or 1.0
-    with warnings.catch_warnings(action="ignore"):  # that it stopped at its limit of steps
+    mean = y.mean()
+    deviation = y.std() or 1.0
+    with warnings.catch_warnings(action="ignore"):  # It warns when it stops at its limit of steps.
         fitted = MLPRegressor(solver="lbfgs", random_state=seed).fit(x, (y - mean) / deviation)
-    (hidden, weights), (biases, offset) = fitted.coefs_, fitted.intercepts_
+    hidden_weights, output_weights = fitted.coefs_
+    hidden_biases, output_bias = fitted.intercepts_
     return Network(
-        hidden, biases, deviation * weights[:, 0], np.zeros(x.shape[1]), np.array(mean + deviation * offset[0])
+        hidden=hidden_weights,
+        biases=hidden_biases,
+        weights=deviation * output_weights[:, 0],
+        slopes=np.zeros(x.shape[1]),
+        offset=np.array(mean + deviation * output_bias[0]),
     )
 
 
@@ -119,30 +151,55 @@ LEARNERS: dict[str, Callable[[Array, Array, int], Predictor]] = {
     "svr": svr,
     "gaussian-process": gaussian_process,
     "decision-tree": decision_tree,
-    "linear": partial(linear, 0),
-    "ridge": partial(linear, 1),
+    "linear": linear,
+    "ridge": partial(linear, penalty=1),
     "mlp": mlp,
 }
 BY_METHOD = {"paper": LEARNERS, "physical": LEARNERS | {"random-forest": bounded_forest}}
 
 
-def _float32_below(values: Array) -> Array:
-    rounded = values.astype(np.float32)
-    return np.where(rounded > values, np.nextafter(rounded, np.float32(-np.inf)), rounded)
+def _copy_tree(regressor: "DecisionTreeRegressor", factor: float) -> Trees:
+    """Return one of scikit-learn's trees as a predictor, with its values multiplied by the factor."""
+    tree = regressor.tree_
+    # Its thresholds are float64 and its features float32, so a threshold that is rounded down makes the same split.
+    rounded = tree.threshold.astype(np.float32)
+    return _single_tree(
+        feature=tree.feature,
+        threshold=np.where(rounded > tree.threshold, _next_below(rounded), rounded),
+        children=np.column_stack([tree.children_left, tree.children_right]),
+        value=factor * tree.value.ravel(),
+        cover=tree.weighted_n_node_samples,
+    )
 
 
-def _join(trees: Sequence[Sequence[Array]]) -> Trees:
-    """Each tree is its feature, threshold, left, right, value and cover per node; a leaf's left is -1."""
-    sizes = [len(tree[0]) for tree in trees]
-    roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
-    feature, threshold, left, right, value, cover = map(np.concatenate, zip(*trees, strict=True))
-    leaf = left < 0
-    children = np.where(leaf, np.arange(len(leaf)), np.array([left, right]) + np.repeat(roots, sizes)).T
+def _next_below(values: Array) -> Array:
+    """Return the largest float32 that is below each of the float32 values."""
+    return np.nextafter(values, np.float32(-np.inf))
+
+
+def _single_tree(feature: Array, threshold: Array, children: Array, value: Array, cover: Array) -> Trees:
+    """Return a predictor of one tree, from arrays in which the children of a leaf are -1."""
+    is_leaf = children < 0
+    nodes = np.arange(len(children))[:, None]
     return Trees(
-        roots,
-        np.where(leaf, 0, feature).astype(np.int16),
-        threshold,
-        np.ascontiguousarray(children, np.int32),
-        value,
-        cover.astype(np.float32),
+        roots=np.zeros(1, np.int32),
+        feature=np.where(is_leaf[:, 0], 0, feature).astype(np.int16),
+        threshold=threshold,
+        children=np.where(is_leaf, nodes, children).astype(np.int32),
+        value=value,
+        cover=cover.astype(np.float32),
+    )
+
+
+def _join(trees: Sequence[Trees]) -> Trees:
+    """Return the sum of single trees as one predictor."""
+    sizes = [len(tree.value) for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
+    return Trees(
+        roots=roots,
+        feature=np.concatenate([tree.feature for tree in trees]),
+        threshold=np.concatenate([tree.threshold for tree in trees]),
+        children=np.concatenate([tree.children + root for tree, root in zip(trees, roots, strict=True)]),
+        value=np.concatenate([tree.value for tree in trees]),
+        cover=np.concatenate([tree.cover for tree in trees]),
     )

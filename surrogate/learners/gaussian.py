@@ -1,115 +1,137 @@
-"""Gaussian-process regression: a Matérn 5/2 kernel with one length per feature, on a random plane.
+"""This module fits a Gaussian process with a linear trend and a Matérn 5/2 kernel with a length scale per feature.
 
-Rasmussen and Williams (2006), chapters 2, 5 and 8. scikit-learn's version keeps an n × n × features
-gradient and has no sparse form, so it does not reach the sizes of a large campaign.
+The methods are those of Rasmussen and Williams (2006), chapters 2, 5 and 8. scikit-learn's version keeps a gradient of
+rows × rows × features and has no sparse form, so it does not reach the sizes of a large campaign.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, optimize
 
-from .predictors import Kernel, matern, squared_distances
+from .kernels import Covariance, matern, matern_derivative, squared_distances
+from .predictors import Kernel
 
 Array = np.ndarray
 
 TUNING_ROWS = 400
 """The hyperparameters are fitted on at most this many rows."""
 EXACT_ROWS = 1200
-"""With more rows, all are still used, but only this many carry a radial function (subset of regressors)."""
-
-
-@dataclass(frozen=True, eq=False)
-class Prior:
-    """The covariance of standardised targets."""
-
-    stretch: Array
-    variance: float
-    steepness: float
-    """The variance of the plane's slopes"""
-    noise: float
-
-    def radial(self, a: Array, b: Array) -> Array:
-        return self.variance * matern(squared_distances(a * self.stretch, b * self.stretch))
-
-    def __call__(self, a: Array, b: Array) -> Array:
-        return self.radial(a, b) + self.steepness * (a @ b.T) + 1
+"""With more rows than this, all are still used, but only this many are centres of kernels (subset of regressors)."""
+BLOCK_ROWS = 2000
+"""The sparse form takes in this many rows at a time, which bounds its memory."""
 
 
 def gaussian_process(x: Array, y: Array, seed: int) -> Kernel:
-    mean, deviation = y.mean(), y.std() or 1.0
-    prior, order = tuned_on_sample(x, y, seed), np.random.default_rng(seed).permutation(len(y))
-    x, y = x[order], (y[order] - mean) / deviation
+    """Return the posterior mean, given (rows, features) standardised features and (rows,) values."""
+    covariance = fit_covariance(x, y, seed)
+    mean = y.mean()
+    deviation = y.std() or 1.0
+    order = np.random.default_rng(seed).permutation(len(y))
+    x = x[order]
+    y = (y[order] - mean) / deviation
     centres = x[:EXACT_ROWS]
-    covariance = prior(centres, centres)
     if len(y) <= EXACT_ROWS:
-        weights = linalg.cho_solve(linalg.cho_factor(covariance + prior.noise * np.eye(len(y))), y)
+        weights = linalg.cho_solve(linalg.cho_factor(covariance.with_noise(x)), y)
     else:
-        weights = _sparse_weights(prior, covariance, centres, x, y)
+        weights = _sparse_weights(covariance, centres, x, y)
     weights *= deviation
+    # The linear and constant parts of the covariance sum to one linear function.
     return Kernel(
-        centres * prior.stretch,
-        prior.stretch,
-        prior.variance * weights,
-        prior.steepness * weights @ centres,
-        np.array(mean + weights.sum()),
-        np.array("matern"),
+        centres=centres * covariance.stretch,
+        stretch=covariance.stretch,
+        weights=covariance.matern_variance * weights,
+        slopes=covariance.slope_variance * weights @ centres,
+        offset=np.array(mean + weights.sum()),
+        shape=np.array("matern"),
     )
 
 
-def tuned_on_sample(x: Array, y: Array, seed: int) -> Prior:
-    """Return the most probable prior of the standardised targets, from a sample of the rows."""
+def fit_covariance(x: Array, y: Array, seed: int) -> Covariance:
+    """Return the most probable covariance function of the standardised values, from a sample of the rows."""
     rows = np.random.default_rng(seed).permutation(len(y))[:TUNING_ROWS]
-    return tune(x[rows], (y[rows] - y.mean()) / (y.std() or 1.0))
+    posterior = HyperparameterPosterior(x[rows], (y[rows] - y.mean()) / (y.std() or 1.0))
+    best = optimize.minimize(
+        posterior.cost_and_gradient,
+        posterior.prior_mean,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=posterior.bounds,
+        options={"ftol": 1e-6},
+    )
+    return _covariance(best.x)
 
 
-def tune(x: Array, y: Array) -> Prior:
-    """The most probable prior, under weak log-normal beliefs that keep small samples from overfitting."""
-    features = x.shape[1]
-    belief = np.log([*[0.3] * features, 1.0, 0.1, 1e-3])
-    width = np.array([*[1.5] * features, 2.0, 2.0, 3.0])
-    products = x @ x.T
+class HyperparameterPosterior:
+    """The posterior density of the logarithms of the hyperparameters, given standardised features and values.
 
-    def cost(logs: Array) -> tuple[float, Array]:
-        prior = _prior(logs)
-        stretched = x * prior.stretch
+    The hyperparameters are the fields of `Covariance` in order: each feature's stretch, and then the three variances.
+    Their logarithms have weak normal priors, which keep small samples from being overfitted.
+    """
+
+    def __init__(self, x: Array, y: Array) -> None:
+        self.x = x
+        self.y = y
+        self.products = x @ x.T
+        features = x.shape[1]
+        self.prior_mean = np.log([0.3] * features + [1.0, 0.1, 1e-3])
+        self.prior_deviation = np.array([1.5] * features + [2.0, 2.0, 3.0])
+        self.bounds = np.log([(1e-3, 30.0)] * features + [(1e-4, 1e4), (1e-6, 10.0), (1e-7, 2.0)])
+
+    def cost_and_gradient(self, logarithms: Array) -> tuple[float, Array]:
+        """Return the negative logarithm of the density, up to a constant, and its gradient."""
+        covariance = _covariance(logarithms)
+        stretched = self.x * covariance.stretch
         squared = squared_distances(stretched, stretched)
-        distance = np.sqrt(squared)
-        decay = prior.variance * np.exp(-distance)
-        slope = (1 + distance) * decay
-        radial = slope + squared * decay / 3
-        plane = prior.steepness * products
-        lower = linalg.cholesky(radial + plane + 1 + prior.noise * np.eye(len(y)), lower=True, check_finite=False)
-        inverse = linalg.lapack.dpotri(lower, lower=True)[0]
-        inverse += np.tril(inverse, -1).T
-        weights = inverse @ y
-        pull = inverse - np.outer(weights, weights)  # twice the derivative of the cost by the covariance
-        slope *= pull
-        by_stretch = np.einsum("ij,ij->j", stretched, slope @ stretched - slope.sum(axis=1)[:, None] * stretched) / 3
-        gradient = np.array(
-            [*by_stretch, np.vdot(pull, radial) / 2, np.vdot(pull, plane) / 2, prior.noise * np.trace(pull) / 2]
-        )
-        surprise = (logs - belief) / width
-        return y @ weights / 2 + np.log(np.diag(lower)).sum() + surprise @ surprise / 2, gradient + surprise / width
+        # The gradient needs the parts of the covariance matrix one by one.
+        radial = matern(squared.copy())
+        radial *= covariance.matern_variance
+        linear = covariance.slope_variance * self.products
+        matrix = radial + linear
+        matrix += 1
+        matrix[np.diag_indices_from(matrix)] += covariance.noise_variance
 
-    bounds = np.log([*[(1e-3, 30)] * features, (1e-4, 1e4), (1e-6, 10), (1e-7, 2)])
-    return _prior(optimize.minimize(cost, belief, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6}).x)
+        cholesky = linalg.cholesky(matrix, lower=True, check_finite=False)
+        inverse, _ = linalg.lapack.dpotri(cholesky, lower=True)
+        inverse += np.tril(inverse, -1).T  # LAPACK fills only the lower triangle.
+        weights = inverse @ self.y
+        cost = self.y @ weights / 2 + np.log(np.diag(cholesky)).sum()
+
+        # Each `by_` array is twice the derivative of the cost with respect to what it names.
+        by_matrix = inverse - np.outer(weights, weights)
+        by_squared = matern_derivative(squared)
+        by_squared *= by_matrix
+        # A squared distance changes with the logarithm of a stretch by twice the squared difference in that feature.
+        laplacian = by_squared.sum(axis=1)[:, None] * stretched - by_squared @ stretched
+        by_stretch = 4 * covariance.matern_variance * np.einsum("ij,ij->j", stretched, laplacian)
+        by_variances = [
+            np.vdot(by_matrix, radial),
+            np.vdot(by_matrix, linear),
+            covariance.noise_variance * np.trace(by_matrix),
+        ]
+        gradient = np.append(by_stretch, by_variances) / 2
+
+        z_scores = (logarithms - self.prior_mean) / self.prior_deviation
+        return cost + z_scores @ z_scores / 2, gradient + z_scores / self.prior_deviation
 
 
-def _prior(logs: Array) -> Prior:
-    values = np.exp(logs)
-    return Prior(values[:-3], *values[-3:])
+def _covariance(logarithms: Array) -> Covariance:
+    values = np.exp(logarithms)
+    return Covariance(values[:-3], *values[-3:])
 
 
-def _sparse_weights(prior: Prior, covariance: Array, centres: Array, x: Array, y: Array) -> Array:
-    """Ridge regression on features whitened by the centres' covariance, gathered a block of rows at a time."""
+def _sparse_weights(covariance: Covariance, centres: Array, x: Array, y: Array) -> Array:
+    """Return the (centres,) weights of the subset-of-regressors approximation.
+
+    That is ridge regression on each row's covariances with the centres, whitened by the centres' covariance matrix.
+    """
     identity = np.eye(len(centres))
-    lower = linalg.cholesky(covariance + max(1e-3 * prior.noise, 1e-11 * prior.variance, 1e-9) * identity, lower=True)
-    gram, moment = prior.noise * identity, np.zeros(len(centres))
-    for start in range(0, len(y), 2000):
-        features = linalg.solve_triangular(
-            lower, prior(x[start : start + 2000], centres).T, lower=True, check_finite=False
-        )
-        gram += features @ features.T
-        moment += features @ y[start : start + 2000]
-    return linalg.solve_triangular(lower, linalg.cho_solve(linalg.cho_factor(gram), moment), lower=True, trans="T")
+    jitter = max(1e-3 * covariance.noise_variance, 1e-11 * covariance.matern_variance, 1e-9)
+    cholesky = linalg.cholesky(covariance(centres, centres) + jitter * identity, lower=True)
+    normal_matrix = covariance.noise_variance * identity
+    right_side = np.zeros(len(centres))
+    for start in range(0, len(y), BLOCK_ROWS):
+        rows = slice(start, start + BLOCK_ROWS)
+        whitened = linalg.solve_triangular(cholesky, covariance(x[rows], centres).T, lower=True, check_finite=False)
+        normal_matrix += whitened @ whitened.T
+        right_side += whitened @ y[rows]
+    whitened_weights = linalg.cho_solve(linalg.cho_factor(normal_matrix), right_side)
+    return linalg.solve_triangular(cholesky, whitened_weights, lower=True, trans="T")

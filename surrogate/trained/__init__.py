@@ -1,1 +1,1 @@
-"""A trained surrogate and its files. Everything here needs NumPy alone, so a prediction starts at once."""
+"""These modules hold a trained surrogate and its files. They need NumPy alone, so a prediction starts at once."""

@@ -1,12 +1,18 @@
-"""Prediction intervals that widen away from the cases. It needs NumPy alone."""
+"""These classes give prediction intervals that widen away from the cases.
 
-from collections.abc import Mapping, Sequence
+Half the width has two parts, which are added in quadrature. The first is a multiple of a power of a Gaussian process's
+standard deviation, and `validation/calibration.py` sizes it. The second applies between the values of a grid, and
+`validation/interpolation.py` sizes it. The fields of the classes are saved under their names.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from osseo.surrogate.data import Columns, Input
-from osseo.surrogate.learners.predictors import blocks, matern, squared_distances
+from osseo.surrogate.data import Columns, Input, by_name
+from osseo.surrogate.learners.kernels import Covariance
+from osseo.surrogate.learners.predictors import blocks
 
 Array = np.ndarray
 
@@ -16,32 +22,34 @@ TEMPERING = 2 / 3
 
 @dataclass(frozen=True, eq=False)
 class Spread:
-    """The standard deviation of a Gaussian process that has seen the centres."""
+    """The predictive standard deviation of a Gaussian process that has been observed at the centres."""
 
     centres: Array
     """(centres, features)"""
     stretch: Array
+    """(features,) as in `Covariance`."""
     variances: Array
-    """Of the radial part, of the plane's slopes, and of the noise"""
+    """The three variances of `Covariance`, in its order."""
     whitening: Array
-    """The inverse Cholesky factor of the centres' covariance, transposed"""
+    """(centres, centres) the transposed inverse of the Cholesky factor of the centres' covariance matrix."""
 
     def __call__(self, x: Array) -> Array:
-        return np.concatenate([self._deviation(block) for block in blocks(x, len(self.centres))])
-
-    def _deviation(self, x: Array) -> Array:
-        radial, slopes, noise = self.variances
-        covariance = radial * matern(squared_distances(x * self.stretch, self.centres * self.stretch))
-        explained = (covariance + slopes * (x @ self.centres.T) + 1) @ self.whitening
-        variance = radial + slopes * np.einsum("ij,ij->i", x, x) + 1 - np.einsum("ij,ij->i", explained, explained)
-        return np.sqrt(np.maximum(variance, 0) + noise)
+        """Return the (rows,) standard deviations at (rows, features) points, with the noise included."""
+        covariance = Covariance(self.stretch, *self.variances)
+        deviations = []
+        for block in blocks(x, len(self.centres)):
+            whitened = covariance(block, self.centres) @ self.whitening
+            variance = covariance.variances(block) - np.einsum("ij,ij->i", whitened, whitened)
+            deviations.append(np.sqrt(np.maximum(variance, 0) + covariance.noise_variance))
+        return np.concatenate(deviations)
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class Location:
     """Where designs lie among a factor's nodes."""
 
     nearest: Array
+    """(designs,) the position of the nearest node."""
     remoteness: Array
     """The geometric mean of the distances to the two nearest nodes, in shares of the ranges. It is zero at a node."""
 
@@ -54,49 +62,58 @@ class Factor:
     nodes: Array
     """(nodes, names)"""
 
-    def locate(self, inputs: Mapping[str, Input], numbers: Columns) -> Place:
-        nodes = np.column_stack([inputs[name].shares(own) for name, own in zip(self.names, self.nodes.T, strict=True)])
-        designs = np.column_stack([inputs[name].shares(numbers[name]) for name in self.names])
-        nearest, remoteness = [], []
+    def locate(self, inputs: Sequence[Input], numbers: Columns) -> Location:
+        """Return where the designs lie among the nodes."""
+        known = by_name(inputs)
+        nodes = np.column_stack([known[name].shares(values) for name, values in self.columns(self.nodes).items()])
+        designs = np.column_stack([known[name].shares(numbers[name]) for name in self.names])
+        nearest = []
+        remoteness = []
         for block in blocks(designs, nodes.size):
             squared = np.square(block[:, None] - nodes).sum(axis=2)
+            two_smallest = np.partition(squared, 1)[:, :2]
             nearest.append(squared.argmin(axis=1))
-            remoteness.append(np.partition(squared, 1)[:, :2].prod(axis=1) ** 0.25)
-        return Place(np.concatenate(nearest), np.concatenate(remoteness))
+            remoteness.append(two_smallest.prod(axis=1) ** 0.25)
+        return Location(np.concatenate(nearest), np.concatenate(remoteness))
+
+    def columns(self, points: Array) -> dict[str, Array]:
+        """Return (rows, names) points as one column for each of the factor's inputs."""
+        return dict(zip(self.names, points.T, strict=True))
 
 
-def at_nodes(factors: Sequence[Factor], inputs: Sequence[Input], numbers: Columns) -> tuple[Columns, list[Place]]:
-    """Return the designs moved to their nearest nodes, and their place in each factor."""
-    moved, by_name = dict(numbers), {one.name: one for one in inputs}
-    places = [factor.locate(by_name, numbers) for factor in factors]
-    for factor, place in zip(factors, places, strict=True):
-        moved |= dict(zip(factor.names, factor.nodes[place.nearest].T, strict=True))
-    return moved, places
+def at_nodes(factors: Sequence[Factor], inputs: Sequence[Input], numbers: Columns) -> tuple[Columns, list[Location]]:
+    """Return the designs moved to their nearest nodes, and their location in each factor."""
+    locations = [factor.locate(inputs, numbers) for factor in factors]
+    moved = dict(numbers)
+    for factor, location in zip(factors, locations, strict=True):
+        moved |= factor.columns(factor.nodes[location.nearest])
+    return moved, locations
 
 
 @dataclass(frozen=True, eq=False)
-class Between:
-    """What interpolating between a factor's nodes adds to an interval."""
+class InterpolationWidth:
+    """What interpolating between a factor's nodes adds to half the width of an interval."""
 
     sizes: Array
-    """(nodes,) beside each node, at a remoteness of one"""
+    """(nodes,) what it adds near each node, at a remoteness of one."""
     order: float
-    """The power of the remoteness that it grows with"""
+    """The power of the remoteness that it grows with."""
 
 
 @dataclass(frozen=True, eq=False)
 class Interval:
-    """Half the width of one output's interval, on its learned scale."""
+    """Half the width of one output's prediction interval, on its learned scale."""
 
     multiple: float
-    """Of the tempered spread. Without a spread, it is the half-width itself."""
+    """The factor on the tempered spread. Without a spread, it is the half-width itself."""
     spread: Spread | None = None
-    between: tuple[Between, ...] = ()
-    """One for each factor"""
+    between: tuple[InterpolationWidth, ...] = ()
+    """One for each factor of the surrogate."""
 
-    def __call__(self, x: Array, places: Sequence[Place]) -> Array:
-        """`x` holds the features of the designs at their nearest nodes."""
-        width = self.multiple * (self.spread(x) ** TEMPERING if self.spread else np.ones(len(x)))
-        for between, place in zip(self.between, places, strict=True):
-            width = np.hypot(width, between.sizes[place.nearest] * place.remoteness**between.order)
+    def __call__(self, x: Array, locations: Sequence[Location]) -> Array:
+        """Return the (designs,) half-widths. `x` holds the features of the designs at their nearest nodes."""
+        tempered = self.spread(x) ** TEMPERING if self.spread else np.ones(len(x))
+        width = self.multiple * tempered
+        for between, location in zip(self.between, locations, strict=True):
+            width = np.hypot(width, between.sizes[location.nearest] * location.remoteness**between.order)
         return width

@@ -1,7 +1,7 @@
-"""A trained surrogate, and predicting with it. It needs NumPy alone."""
+"""A trained surrogate predicts the outputs of designs, with intervals, flags and warnings. It needs NumPy alone."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,128 +9,152 @@ from typing import Any
 import numpy as np
 
 from osseo.errors import InputError
-from osseo.surrogate.data import Columns, Input, Target, by_full_name, find_input, spellings, unused
-from osseo.surrogate.domain.territory import Finding, Territory, inside
-from osseo.surrogate.learners.pipeline import Pipeline, encode
+from osseo.surrogate.data import Columns, Input, by_full_name, find_input, spellings, unused
+from osseo.surrogate.domain.territory import Finding, inside
+from osseo.surrogate.learners.pipeline import encode
 
 from . import saving
-from .flags import Rule
-from .intervals import Factor, Interval, at_nodes
+from .intervals import at_nodes
+from .record import SurrogateRecord
 
 WIDEST_LOG_INTERVAL = 100.0
 """Far outside, half the width of a logarithm's interval stops here, so that its ends stay finite."""
 
 Rejections = Callable[[Sequence[Mapping[str, Any]]], Sequence[str]]
-"""For each design, why it cannot be built, or nothing"""
+"""A function that returns, for each design, the reason why the model cannot build it, or an empty string."""
 Intervals = dict[str, tuple[np.ndarray, np.ndarray]]
+"""For each output, the lower and the upper ends of its intervals."""
 
 
-def interval_ends(intervals: Intervals) -> list[Columns]:
-    """Every output at the bottom of its interval, and every output at the top."""
-    return [{name: pair[side] for name, pair in intervals.items()} for side in (0, 1)]
+def interval_ends(intervals: Intervals) -> tuple[Columns, Columns]:
+    """Return every output at the bottom of its interval, and every output at the top."""
+    bottom = {name: low for name, (low, _) in intervals.items()}
+    top = {name: high for name, (_, high) in intervals.items()}
+    return bottom, top
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """Arrays with one value per design."""
+    """A surrogate's answer for some designs. Each array has one value per design."""
 
     inputs: dict[str, np.ndarray]
     outputs: dict[str, np.ndarray]
     intervals: Intervals
     findings: list[Finding]
-    """Why designs are outside the trained space"""
+    """The reasons why designs are outside the trained space."""
     screening: dict[str, np.ndarray]
-    """With a rule: `flag`, `flag_uncertain`, `flag_reason`, and the `largest_load` that stays below Flag 2.
-    `largest_load_cautious` does so even at the top of the interval."""
+    """The columns from `Surrogate.screen`."""
 
     @property
     def outside(self) -> dict[str, np.ndarray]:
         """For each input that puts some designs outside the trained space, a mask of those designs."""
-        masks = {name: [one.mask for one in self.findings if one.name == name] for name in self.inputs}
-        return {name: np.any(own, axis=0) for name, own in masks.items() if own}
+        outside = {}
+        for name in self.inputs:
+            masks = [finding.mask for finding in self.findings if finding.name == name]
+            if masks:
+                outside[name] = np.any(masks, axis=0)
+        return outside
 
 
 @dataclass(frozen=True, eq=False)
-class Surrogate:
-    inputs: tuple[Input, ...]
-    targets: tuple[Target, ...]
-    pipelines: Mapping[str, Pipeline]
-    intervals: Mapping[str, Interval]
-    confidence: float
-    scale: str | None = None
-    rule: Rule | None = None
-    factors: tuple[Factor, ...] = ()
-    territory: Territory = field(default_factory=Territory)
-    remark: str = ""
-    """A sentence on the intervals, where the cases were too few for their level"""
-    can_reject: bool = False
-    """Whether the model cannot build some designs in the space"""
+class Surrogate(SurrogateRecord):
+    """A fitted model of each output, with what is known of its errors and of where it can be trusted."""
+
     rejections: Rejections | None = None
-    """Asks the model which, where that is at hand. It is not saved."""
+    """Asks the campaign's model which designs it cannot build, where that model is at hand. It is not saved."""
+
+    def save(self, folder: Path) -> None:
+        """Write the surrogate's files into an existing folder."""
+        saving.save(self, folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Surrogate":
+        """Read the surrogate whose files are in the folder."""
+        return cls(**saving.fields_of(saving.load(folder)))
 
     def input(self, name: str) -> Input:
+        """Return the input that a user means by this name."""
         return find_input(self.inputs, name)
 
     def own_name(self, name: str) -> str:
-        """Return what a quantity of ours, such as `flag`, is called beside the user's inputs and outputs."""
-        return unused(name, [*(one.name for one in self.inputs), *self.pipelines])
+        """Return the name for one of Osseo's columns, such as `flag`, that clashes with no input or output."""
+        return unused(name, [*(parameter.name for parameter in self.inputs), *self.pipelines])
 
     @cached_property
     def input_names(self) -> dict[str, str]:
-        """The input that each spelling stands for."""
-        every = spellings([*self.inputs, *self.targets])
-        return {spelling: name for spelling, name in every.items() if name not in self.pipelines}
+        """The full name of the input that each accepted spelling stands for."""
+        known = spellings([*self.inputs, *self.targets])
+        return {spelling: name for spelling, name in known.items() if name not in self.pipelines}
+
+    @property
+    def usual_design(self) -> dict[str, float | str]:
+        """The design in which every input has its usual value."""
+        return {parameter.name: parameter.usual for parameter in self.inputs}
 
     @property
     def exact_in_load(self) -> bool:
+        """Whether every output is scaled exactly with the load, so that no load is outside the trained space."""
         return all(pipeline.transform.scale for pipeline in self.pipelines.values())
 
-    def predict(self, designs: Mapping[str, Any], cautious: bool = False) -> Prediction:
-        """Each input is one value or an array. One that is left out takes its default.
+    def predict(self, designs: Mapping[str, object], cautious: bool = False) -> Prediction:
+        """Predict the designs. Each input is one value or an array, and one that is left out takes its default.
 
-        If `cautious`, the uncertain edge of a region where cases failed is outside too.
+        If `cautious`, the uncertain edge of a region where cases failed counts as outside too.
         """
-        given = by_full_name("input", designs, self.input_names)
-        numbers = {
-            one.name: one.numbers(given.get(one.name, one.default), one.name == self.scale) for one in self.inputs
-        }
-        lengths = {len(values) for values in numbers.values()} - {1}
-        if len(lengths) > 1 or 0 in lengths:
-            raise InputError("the inputs must be single values or equally long lists, and not empty")
-        for count in lengths:
-            numbers = {name: np.broadcast_to(values, count) for name, values in numbers.items()}
-        outputs, intervals = {}, {}
-        nodes, places = at_nodes(self.factors, self.inputs, numbers)
+        numbers = self._numbers(designs)
+        nearest_nodes, locations = at_nodes(self.factors, self.inputs, numbers)
+        outputs = {}
+        intervals = {}
         for name, pipeline in self.pipelines.items():
-            width = self.intervals[name](encode(pipeline.features, nodes), places)
+            half_width = self.intervals[name](encode(pipeline.features, nearest_nodes), locations)
             if pipeline.transform.log:
-                width = np.minimum(width, WIDEST_LOG_INTERVAL)
-            ends = pipeline.learned(numbers) + width * np.array([[0], [-1], [1]])
-            outputs[name], low, high = pipeline.transform.back(ends, numbers)
-            intervals[name] = low, high
-        inputs = {one.name: one.spelt(numbers[one.name]) for one in self.inputs}
+                half_width = np.minimum(half_width, WIDEST_LOG_INTERVAL)
+            with_ends = pipeline.learned(numbers) + half_width * np.array([[0], [-1], [1]])
+            predicted, low, high = pipeline.transform.back(with_ends, numbers)
+            outputs[name] = predicted
+            intervals[name] = (low, high)
+        inputs = {parameter.name: parameter.values_of(numbers[parameter.name]) for parameter in self.inputs}
         findings = self.outside(numbers, cautious)
         return Prediction(inputs, outputs, intervals, findings, self.screen(inputs, outputs, intervals))
 
+    def _numbers(self, designs: Mapping[str, object]) -> dict[str, np.ndarray]:
+        """Check the user's designs, and return them as equally long columns of numbers."""
+        given = by_full_name("input", designs, self.input_names)
+        numbers = {}
+        for parameter in self.inputs:
+            values = given.get(parameter.name, parameter.default)
+            numbers[parameter.name] = parameter.numbers(values, positive=parameter.name == self.scale)
+        lengths = {len(values) for values in numbers.values()} - {1}
+        if len(lengths) > 1 or 0 in lengths:
+            raise InputError("the inputs must be single values or equally long lists, and not empty")
+        if not lengths:
+            return numbers
+        count = lengths.pop()
+        return {name: np.broadcast_to(values, count) for name, values in numbers.items()}
+
     def outside(self, numbers: Columns, cautious: bool = False) -> list[Finding]:
-        """Return why designs cannot be trusted. `numbers` has levels as their positions."""
-        exact = self.scale if self.exact_in_load else None
-        findings = self.territory.outside([one for one in self.inputs if one.name != exact], numbers, cautious)
+        """Return the reasons why designs cannot be trusted. `numbers` has levels as their positions."""
+        exempt = self.scale if self.exact_in_load else None
+        checked = [parameter for parameter in self.inputs if parameter.name != exempt]
+        findings = self.territory.outside(checked, numbers, cautious)
         return findings + self._unbuildable(numbers, findings)
 
     def _unbuildable(self, numbers: Columns, findings: Sequence[Finding]) -> list[Finding]:
-        """Ask the model about the designs that are not outside already, as it may not even take those."""
+        """Return findings for the designs that the model rejects.
+
+        The model is not asked about designs that are outside already, as it may not even take their values.
+        """
         if not self.rejections:
             return []
         asked = inside(findings, len(numbers[self.inputs[0].name]))
-        columns = {one.name: one.spelt(numbers[one.name][asked]).tolist() for one in self.inputs}
         reasons = np.full(len(asked), "", object)
         if asked.any():
-            reasons[asked] = self.rejections(
-                [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-            )
-        varied = [one.name for one in self.inputs if one.varies and one.name != self.scale]
-        blamed = self.territory.failures.blamed if self.territory.failures else varied
+            names = [parameter.name for parameter in self.inputs]
+            columns = [parameter.values_of(numbers[parameter.name][asked]).tolist() for parameter in self.inputs]
+            reasons[asked] = self.rejections([dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)])
+        blamed = [parameter.name for parameter in self.inputs if parameter.varies and parameter.name != self.scale]
+        if self.territory.failures:
+            blamed = list(self.territory.failures.blamed)
         return [
             Finding(f"such that the design cannot be built ({reason})", name, reasons == reason)
             for reason in dict.fromkeys(reasons[reasons != ""])
@@ -138,23 +162,27 @@ class Surrogate:
         ]
 
     def screen(self, inputs: Columns, outputs: Columns, intervals: Intervals) -> dict[str, np.ndarray]:
-        if not (rule := self.rule):
+        """Return the columns `flag`, `flag_uncertain` and `flag_reason`, or none if there is no screening rule.
+
+        If the screened output is proportional to the load, `largest_load` is the most that avoids Flags 2 and 3, and
+        `largest_load_cautious` does so even at the top of the interval.
+        """
+        rule = self.rule
+        if not rule:
             return {}
         low, high = interval_ends(intervals)
-        flags = {
+        columns = {
             "flag": rule.flags(inputs, outputs),
             "flag_uncertain": rule.uncertain(inputs, low, high),
             "flag_reason": rule.reasons(inputs, outputs),
         }
-        if self.scale and next(one.load_power for one in self.targets if one.name == rule.output) == 1:
-            allowed = inputs[self.scale] * rule.limits(inputs)[1]
-            for name, values in {"largest_load": outputs, "largest_load_cautious": high}.items():
-                flags[name] = allowed / np.where(values[rule.output] > 0, values[rule.output], np.nan)
-        return flags
+        powers = {output.name: output.load_power for output in self.targets}
+        if self.scale and powers[rule.output] == 1:
+            load_times_limit = inputs[self.scale] * rule.limits(inputs).mild_overload
+            columns["largest_load"] = load_times_limit / _positive_or_nan(outputs[rule.output])
+            columns["largest_load_cautious"] = load_times_limit / _positive_or_nan(high[rule.output])
+        return columns
 
-    def save(self, folder: Path) -> None:
-        saving.save(self, folder)
 
-    @classmethod
-    def load(cls, folder: Path) -> "Surrogate":
-        return cls(**saving.load(folder))
+def _positive_or_nan(values: np.ndarray) -> np.ndarray:
+    return np.where(values > 0, values, np.nan)

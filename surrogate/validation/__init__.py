@@ -1,1 +1,1 @@
-"""Measuring the error that a surrogate will have on new designs."""
+"""These modules measure the error that a surrogate will have on new designs."""

@@ -1,1 +1,1 @@
-"""Figures for print and for the report. They are drawn without pyplot, so they need no display."""
+"""These modules draw the figures of the report. They do without pyplot, so they need no display."""

@@ -1,62 +1,37 @@
-"""Outputs against mesh size."""
+"""This figure shows the outputs of a convergence sweep against the size of the mesh."""
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
+from matplotlib.typing import ColorType
 
 from osseo.solver.convergence import rounded_up
 
-from .style import legend, panels
+from .style import GREY, legend, output_panels
+
+MOST_NAMED_CASES = 4
+"""With more cases than this, there is no room to name each."""
 
 
 def convergence_figure(values: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
-    """Each case relative to its own finest mesh, since cases can differ sixty-fold."""
-    counted = values["nodes"].all()
-    values = values.assign(x=values["nodes"] if counted else 1 / values["size_factor"])
-    outputs = list(values["output"].unique())
-    figure, axes = panels(outputs, size=(2.9, 2.8))
-    few = values["case"].nunique() <= 4  # enough room to name each
-    judged = estimates.set_index(["case", "output"])
-    for panel, output in zip(axes, outputs, strict=True):
-        own = values[values["output"] == output]
+    """Draw a panel for each output. Each case is relative to its finest mesh, since cases can differ sixty-fold."""
+    has_nodes = values["nodes"].all()
+    values = values.assign(x=values["nodes"] if has_nodes else 1 / values["size_factor"])
+    named = values["case"].nunique() <= MOST_NAMED_CASES
+    estimate_of = estimates.set_index(["case", "output"])
+    figure, outputs = output_panels(values, size=(2.9, 2.8))
+    for panel, output, rows in outputs:
         panel.set_title(f"{output}\n{_summary(estimates[estimates['output'] == output])}".strip(), fontsize=9.5)
-        by_case = own.groupby("case")["value"]
-        falling = (by_case.first().abs() >= by_case.last().abs()).all()  # the lines then end at the bottom
-        for case, rows in own.groupby("case", sort=False):
-            finest, found = rows["value"].iloc[-1], judged.loc[case, output]
-            reference = finest or rows["value"].abs().max() or 1.0
-            shares = 100 * rows["value"] / reference
-            style = "o-" if found.get("settled", True) else "o--"
-            (line,) = panel.plot(rows["x"], shares, style, markersize=4)
-            if few:
-                panel.plot([], [], "o-", markersize=4, color=line.get_color(), label=f"case {case}")
-                panel.annotate(
-                    f"{finest:.4g} {rows['unit'].iloc[0]}",
-                    (0.97, 0.92 - 0.09 * len(panel.texts) if falling else 0.04 + 0.09 * len(panel.texts)),
-                    xycoords="axes fraction",
-                    ha="right",
-                    fontsize=8,
-                    color=line.get_color(),
-                )
-            production = rows["size_factor"] == 1
-            panel.scatter(
-                rows["x"][production],
-                shares[production],
-                90,
-                "none",
-                "s",
-                edgecolors="#444",
-                label="production mesh",
-            )
-            if np.isfinite(limit := found["extrapolated"]):
-                panel.axhline(
-                    100 * limit / reference,
-                    color=line.get_color(),
-                    linestyle=":",
-                    label=f"case {case}, extrapolated" if few else None,
-                )
-        panel.set(xscale="log", xlabel="nodes" if counted else "1 / size factor", ylabel="% of the finest mesh's value")
+        by_case = rows.groupby("case")["value"]
+        falling = (by_case.first().abs() >= by_case.last().abs()).all()
+        for case, sequence in rows.groupby("case", sort=False):
+            colour = _draw_sequence(panel, sequence, estimate_of.loc[case, output], f"case {case}" if named else None)
+            if named:
+                _note_finest(panel, sequence, colour, at_top=falling)  # Falling lines end at the bottom.
+        xlabel = "nodes" if has_nodes else "1 / size factor"
+        panel.set(xscale="log", xlabel=xlabel, ylabel="% of the finest mesh's value")
         panel.xaxis.set(
             major_locator=LogLocator(subs=(1, 2, 5)),
             major_formatter=EngFormatter(sep=""),
@@ -66,9 +41,41 @@ def convergence_figure(values: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
     return figure
 
 
+def _draw_sequence(panel: Axes, sequence: pd.DataFrame, estimate: pd.Series, name: str | None) -> ColorType:
+    """Draw one case's values, with its production mesh and its extrapolated value marked. Return its colour."""
+    reference = sequence["value"].iloc[-1] or sequence["value"].abs().max() or 1.0
+    percent = 100 * sequence["value"] / reference
+    (line,) = panel.plot(sequence["x"], percent, "o-" if estimate.get("settled", True) else "o--", markersize=4)
+    colour = line.get_color()
+    if name:  # The legend shows a solid line, whether or not this output has settled.
+        panel.plot([], [], "o-", markersize=4, color=colour, label=name)
+    production = sequence["size_factor"] == 1
+    panel.scatter(
+        sequence["x"][production],
+        percent[production],
+        s=90,
+        c="none",
+        marker="s",
+        edgecolors=GREY,
+        label="production mesh",
+    )
+    if np.isfinite(estimate["extrapolated"]):
+        label = f"{name}, extrapolated" if name else None
+        panel.axhline(100 * estimate["extrapolated"] / reference, color=colour, linestyle=":", label=label)
+    return colour
+
+
+def _note_finest(panel: Axes, sequence: pd.DataFrame, colour: ColorType, at_top: bool) -> None:
+    """Write a case's value on its finest mesh into a right-hand corner, next to those that are there already."""
+    offset = 0.09 * len(panel.texts)
+    height = 0.92 - offset if at_top else 0.04 + offset
+    text = f"{sequence['value'].iloc[-1]:.4g} {sequence['unit'].iloc[0]}"
+    panel.annotate(text, (0.97, height), xycoords="axes fraction", ha="right", fontsize=8, color=colour)
+
+
 def _summary(estimates: pd.DataFrame) -> str:
     """Return what the cases of one output have in common, in a few words."""
-    if "settled" not in estimates:  # a stored sweep may lack it
+    if "settled" not in estimates:  # A sweep from an earlier release lacks that column.
         return ""
     if estimates["settled"].all():
         text = f"has settled within {rounded_up(estimates['within_percent'].max())} %"

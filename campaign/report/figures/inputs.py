@@ -1,54 +1,53 @@
-"""The design, and matrices of numbers."""
+"""These figures show how the inputs are distributed, and how inputs and outputs correlate."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from .style import COLOURS, panels
+from .style import COLOURS, heat_map, panels
+
+MOST_BARS = 8
+MOST_STEMS = 100
+MOST_LABEL_CHARACTERS = 32
+"""The names of levels are turned upright if together they are longer than this."""
 
 
 def distributions(counts: Mapping[str, pd.Series]) -> Figure:
-    """One panel per title, from the number of cases at each value."""
+    """Draw a panel for each title, from the number of cases at each value."""
     figure, axes = panels(list(counts), size=(2.9, 2.0))
-    for panel, one in zip(axes, counts.values(), strict=True):
-        if not pd.api.types.is_numeric_dtype(one.index):
-            panel.bar(range(len(one)), one, color=COLOURS[0], tick_label=one.index)
-            panel.tick_params(axis="x", rotation=90 * (sum(map(len, one.index)) > 32))
-        elif len(one) <= 8:
-            panel.bar(range(len(one)), one, color=COLOURS[0], tick_label=[f"{value:.3g}" for value in one.index])
-        elif len(one) <= 100 and one.min() > 1:
-            panel.vlines(one.index, 0, one, color=COLOURS[0])
-        else:
-            panel.hist(one.index, 10, weights=one, color=COLOURS[0], edgecolor="white")
+    for panel, cases in zip(axes, counts.values(), strict=True):
+        _draw_distribution(panel, cases)
         panel.set(ylabel="cases", ylim=0)
         panel.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     return figure
 
 
-def correlation_matrix(matrix: pd.DataFrame, inputs: int) -> Figure:
-    """Black lines part the first `inputs` names from the outputs."""
-    side = 2.4 + 0.4 * len(matrix)
+def _draw_distribution(panel: Axes, cases: pd.Series) -> None:
+    """Draw bars for levels or a few numbers, stems for more numbers that are all repeated, and else a histogram."""
+    values = cases.index
+    colour = COLOURS[0]
+    if not pd.api.types.is_numeric_dtype(values):
+        panel.bar(range(len(values)), cases, color=colour, tick_label=values)
+        panel.tick_params(axis="x", rotation=90 if sum(map(len, values)) > MOST_LABEL_CHARACTERS else 0)
+    elif len(values) <= MOST_BARS:
+        panel.bar(range(len(values)), cases, color=colour, tick_label=[f"{value:.3g}" for value in values])
+    elif len(values) <= MOST_STEMS and cases.min() > 1:
+        panel.vlines(values, 0, cases, color=colour)
+    else:
+        panel.hist(values, bins=10, weights=cases, color=colour, edgecolor="white")
+
+
+def correlation_matrix(matrix: pd.DataFrame, input_count: int) -> Figure:
+    """Draw the matrix, with black lines between the inputs, which come first, and the outputs."""
+    names = list(matrix)
+    side = 2.4 + 0.4 * len(names)
     figure, (panel,) = panels([""], size=(side + 0.9, side - 0.6))
-    image = annotated(panel, matrix.to_numpy(), list(matrix), list(matrix), "{:.2f}", cmap="RdBu_r", vmin=-1, vmax=1)
-    panel.set_xticks(range(len(matrix)), list(matrix), rotation=40, ha="right", rotation_mode="anchor")
-    panel.axhline(inputs - 0.5, color="black")
-    panel.axvline(inputs - 0.5, color="black")
+    image = heat_map(panel, matrix.to_numpy(), names, number_format=".2f", colour_map="RdBu_r", limits=(-1, 1))
+    panel.set_xticks(range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor")
+    panel.axhline(input_count - 0.5, color="black")
+    panel.axvline(input_count - 0.5, color="black")
     figure.colorbar(image, shrink=0.7, label="Spearman's ρ").ax.tick_params(labelsize=8)
     return figure
-
-
-def annotated(
-    panel: Any, values: np.ndarray, rows: Sequence[str], columns: Sequence[str], form: str, **colours: Any
-) -> Any:
-    image = panel.imshow(values, **colours)
-    panel.set(xticks=range(len(columns)), xticklabels=columns, yticks=range(len(rows)), yticklabels=rows)
-    for (row, column), value in np.ndenumerate(values):
-        colour = "white" if abs(value) > 0.6 * np.abs(values).max() else "black"
-        panel.text(
-            column, row, form.format(value), ha="center", va="center", fontsize=7.5, color=colour, in_layout=False
-        )
-    return image

@@ -1,20 +1,23 @@
-"""The regressors of the random splits: on validation rows, along a trend, and against the clock."""
+"""These figures show the regressors of the random splits: on unseen rows, along a trend, and against the clock."""
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .style import COLOURS, legend, panels, plain_log
+from .style import COLOURS, legend, output_panels, panels, plain_log_ticks
+
+_MARKERS = "os^D"
+_LINE_STYLES = ("-", "--", ":")
 
 
 def validation(table: pd.DataFrame) -> Figure:
-    groups = table.groupby("output", sort=False)
-    figure, axes = panels(list(groups.groups))
-    for panel, (_, own) in zip(axes, groups, strict=True):
-        for number, (model, rows) in enumerate(own.groupby("model", sort=False)):
-            order = range(1, len(rows) + 1)
-            if not number:
-                panel.bar(order, rows["solved"], color="#d9dee3", label="solved")
-            panel.plot(order, rows["predicted"], "os^"[number], color=COLOURS[number], markersize=4.5, label=model)
+    """Draw a panel for each output, with a bar for each solved value and a marker for each model's prediction."""
+    figure, outputs = output_panels(table)
+    for panel, _, output_rows in outputs:
+        for number, (model, rows) in enumerate(output_rows.groupby("model", sort=False)):
+            x = range(1, len(rows) + 1)
+            if number == 0:  # The solved values are the same for every model.
+                panel.bar(x, rows["solved"], color="#d9dee3", label="solved")
+            panel.plot(x, rows["predicted"], _MARKERS[number], color=COLOURS[number], markersize=4.5, label=model)
         panel.set(xlabel="unseen row")
         panel.locator_params("x", integer=True)
     legend(figure)
@@ -22,25 +25,27 @@ def validation(table: pd.DataFrame) -> Figure:
 
 
 def trends(table: pd.DataFrame) -> Figure:
-    groups = table.groupby("output", sort=False)
-    figure, axes = panels(list(groups.groups), size=(2.9, 2.9))
-    for panel, (_, own) in zip(axes, groups, strict=True):
-        for colour, (model, rows) in zip(COLOURS, own.groupby("model", sort=False), strict=False):
-            for style, (line, points) in zip(("-", "--", ":"), rows.groupby("line", sort=False), strict=False):
-                label = f"{model}, {line:.40}" if line else model
+    """Draw a panel for each output, with each model's predictions along the first few lines of the trend."""
+    figure, outputs = output_panels(table, size=(2.9, 2.9))
+    for panel, _, output_rows in outputs:
+        for colour, (model, rows) in zip(COLOURS, output_rows.groupby("model", sort=False), strict=False):
+            for style, (line, points) in zip(_LINE_STYLES, rows.groupby("line", sort=False), strict=False):
+                label = f"{model}, {line[:40]}" if line else model
                 panel.plot(points["value"], points["extrapolated"], style, color=colour, marker=".", label=label)
-        panel.set(xlabel=own["input"].iloc[0])
+        panel.set(xlabel=output_rows["input"].iloc[0])
     legend(figure)
     return figure
 
 
 def timing(scores: pd.DataFrame) -> Figure:
-    times = 1000 * scores.groupby("model", sort=False).median().filter(like="_seconds")
+    """Draw each model's median time for each step, and their total."""
+    milliseconds = 1000 * scores.groupby("model", sort=False).median().filter(like="_seconds")
+    milliseconds["total"] = milliseconds.sum(axis=1)
     figure, (panel,) = panels([""], size=(6.5, 2.8))
-    for number, (stage, values) in enumerate(times.assign(total=times.sum(axis=1)).items()):
-        panel.plot(values, times.index, "os^D"[number], label=stage.removesuffix("_seconds"))
+    for marker, (step, values) in zip(_MARKERS, milliseconds.items(), strict=False):
+        panel.plot(values, milliseconds.index, marker, label=step.removesuffix("_seconds"))
     panel.set(xscale="log", xlabel="milliseconds, the median over the splits")
-    plain_log(panel.xaxis)
+    plain_log_ticks(panel.xaxis)
     panel.invert_yaxis()
     legend(figure)
     return figure

@@ -1,1 +1,1 @@
-"""The report's sections. `../contents.py` puts them in order."""
+"""Each function here that yields `Blocks` writes a section of the report, or a part of one."""

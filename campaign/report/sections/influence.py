@@ -1,42 +1,47 @@
-"""The section on what drives each output."""
+"""This section of the report shows what drives each output."""
 
 from functools import partial
 
-from osseo.campaign.report.blocks import Blocks, Figure
+from osseo.campaign.report.blocks import Blocks, Figure, surrogate_file
 from osseo.campaign.report.figures import influence as figures
-from osseo.campaign.report.sources import Material
+from osseo.campaign.report.sources import Sources, drawn_rows
 
 
-def drivers(material: Material) -> Blocks:
-    tables = material.tables
-    if not (material.surrogate and tables.keys() & {"shap", "sobol"}):
+def drivers(sources: Sources) -> Blocks:
+    """Yield the figures of the Shapley values, the Sobol indices and the response curves."""
+    surrogate = sources.surrogate
+    tables = sources.study_tables
+    if surrogate is None or (tables.shap is None and tables.sobol is None):
         return
-    transforms = [pipeline.transform for pipeline in material.surrogate.pipelines.values()]
+    transforms = [pipeline.transform for pipeline in surrogate.pipelines.values()]
     sentences = ["These describe the surrogate within the sampled ranges; they are not causes."]
-    if any(one.log for one in transforms):
+    if any(transform.log for transform in transforms):
         sentences.append("Positive outputs are explained by their logarithms, so shares are of relative change.")
-    if any(one.scale for one in transforms):
+    if any(transform.scale for transform in transforms):
         sentences.append("The load is left out, since it scales the outputs exactly.")
     yield " ".join(sentences)
-    if "shap" in tables:
+
+    if tables.shap is not None:
         caption = (
-            f"Each input's share of the mean absolute SHAP value, over {tables['shap']['rows'].min():,} "
-            "development rows (surrogate/shap.csv)."
+            f"Each input's share of the mean absolute SHAP value, over {tables.shap['rows'].min():,} "
+            f"development rows ({surrogate_file('shap')})."
         )
-        yield Figure(
-            "shap", caption, partial(figures.shares, material.drawn("shap"), {"percent": "SHAP"}, "% of the total")
-        )
-    if "sobol" in tables:
-        columns = {"first": "alone (first order)", "total": "with interactions (total)"}
-        draw = partial(figures.shares, material.drawn("sobol"), columns, "share of the variance")
-        caption = "Sobol indices, with the inputs independent and spread as the design is (surrogate/sobol.csv)."
-        if material.surrogate.territory.failures:
+        draw = partial(figures.shares, drawn_rows(tables.shap), {"percent": "SHAP"}, "% of the total")
+        yield Figure("shap", caption, draw)
+
+    if tables.sobol is not None:
+        caption = f"Sobol indices, with the inputs independent and spread as the design is ({surrogate_file('sobol')})."
+        if surrogate.territory.failures:
             caption += " They take in the regions where cases failed, in which the surrogate only extrapolates."
+        columns = {"first": "alone (first order)", "total": "with interactions (total)"}
+        draw = partial(figures.shares, drawn_rows(tables.sobol), columns, "share of the variance")
         yield Figure("sobol", caption, draw)
-    if "change" in tables.get("response_curves", ()):
+
+    curves = tables.response_curves
+    if curves is not None and "change" in curves:  # The curves of release 0.1.0 lack that column.
         caption = (
             "How each output changes along one input: the median over the same designs, each compared with itself at "
             "the middle value, and none outside the trained space. Bands and bars are their "
-            f"{100 * material.surrogate.confidence:g}% prediction intervals (surrogate/response_curves.csv)."
+            f"{100 * surrogate.confidence:g}% prediction intervals ({surrogate_file('response_curves')})."
         )
-        yield Figure("response_curves", caption, partial(figures.response_curves, material.drawn("response_curves")))
+        yield Figure("response_curves", caption, partial(figures.response_curves, drawn_rows(curves)))

@@ -1,79 +1,96 @@
-"""What the report says of the error that the mesh causes."""
+"""These parts of the report are about the error that the mesh causes.
+
+A campaign estimates it by solving a few cases again on a finer mesh. A convergence sweep solves each case on several
+meshes, which gives one *sequence* of values for each case and output.
+"""
 
 from functools import partial
 
 import pandas as pd
 
-from osseo.campaign.report.blocks import Alert, Blocks, Figure, Table
+from osseo.campaign.report.blocks import Alert, Blocks, Figure, Table, tables_file
 from osseo.campaign.report.figures.convergence import convergence_figure
-from osseo.campaign.report.sources import MOST_OUTPUTS, Material
+from osseo.campaign.report.sources import MOST_OUTPUTS, Sources, drawn_rows
 from osseo.campaign.store.mesh_error import FACETS, FACETS_EXPLAINED, has_facets, mesh_errors
-from osseo.campaign.store.report_files import TABLES
-from osseo.solver.convergence import rounded_up
+from osseo.solver.convergence import ASSUMED_ORDER, rounded_up
 
 
 def sweep_answer(estimates: pd.DataFrame) -> Blocks:
-    if "settled" in estimates:  # a stored sweep may lack it
-        settled, moving = estimates[estimates["settled"]], estimates[~estimates["settled"]]
-        if len(settled):
-            band = rounded_up(settled["within_percent"].max())
-            yield f"{len(settled)} of {len(estimates)} sequences have settled within {band} %."
-        for row in moving.head(MOST_OUTPUTS).itertuples():
-            yield f"In case {row.case}, {row.output} {row.conclusion}."
-        if len(moving) > MOST_OUTPUTS:
-            yield f"{len(moving) - MOST_OUTPUTS} more sequences have not settled."
+    """Yield the conclusion of a convergence sweep, for the report's first section."""
+    if "settled" in estimates:  # A sweep from an earlier release lacks that column.
+        yield from _settling(estimates)
         if (estimates["remark"] == FACETS).any():
             yield Alert(FACETS_EXPLAINED)
             return
-    good = estimates[estimates["verdict"] == "converging"]
-    text = f"{len(good)} of {len(estimates)} sequences converge well enough to extrapolate."
-    if len(good):
-        text += f" Their error bands on the finest mesh reach {good['gci_percent'].max():.2g}%."
+    converging = estimates[estimates["verdict"] == "converging"]
+    text = f"{len(converging)} of {len(estimates)} sequences converge well enough to extrapolate."
+    if len(converging):
+        text += f" Their error bands on the finest mesh reach {converging['gci_percent'].max():.2g}%."
     yield text
 
 
-def largest_error(material: Material) -> Blocks:
-    if not material.store:
+def _settling(estimates: pd.DataFrame) -> Blocks:
+    """Yield how many sequences have settled, and name those that have not."""
+    settled = estimates[estimates["settled"]]
+    moving = estimates[~estimates["settled"]]
+    if len(settled):
+        band = rounded_up(settled["within_percent"].max())
+        yield f"{len(settled)} of {len(estimates)} sequences have settled within {band} %."
+    for row in moving.head(MOST_OUTPUTS).itertuples():
+        yield f"In case {row.case}, {row.output} {row.conclusion}."
+    if len(moving) > MOST_OUTPUTS:
+        yield f"{len(moving) - MOST_OUTPUTS} more sequences have not settled."
+
+
+def largest_error(sources: Sources) -> Blocks:
+    """Yield a campaign's largest mesh error, and the outputs whose error is not known, for the first section."""
+    if not sources.store:
         return
-    table = mesh_errors(material.store)
-    table = table[table["output"].isin(material.outputs)]
+    table = mesh_errors(sources.store)
+    table = table[table["output"].isin(sources.outputs)]
     if (table["remark"] == FACETS).any():
         yield Alert(FACETS_EXPLAINED)
         return
-    if (known := table["remark"] == "").any():
+    known = table["remark"] == ""
+    if known.any():
         yield f"The largest estimated mesh error is {table['worst_percent'][known].abs().max():.2g}%."
     for row in table[~known].itertuples():
         yield f"The mesh error of {row.output} is {row.remark}."
 
 
-def errors(material: Material) -> Blocks:
-    if not material.store:
+def errors(sources: Sources) -> Blocks:
+    """Yield the table of a campaign's mesh errors, for the section on checks."""
+    if not sources.store:
         return
-    if len(table := mesh_errors(material.store)):
+    table = mesh_errors(sources.store)
+    if len(table):
         caption = (
-            "Estimated mesh error, from cases solved again on a finer mesh and an assumed order of 1.5. "
+            f"Estimated mesh error, from cases solved again on a finer mesh and an assumed order of {ASSUMED_ORDER:g}. "
             "The change is the largest from the campaign's mesh to the finer one."
         )
-        yield material.new("mesh_error", table, caption)
-    if has_facets(material.cases):
+        yield Table.new("mesh_error", caption, table)
+    if has_facets(sources.cases):
         yield FACETS_EXPLAINED
 
 
-def convergence(material: Material) -> Blocks:
-    if (values := material.tables.get("convergence")) is not None:
-        estimates = material.tables["convergence_estimates"]
-        yield Figure(
-            "convergence",
-            "Each output against the size of the mesh. A dashed line is still moving.",
-            partial(convergence_figure, material.drawn("convergence"), estimates),
-        )
-        yield Table.of(
-            "Observed order, Richardson's estimate, and the grid convergence index of the finest mesh.",
-            estimates.drop(columns=["settled", "within_percent"], errors="ignore"),
-            file=f"{TABLES}/convergence_estimates.csv",
-        )
-        yield Table.of(
-            "Changes are from the mesh before, in percent of the production mesh's value.",
-            values,
-            file=f"{TABLES}/convergence.csv",
-        )
+def convergence(sources: Sources) -> Blocks:
+    """Yield the section on a convergence sweep."""
+    values = sources.solve_tables.convergence
+    estimates = sources.solve_tables.convergence_estimates
+    if values is None or estimates is None:
+        return
+    yield Figure(
+        "convergence",
+        "Each output against the size of the mesh. A dashed line is still moving.",
+        partial(convergence_figure, drawn_rows(values), estimates),
+    )
+    yield Table.of(
+        "Observed order, Richardson's estimate, and the grid convergence index of the finest mesh.",
+        estimates.drop(columns=["settled", "within_percent"], errors="ignore"),
+        file=tables_file("convergence_estimates"),
+    )
+    yield Table.of(
+        "Changes are from the mesh before, in percent of the production mesh's value.",
+        values,
+        file=tables_file("convergence"),
+    )

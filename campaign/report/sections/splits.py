@@ -1,92 +1,93 @@
-"""The section on the hip-stem paper's protocol."""
+"""These sections of the report follow the hip-stem paper: regressors on random splits, and how they extrapolate."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import pandas as pd
 
-from osseo.campaign.report.blocks import Blocks, Figure, Table
+from osseo.campaign.report.blocks import Blocks, Figure, Table, surrogate_file
 from osseo.campaign.report.figures import splits as figures
-from osseo.campaign.report.sources import Material
+from osseo.campaign.report.sources import Sources, drawn_rows
 from osseo.surrogate.data import unused
-from osseo.surrogate.validation.random_splits import OURS
+from osseo.surrogate.validation.random_splits import OSSEO_REGRESSOR, SCALED_RANGE
 
 SHOWN_SEED = 4
+"""The figures show the split with this seed, or the last if there are fewer."""
 
 
-def regressors(material: Material) -> Blocks:
-    if (scores := material.tables.get("split_scores")) is None:
+def regressors(sources: Sources) -> Blocks:
+    """Yield the scores of each regressor on each split, and figures of the best ones."""
+    tables = sources.study_tables
+    scores = tables.split_scores
+    if scores is None:
         return
+    low, high = SCALED_RANGE
     yield (
-        f"Six regressors with scikit-learn's defaults, and Osseo's {OURS}, on seeded 70/30 splits. Errors "
-        "are of values "
-        "scaled to run from 0.1 to 1. That scaling sees the validation rows, so the saved surrogate owes nothing to it."
+        f"Six regressors with scikit-learn's defaults, and Osseo's {OSSEO_REGRESSOR}, on seeded 70/30 splits. "
+        f"Errors are of values scaled to run from {low:g} to {high:g}. "
+        "That scaling sees the validation rows, so the saved surrogate owes nothing to it."
     )
-    models = list(scores["model"].unique())
-
-    def by_seed(column: str, *summaries: str) -> pd.DataFrame:
-        table = scores.pivot(index="seed", columns="model", values=column)[models]
-        table = pd.concat([table, table.agg(list(summaries))])
-        return table.map(("{:.2f}" if "mean" in summaries else "{:.0f}").format).rename_axis("seed").reset_index()
-
     for column, caption in {"mape": "MAPE, %.", "rmse": "RMSE."}.items():
-        yield Table.of(caption, by_seed(column, "mean", "std", "max", "min"), file="surrogate/split_scores.csv")
-    theirs = scores[scores["model"] != OURS].groupby("model", sort=False).mean()
-    shown, seed = [theirs["mape"].idxmin()], min(SHOWN_SEED, scores["seed"].max())
+        by_seed = _by_seed(scores, column, ["mean", "std", "max", "min"], decimals=2)
+        yield Table.of(caption, by_seed, file=surrogate_file("split_scores"))
+
+    means = scores[scores["model"] != OSSEO_REGRESSOR].groupby("model", sort=False).mean()
+    most_accurate = means["mape"].idxmin()
+    shown = [most_accurate, OSSEO_REGRESSOR]
     if "monotone" in scores:
-        yield Table.of(
-            "Trend scores: 1 where every output is strictly monotone on every line of new designs.",
-            by_seed("monotone", "sum"),
-        )
-        yield Table.of(
-            "1 where a prediction for a new design is negative, in the output's own unit.", by_seed("negative", "sum")
-        )
-        shown.append(theirs.sort_values(["monotone", "negative", "mape"], ascending=[False, True, True]).index[0])
+        caption = "Trend scores: 1 where every output is strictly monotone on every line of new designs."
+        yield Table.of(caption, _by_seed(scores, "monotone", ["sum"], decimals=0))
+        caption = "1 where a prediction for a new design is negative, in the output's own unit."
+        yield Table.of(caption, _by_seed(scores, "negative", ["sum"], decimals=0))
+        steadiest = means.sort_values(["monotone", "negative", "mape"], ascending=[False, True, True]).index[0]
+        shown.append(steadiest)
         yield (
-            f"Of the six, {shown[0]} has the least error, and {shown[1]} the best trend with the fewest "
+            f"Of the six, {most_accurate} has the least error, and {steadiest} the best trend with the fewest "
             "negative values."
         )
 
-    def chosen(name: str) -> pd.DataFrame:
-        table = material.drawn(name)
-        return table[table["model"].isin([*shown, OURS]) & (table["seed"] == seed)]
-
-    yield Figure(
-        "split_validation",
-        f"The validation rows of seed {seed}.",
-        partial(figures.validation, chosen("split_validation")),
-    )
-    if "monotone" in scores:
-        yield Figure(
-            "split_trends",
-            f"Predictions for the new designs, seed {seed}.",
-            partial(figures.trends, chosen("split_trends")),
-        )
-    yield Figure(
-        "split_timing", "Time to fit, to validate, and to predict the new designs.", partial(figures.timing, scores)
-    )
+    seed = min(SHOWN_SEED, scores["seed"].max())
+    if tables.split_validation is not None:
+        draw = partial(figures.validation, _shown_rows(tables.split_validation, shown, seed))
+        yield Figure("split_validation", f"The validation rows of seed {seed}.", draw)
+    if tables.split_trends is not None:
+        draw = partial(figures.trends, _shown_rows(tables.split_trends, shown, seed))
+        yield Figure("split_trends", f"Predictions for the new designs, seed {seed}.", draw)
+    caption = "Time to fit, to validate, and to predict the new designs."
+    yield Figure("split_timing", caption, partial(figures.timing, scores))
 
 
-def extrapolation(material: Material) -> Blocks:
-    if (table := material.tables.get("extrapolation")) is None or not material.metrics:
+def _by_seed(scores: pd.DataFrame, column: str, statistics: list[str], decimals: int) -> pd.DataFrame:
+    """Return one score as text, with a column for each model, and a row for each seed and then for each statistic."""
+    table = scores.pivot(index="seed", columns="model", values=column)[list(scores["model"].unique())]
+    table = pd.concat([table, table.agg(statistics)])
+    return table.map(lambda value: f"{value:.{decimals}f}").rename_axis("seed").reset_index()
+
+
+def _shown_rows(table: pd.DataFrame, models: Sequence[str], seed: int) -> pd.DataFrame:
+    rows = drawn_rows(table)
+    return rows[rows["model"].isin(models) & (rows["seed"] == seed)]
+
+
+def extrapolation(sources: Sources) -> Blocks:
+    """Yield each regressor's errors on the cases that meet `analysis.extrapolate`, and a figure of the best."""
+    table = sources.study_tables.extrapolation
+    if table is None or not sources.metrics:
         return
     errors = table.assign(error=100 * (table["predicted"] / table["solved"] - 1).abs())
     summary = errors.pivot_table("error", "model", "output", sort=False).rename_axis(columns=None)
     outputs = list(summary)
-    model, mean, negative = (unused(name, outputs) for name in ("model", "mean", "negative values"))
-    summary[mean] = summary.mean(axis=1)
-    summary[negative] = (errors["predicted"] < 0).groupby(errors["model"]).sum()
-    beyond = material.metrics["settings"]["analysis"]["extrapolate"]
-    yield (
-        "Each regressor is trained on the other cases, and predicts the "
-        f"{len(table) // summary.shape[0] // table['output'].nunique()} with {beyond}."
-    )
-    yield material.new(
-        "extrapolation_summary", summary.reset_index(names=model), "MAPE in percent, in the outputs' own units."
-    )
-    shown = material.drawn("extrapolation")
-    shown = shown[shown["model"].isin([*summary[mean].drop(OURS).nsmallest(2).index, OURS])]
-    yield Figure(
-        "extrapolation",
-        "The two best regressors, and Osseo's (surrogate/extrapolation.csv).",
-        partial(figures.validation, shown),
-    )
+    mean_column = unused("mean", outputs)
+    summary[mean_column] = summary.mean(axis=1)
+    summary[unused("negative values", outputs)] = (table["predicted"] < 0).groupby(table["model"]).sum()
+
+    cases = len(table) // len(summary) // table["output"].nunique()
+    condition = sources.metrics.study.analysis.extrapolate
+    yield f"Each regressor is trained on the other cases, and predicts the {cases} with {condition}."
+    caption = "MAPE in percent, in the outputs' own units."
+    yield Table.new("extrapolation_summary", caption, summary.reset_index(names=unused("model", outputs)))
+
+    best_two = summary[mean_column].drop(OSSEO_REGRESSOR).nsmallest(2).index
+    rows = drawn_rows(table)
+    draw = partial(figures.validation, rows[rows["model"].isin([*best_two, OSSEO_REGRESSOR])])
+    yield Figure("extrapolation", f"The two best regressors, and Osseo's ({surrogate_file('extrapolation')}).", draw)

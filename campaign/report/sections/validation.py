@@ -1,133 +1,184 @@
-"""Sections on how far the surrogate can be trusted."""
+"""These sections of the report show how far the surrogate can be trusted.
+
+They cover the choice of its models, its test on held-out designs, and how its error falls with more cases.
+"""
 
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from osseo.campaign.report.blocks import Blocks, Figure, Table
+from osseo.campaign.metrics import Metrics
+from osseo.campaign.report.blocks import Blocks, Figure, Table, surrogate_file
 from osseo.campaign.report.figures import validation as figures
-from osseo.campaign.report.sources import Material
+from osseo.campaign.report.sources import Sources, drawn_rows
 from osseo.campaign.stages.adaptive import history
+from osseo.campaign.store.rows import Rows
 from osseo.campaign.wording import cell
 
-_SCORES = {"output": "output", "model": "model", "r2": "R²", "rmse": "RMSE", "unit": "unit", "mape": "MAPE %"}
+# Each of these gives the columns of a table that are shown, with their headings.
+_SCORE_COLUMNS = {"output": "output", "model": "model", "r2": "R²", "rmse": "RMSE", "unit": "unit", "mape": "MAPE %"}
+_CROSS_VALIDATION_COLUMNS = {
+    "output": "output",
+    "model": "model",
+    "selected": "chosen",
+    "r2": "R²",
+    "r2_sd": "±",
+    "rmse": "RMSE",
+    "rmse_sd": "±",
+    "mape": "MAPE %",
+    "mape_sd": "±",
+    "trend": "share of folds that keep the trend",
+}
+_MODEL_TEST_COLUMNS = {
+    "output": "output",
+    "friedman_chi2": "Friedman χ²",
+    "friedman_p": "p",
+    "better": "better",
+    "worse": "worse",
+    "loss_change_percent": "change of loss %",
+    "p_holm": "Holm p",
+    "rank_biserial": "rank-biserial r",
+    "wins_percent": "folds won %",
+}
+_WORST_GROUP_COLUMNS = {"output": "output", "group": "group", "mape": "MAPE %", "rmse": "RMSE", "design": "design"}
+_BASELINE_COLUMNS = {
+    "output": "output",
+    "baseline": "baseline",
+    **_SCORE_COLUMNS,
+    "rmse_factor": "times the surrogate's RMSE",
+}
+_LEARNING_CURVE_COLUMNS = {
+    "output": "output",
+    "groups": "groups",
+    "rmse": "RMSE",
+    "rmse_sd": "±",
+    "r2_median": "median R²",
+    "r2": "mean R²",
+    "r2_sd": "±",
+    "mape": "MAPE %",
+}
 
 
-def choice(material: Material) -> Blocks:
-    if not material.metrics:
+def choice(sources: Sources) -> Blocks:
+    """Yield the candidates' scores in the cross-validation, and the tests of their differences."""
+    tables = sources.study_tables
+    if not sources.metrics or tables.cv_summary is None:
         return
-    tests, race = material.tables.get("model_tests"), material.tables.get("race")
-    if race is not None and race["beaten"].any():
-        yield "Models that were far behind on the first folds were dropped there: see surrogate/race.csv."
+    if tables.race is not None and tables.race["beaten"].any():
+        yield f"Models that were far behind on the first folds were dropped there: see {surrogate_file('race')}."
+    tests = tables.model_tests
     caption = "Cross-validated loss, mean and standard deviation over the folds. The chosen model is blue."
     if tests is not None:
         caption += " Brackets are Holm-corrected Wilcoxon tests: *** p < 0.001, ** p < 0.01, * p < 0.05."
-    yield Figure("cross_validation", caption, partial(figures.cross_validation, material.drawn("cv_summary"), tests))
-    columns = {"output": "output", "model": "model", "selected": "chosen"}
-    columns |= {
-        name: title for key in ("r2", "rmse", "mape") for name, title in ((key, _SCORES[key]), (f"{key}_sd", "±"))
-    }
-    yield material.saved(
-        "cv_summary", "Scores over the matched folds.", columns | {"trend": "share of folds that keep the trend"}
-    )
+    yield Figure("cross_validation", caption, partial(figures.cross_validation, drawn_rows(tables.cv_summary), tests))
+    caption = "Scores over the matched folds."
+    yield Table.of(caption, tables.cv_summary, _CROSS_VALIDATION_COLUMNS, surrogate_file("cv_summary"))
     if tests is not None:
         caption = (
             "Friedman's test of all models, and each pair. Folds share rows, so the p-values describe "
             "consistency and confirm nothing independently."
         )
-        columns = {
-            "output": "output",
-            "friedman_chi2": "Friedman χ²",
-            "friedman_p": "p",
-            "better": "better",
-            "worse": "worse",
-        }
-        columns |= {
-            "loss_change_percent": "change of loss %",
-            "p_holm": "Holm p",
-            "rank_biserial": "rank-biserial r",
-            "wins_percent": "folds won %",
-        }
-        yield material.saved("model_tests", caption, columns)
+        yield Table.of(caption, tests, _MODEL_TEST_COLUMNS, surrogate_file("model_tests"))
 
 
-def holdout(material: Material) -> Blocks:
-    if not (material.metrics and material.surrogate):
+def holdout(sources: Sources) -> Blocks:
+    """Yield the test's scores, the parity plots, the errors by group, the baseline, and the speed of a prediction."""
+    tables = sources.study_tables
+    surrogate = sources.surrogate
+    if not (sources.metrics and surrogate):
         return
-    coverage = {"coverage_percent": f"within the {100 * material.surrogate.confidence:g}% interval %"}
-    caption, columns = "Scores with 95% cluster-bootstrap intervals.", _SCORES | coverage
-    if any(one["holdout"].get("estimated") for one in material.metrics["outputs"].values()):
-        columns |= {"estimated": "estimated", "held_out_mape": "MAPE of the held-out cases %"}
+    columns = _SCORE_COLUMNS | {"coverage_percent": f"within the {100 * surrogate.confidence:g}% interval %"}
+    if tables.holdout is not None:
+        yield _test_scores(tables.holdout, columns, sources.metrics.any_estimated)
+    if tables.beside is not None:
+        columns = columns | {"flag_agreement_percent": "flags agree %"}
+        yield Table.of("Osseo's default method on the same cases.", tables.beside, columns, surrogate_file("beside"))
+    if tables.holdout_predictions is not None:
+        units = {output.name: output.unit for output in surrogate.targets}
+        draw = partial(figures.parity, figures.parity_sample(drawn_rows(tables.holdout_predictions)), units)
+        yield Figure("parity", "Predicted against solved.", draw)
+    if tables.holdout_groups is not None:
+        yield from _group_errors(tables.holdout_groups)
+    if tables.baseline is not None:
+        caption = "A baseline that knows nothing of the design."
+        yield Table.of(caption, tables.baseline, _BASELINE_COLUMNS, surrogate_file("baseline"))
+    if tables.latency is not None:
+        yield _speed(tables.latency["seconds"].item(), sources.cases)
+
+
+def _test_scores(scores: pd.DataFrame, columns: dict[str, str], any_estimated: bool) -> Table:
+    caption = "Scores with 95% cluster-bootstrap intervals."
+    if any_estimated:
+        columns = columns | {"estimated": "estimated", "held_out_mape": "MAPE of the held-out cases %"}
         caption += (
             " Estimated scores are those of new designs, which here lie farther from the training cases, or nearer, "
             "than the held-out ones. The figures and tables below are of the held-out cases themselves."
         )
-    yield material.saved("holdout", caption, columns)
-    if "beside" in material.tables:
-        yield material.saved(
-            "beside",
-            "Osseo's default method on the same cases.",
-            _SCORES | coverage | {"flag_agreement_percent": "flags agree %"},
-        )
-    units = {target.name: target.unit for target in material.surrogate.targets}
-    draw = partial(figures.parity, figures.plotted(material.drawn("holdout_predictions")), units)
-    yield Figure("parity", "Predicted against solved.", draw)
-    groups = material.tables["holdout_groups"]
+    return Table.of(caption, scores, columns, surrogate_file("holdout"))
+
+
+def _group_errors(groups: pd.DataFrame) -> Blocks:
+    """Yield how the errors of the held-out groups are spread, and the worst groups."""
     if groups["mape"].notna().any():
-        yield Figure(
-            "group_errors",
-            "Each held-out group's error, and the median.",
-            partial(figures.group_errors, material.drawn("holdout_groups")[["output", "mape"]]),
-        )
+        draw = partial(figures.group_errors, drawn_rows(groups)[["output", "mape"]])
+        yield Figure("group_errors", "Each held-out group's error, and the median.", draw)
     spread = groups.groupby("output", sort=False)[["mape", "rmse"]].agg(["median", "min", "max"])
     spread.columns = [f"{metric.upper()} {statistic}" for metric, statistic in spread.columns]
-    yield material.new("group_errors", spread.reset_index(), "Errors of single groups. MAPE is in percent.")
-    columns = {"output": "output", "group": "group", "mape": "MAPE %", "rmse": "RMSE", "design": "design"}
-    yield Table.of("The worst groups.", groups.dropna(subset="design"), columns, "surrogate/holdout_groups.csv")
-    columns = {"output": "output", "baseline": "baseline"} | _SCORES | {"rmse_factor": "times the surrogate's RMSE"}
-    yield material.saved("baseline", "A baseline that knows nothing of the design.", columns)
-    latency, cases = material.tables["latency"]["seconds"].item(), material.cases
+    yield Table.new("group_errors", "Errors of single groups. MAPE is in percent.", spread.reset_index())
+    worst = groups.dropna(subset="design")
+    yield Table.of("The worst groups.", worst, _WORST_GROUP_COLUMNS, surrogate_file("holdout_groups"))
+
+
+def _speed(latency: float, cases: Rows) -> str:
+    """Return how long a prediction takes, and how long a case took if that is much longer."""
     text = f"One prediction of all outputs takes {cell(1000 * latency, 2)} ms."
-    solved = cases.take(cases["seconds_solve"] > 0) if len(cases) else cases  # not recomputed from fields
-    seconds = float(np.sum([solved[name] for name in solved.named("timing")], axis=0).mean()) if len(solved) else 0
+    seconds = _mean_seconds(cases)
     if seconds > 10 * latency:
-        text += (
-            f" A case took {cell(seconds, 2)} s on average, {cell(float(f'{seconds / latency:.2g}'))} times as long."
-        )
-    yield text
+        ratio = float(f"{seconds / latency:.2g}")
+        text += f" A case took {cell(seconds, 2)} s on average, {cell(ratio)} times as long."
+    return text
 
 
-def learning(material: Material) -> Blocks:
-    if "learning_curve" in material.tables:
-        caption = (
-            "The chosen models, cross-validated inside nested subsets of the development pool. A triangle is "
-            "an R² below zero."
-        )
-        used = material.metrics and material.metrics.get("cases_used")
-        if used and used["compared"] < used["fitted"]:
-            caption += (
-                f" It ends at the {used['compared']:,} cases that the models were compared on. "
-                f"The saved ones have learned from {used['fitted']:,}."
-            )
-        if material.metrics and material.metrics.get("crossed"):
-            caption += " These errors are at the solved values of the crossed inputs, and not between them."
-        yield Figure("learning_curve", caption, partial(figures.learning_curve, material.drawn("learning_curve")))
-        columns = {
-            "output": "output",
-            "groups": "groups",
-            "rmse": "RMSE",
-            "rmse_sd": "±",
-            "r2_median": "median R²",
-            "r2": "mean R²",
-            "r2_sd": "±",
-            "mape": "MAPE %",
-        }
-        yield material.saved("learning_curve", "Means and standard deviations over the folds.", columns)
-    if (
-        material.store
-        and material.store.attrs["campaign"].get("adaptive")
-        and (errors := history(material.folder)["errors"])
-    ):
+def _mean_seconds(cases: Rows) -> float:
+    """Return the mean time that a case took, or zero if none was solved."""
+    if not len(cases):
+        return 0.0
+    solved = cases.take(cases["seconds_solve"] > 0)  # The others were only measured again from their stored fields.
+    if not len(solved):
+        return 0.0
+    return float(np.sum([solved[name] for name in solved.named("timing")], axis=0).mean())
+
+
+def learning(sources: Sources) -> Blocks:
+    """Yield the learning curve and, for an adaptive campaign, the error before each batch."""
+    curve = sources.study_tables.learning_curve
+    if curve is not None:
+        draw = partial(figures.learning_curve, drawn_rows(curve))
+        yield Figure("learning_curve", _learning_curve_caption(sources.metrics), draw)
+        caption = "Means and standard deviations over the folds."
+        yield Table.of(caption, curve, _LEARNING_CURVE_COLUMNS, surrogate_file("learning_curve"))
+    if not (sources.store and sources.store.attrs["campaign"].get("adaptive")):
+        return
+    errors = history(sources.folder)["errors"]
+    if errors:
         columns = {"cases": "cases", "percent": "worst output's cross-validated error %"}
-        yield material.new("adaptive", pd.DataFrame(errors)[list(columns)], "The adaptive batches.", columns)
+        yield Table.new("adaptive", "The adaptive batches.", pd.DataFrame(errors)[list(columns)], columns)
+
+
+def _learning_curve_caption(metrics: Metrics | None) -> str:
+    caption = (
+        "The chosen models, cross-validated inside nested subsets of the development pool. A triangle is "
+        "an R² below zero."
+    )
+    if metrics is None:
+        return caption
+    used = metrics.cases_used
+    if used and used.compared < used.fitted:
+        caption += (
+            f" It ends at the {used.compared:,} cases that the models were compared on. "
+            f"The saved ones have learned from {used.fitted:,}."
+        )
+    if metrics.crossed:
+        caption += " These errors are at the solved values of the crossed inputs, and not between them."
+    return caption

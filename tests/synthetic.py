@@ -15,14 +15,12 @@ INPUTS = (
 
 
 def beams(count, seed=0, noise=0.005):
-    """Cantilevers solved at 100 N, each standing for six loads."""
+    """Return a dataset of cantilevers that are solved at 100 N, each of which stands for six loads."""
     random = np.random.default_rng(seed)
     material = random.choice(list(MODULI), count).astype(object)
-    length, angle, modulus = (
-        random.uniform(5, 20, count),
-        random.uniform(0, 30, count),
-        np.array([MODULI[one] for one in material]),
-    )
+    length = random.uniform(5, 20, count)
+    angle = random.uniform(0, 30, count)
+    modulus = np.array([MODULI[name] for name in material])
     columns = {
         "material": material,
         "length": length,
@@ -31,14 +29,7 @@ def beams(count, seed=0, noise=0.005):
         "stress": (length * np.cos(np.radians(angle)) + 4 + 20 / np.sqrt(modulus)) * random.lognormal(0, noise, count),
         "deflection": (length**3 / modulus + length) / 100 * random.lognormal(0, noise, count),
     }
-    groups, levels = np.arange(count).astype(str).astype(object), np.arange(50.0, 301, 50)
+    groups = np.arange(count).astype(str).astype(object)
     targets = Target("stress", "MPa", 1), Target("deflection", "mm", 1)
-    return Dataset(
-        INPUTS,
-        targets,
-        columns,
-        groups,
-        hold_out(groups, seed),
-        "load",
-        Loads(levels),
-    )
+    loads = Loads(np.arange(50.0, 301, 50))
+    return Dataset(INPUTS, targets, columns, groups, hold_out(groups, seed), scale="load", loads=loads)

@@ -11,13 +11,13 @@ from helpers import function_campaign
 from synthetic import beams
 
 import osseo
-from osseo.campaign.report.sections import solves
+from osseo.campaign.report.sections import design
 from osseo.campaign.store.zarr_store import Store
 from osseo.surrogate import thinning
 from osseo.surrogate.data import Loads
 from osseo.surrogate.domain import structure
 from osseo.surrogate.domain.territory import inside
-from osseo.surrogate.learners import catalogue as learners
+from osseo.surrogate.learners import catalogue
 from osseo.surrogate.learners.fitting import Recipe
 from osseo.surrogate.learners.pipeline import Transform
 from osseo.surrogate.settings import SurrogateSettings
@@ -44,11 +44,14 @@ def test_samples_keep_near_copies_apart_and_report_the_error_on_new_designs(tmp_
     designs = pd.concat([sample(random, 100)] * 8) + random.normal(0, 1e-4, (800, 3))
     done = trained(dataset(tmp_path, designs.assign(y=formula)))
     assert done.summary["cases_used"] == {"compared": 100, "fitted": 300, "tested": 80}
-    fitted, tested = (np.column_stack([one.columns[name] for name in "abc"]) for one in (done.fitted, done.trial.rows))
+    fitted = np.column_stack([done.fitted.columns[name] for name in "abc"])
+    tested = np.column_stack([done.trial.rows.columns[name] for name in "abc"])
     assert np.abs(fitted[:, None] - tested).max(axis=2).min() > 5e-3
     fresh = sample(random, 500)
-    answer, true = done.surrogate.predict(dict(fresh.items())), formula(fresh).to_numpy()
-    kept, (low, high) = inside(answer.findings, 500), answer.intervals["y"]
+    answer = done.surrogate.predict(dict(fresh.items()))
+    true = formula(fresh).to_numpy()
+    kept = inside(answer.findings, 500)
+    low, high = answer.intervals["y"]
     error = 100 * np.abs(answer.outputs["y"] / true - 1)[kept].mean()
     assert 0.5 < done.tables["holdout"]["mape"].item() / error < 2
     assert ((low <= true) & (true <= high))[kept].mean() > 0.8
@@ -79,12 +82,11 @@ def test_a_sample_has_enough_groups_and_its_share_of_the_failures(low_limits):
 
 def test_the_metrics_and_the_report_say_what_was_used(here, low_limits, monkeypatch):
     monkeypatch.setattr(holdout, "MOST_LISTED_ROWS", 30)
-    settings = '[surrogate]\nmodels = ["linear"]\nrepeats = 1\n[analysis]\nshap = false\nsobol = false\n'
-    file = function_campaign(
-        here, "return {'z': x + y, 'other': x}", 600, settings.replace("\n", '\noutputs = ["z"]\n', 1)
-    )
+    settings = '[surrogate]\noutputs = ["z"]\nmodels = ["linear"]\nrepeats = 1\n[analysis]\nshap = false\nsobol = false'
+    file = function_campaign(here, "return {'z': x + y, 'other': x}", 600, settings)
     osseo.run(file, "out", until="simulate", workers=1, quiet=True)
-    read, names = Store.read, set()
+    read = Store.read
+    names = set()
 
     def noting(store, *arguments, **options):
         rows = read(store, *arguments, **options)
@@ -109,11 +111,11 @@ def test_outputs_keep_their_own_scores_when_models_are_dropped_early():
     data = replace(data, columns=data.columns | {"deflection": data.columns["length"] * noise})
     done = train_here(data, models=["svr", "linear"])
     assert done.tables["race"]["beaten"].any()
-    scores, test = done.tables["holdout"].set_index("output"), data[data.held_out]
+    scores = done.tables["holdout"].set_index("output")
+    test = data[data.held_out]
     assert scores["model"].to_dict() == {"stress": "svr", "deflection": "linear"}
-    for name, (low, high) in done.surrogate.predict(
-        {one.name: test.columns[one.name] for one in data.inputs}
-    ).intervals.items():
+    prediction = done.surrogate.predict({parameter.name: test.columns[parameter.name] for parameter in data.inputs})
+    for name, (low, high) in prediction.intervals.items():
         covered = (low <= test.columns[name]) & (test.columns[name] <= high)
         assert scores["coverage_percent"][name] == pytest.approx(100 * covered.mean())
 
@@ -133,12 +135,13 @@ def test_shared_load_levels_are_held_once_and_expand_as_listed_ones_do():
     shared, mask = Loads.of(cases, loads, 20), np.arange(20) % 3 > 0
     assert (shared.cases, shared.levels.tolist()) == (None, [50, 70, 300])
     assert Loads.of(cases, np.append(loads[:-1], 9), 20).cases is cases
-    one, other = (replace(beams(20), loads=own)[mask].expanded().columns for own in (shared, Loads(loads, cases)))
-    pd.testing.assert_frame_equal(pd.DataFrame(one), pd.DataFrame(other))
+    from_shared = replace(beams(20), loads=shared)[mask].expanded()
+    from_listed = replace(beams(20), loads=Loads(loads, cases))[mask].expanded()
+    pd.testing.assert_frame_equal(pd.DataFrame(from_shared.columns), pd.DataFrame(from_listed.columns))
 
 
-def test_only_our_forest_has_fewer_trees_as_they_grow(monkeypatch):
-    monkeypatch.setattr(learners, "MOST_DRAWN", 1000)
+def test_only_the_physical_methods_forest_has_fewer_trees_as_they_grow(monkeypatch):
+    monkeypatch.setattr(catalogue, "MOST_DRAWN", 1000)
     data = replace(beams(50), loads=None)
     for method, trees in {"physical": 20, "paper": 400}.items():
         recipe = Recipe(data.targets[0], "random-forest", method, Transform(), 0)
@@ -147,5 +150,5 @@ def test_only_our_forest_has_fewer_trees_as_they_grow(monkeypatch):
 
 def test_very_many_values_are_counted_in_bins_with_their_true_ends():
     values = np.random.default_rng(0).random(20_000)
-    counts = solves._counts(np.append(values, np.nan))
+    counts = design.value_counts(np.append(values, np.nan))
     assert (len(counts), counts.sum(), *counts.index[[0, -1]]) == (1000, 20_000, values.min(), values.max())

@@ -27,7 +27,9 @@ def browser():
         "disable-component-update",
         "disable-sync",
     ]
-    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0):
+    if os.geteuid() == 0:
+        flags.append("no-sandbox")
+    for flag in flags:
         options.add_argument(f"--{flag}")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
@@ -36,11 +38,11 @@ def browser():
 
 @pytest.fixture
 def show(browser, tmp_path):
-    """Opens a copy of the page that is far from its folder, and checks what holds for every report."""
+    """Return a function that opens a lone copy of a page, checks what holds for all, and returns its sections."""
 
     def open_page(folder):
         browser.get(shutil.copy(folder / "report.html", tmp_path / "copy.html").as_uri())
-        assert browser.execute_script("return [...document.images].every(one => one.naturalWidth > 200)")
+        assert browser.execute_script("return [...document.images].every(image => image.naturalWidth > 200)")
         assert browser.execute_script(
             "return [...document.querySelectorAll('nav a')].every(a => document.querySelector(a.hash))"
         )
@@ -54,9 +56,8 @@ def show(browser, tmp_path):
         assert browser.get_log("browser") == []
         for file in browser.find_elements("css selector", ".file"):
             assert (folder / file.text).exists()
-        return {
-            one.find_element("tag name", "h2").text: one.text for one in browser.find_elements("tag name", "section")
-        }
+        sections = browser.find_elements("tag name", "section")
+        return {section.find_element("tag name", "h2").text: section.text for section in sections}
 
     return open_page
 

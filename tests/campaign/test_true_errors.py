@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from synthetic import beams
 
 import osseo
-from osseo.campaign.cli.printing import surrogates as printing
 from osseo.campaign.spec.config import Config, validate
 from osseo.campaign.spec.design import Range
 from osseo.campaign.spec.plan import make_plan
@@ -56,8 +55,10 @@ def test_errors_and_intervals_are_those_of_fresh_designs(tmp_path, kind):
         random = np.random.default_rng(seed)
         done = trained(dataset(tmp_path, DESIGNS[kind](random).assign(y=formula), seed=seed))
         fresh = sample(random, 500)
-        answer, true = done.surrogate.predict(dict(fresh.items())), formula(fresh).to_numpy()
-        kept, (low, high) = inside(answer.findings, 500), answer.intervals["y"]
+        answer = done.surrogate.predict(dict(fresh.items()))
+        true = formula(fresh).to_numpy()
+        kept = inside(answer.findings, 500)
+        low, high = answer.intervals["y"]
         error = 100 * np.abs(answer.outputs["y"] / true - 1)[kept].mean()
         covered = ((low <= true) & (true <= high))[kept].mean()
         trials.append([done.tables["holdout"]["mape"].item(), error, covered, kept.mean()])
@@ -143,9 +144,6 @@ def test_too_few_groups_for_the_level_are_named_and_an_empty_hold_out_is_no_obst
     assert not trained(data, QUICK.model_copy(update={"confidence": 0.8})).surrogate.remark
     rest = trained(replace(data, held_out=np.arange(8) == 3)).trial
     assert done.trial.predicted["stress"][18:24] == pytest.approx(rest.predicted["stress"])
-    assert "held out none" in printing.protocol(
-        {"development_groups": 8, "held_out_groups": 0, "grouping": "cases", "outputs": {}}
-    )
 
 
 def test_outside_sees_gaps_and_a_search_stays_out_of_them(tmp_path):
@@ -234,7 +232,7 @@ def test_names_that_differ_in_case_or_are_ours_stay_apart(here):
     y = table["D"] + 10 * table["d"] + 20 * (table["size"] == "M") + 40 * table["hollow"]
     outputs = {"y": y, "y_low": 2 * y, "flag": 3 * y, "outside": 4 * y, "y_given": 5 * y, "column": 6 * y}
     data = dataset(here, table.assign(**outputs, size=["big", "small"] * 30), list(outputs))
-    inputs = tuple(replace(one, levels=("M", "m")) if one.name == "size" else one for one in data.inputs)
+    inputs = tuple(replace(column, levels=("M", "m")) if column.name == "size" else column for column in data.inputs)
     data = replace(data, inputs=inputs, columns=data.columns | {"size": table["size"].to_numpy(object)})
     surrogate = replace(trained(data).surrogate, rule=Rule("y", (1, 2, 3)))
     surrogate.save(here)

@@ -1,18 +1,24 @@
+"""Shapley values, Sobol indices and response curves, against functions for which they are known."""
+
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import shap
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 from synthetic import beams
 
 from osseo.surrogate.data import Input, Target
 from osseo.surrogate.explanation import attribution, sensitivity
+from osseo.surrogate.explanation.attribution import NO_PLAYER, Background
 from osseo.surrogate.learners.catalogue import LEARNERS
 from osseo.surrogate.learners.fitting import Recipe
 from osseo.surrogate.learners.pipeline import Feature, Pipeline, Transform
 from osseo.surrogate.trained.intervals import Interval
 from osseo.surrogate.trained.surrogate import Surrogate
+
+WEIGHTS = np.array([0.5, 0.3, 0.2])
 
 
 def problem(columns, rows=60):
@@ -20,55 +26,83 @@ def problem(columns, rows=60):
     return x, x[:, 0] * x[:, 1] + np.sin(x[:, 2]) + x[:, -1]
 
 
+@pytest.mark.parametrize("columns", [5, attribution.EXACT_PLAYERS, 16])
+@pytest.mark.parametrize("rows", [1, 4])
+def test_shapley_values_of_a_linear_function_with_one_product(columns, rows):
+    """A linear term belongs to its player. Each factor of a product gets its step times the other's mean of both ends.
+
+    With 16 players the coalitions are sampled, but in complementary pairs, which is exact for products of two.
+    """
+    x, _ = problem(columns)
+    background = x[:3]
+    explained = x[3 : 3 + rows]
+    slopes = np.arange(columns) - 2.0
+    steps = explained[:, None] - background
+    midpoints = (explained[:, None] + background) / 2
+    expected = slopes * steps
+    expected[..., 0] += steps[..., 0] * midpoints[..., 1]
+    expected[..., 1] += steps[..., 1] * midpoints[..., 0]
+    values = attribution.shapley_values(
+        lambda x: x @ slopes + x[:, 0] * x[:, 1], np.arange(columns), Background(background, WEIGHTS), explained
+    )
+    assert values == pytest.approx(WEIGHTS @ expected, abs=1e-8)
+
+
+@pytest.mark.parametrize("size", [1, 1e-14])
+def test_a_product_is_shared_equally_among_players_however_many_columns_they_own(size):
+    players = np.array([0, 0, 1, 2, 3, NO_PLAYER])
+    zeros = Background(np.zeros((1, 6)), np.ones(1))
+    x = np.array([[1.0, 2, 3, 5, 7, 0]])
+    values = attribution.shapley_values(lambda x: size * x[:, :4].prod(axis=1), players, zeros, x)
+    assert values[0] / size == pytest.approx([10, 10, 10, 0], abs=1e-8)
+
+
 @pytest.mark.parametrize("learner", LEARNERS)
-@pytest.mark.parametrize("columns", [5, 16])
-def test_values_add_up_to_the_prediction(learner, columns):
-    x, y = problem(columns)
-    predictor, weights = LEARNERS[learner](x, y, 0), np.array([0.5, 0.3, 0.2])
-    values = attribution.shapley_values(predictor, np.maximum(np.arange(columns), 1), x[:3], weights, x[3:6])
-    assert values.shape == (3, columns - 1)
-    assert values.sum(axis=1) == pytest.approx(predictor(x[3:6]) - weights @ predictor(x[:3]), abs=1e-6)
-
-
-@pytest.mark.parametrize("learner", ["svr", "gaussian-process", "xgboost"])
-def test_values_are_those_of_shaps_kernel_explainer(learner):
+def test_rows_explained_together_get_the_values_that_shap_gives_each_alone(learner):
     x, y = problem(5)
     predictor = LEARNERS[learner](x, y, 0)
-    ours = attribution.shapley_values(predictor, np.arange(5), x[:8], np.full(8, 1 / 8), x[8:11])
-    assert ours == pytest.approx(
-        shap.KernelExplainer(predictor, x[:8]).shap_values(x[8:11], l1_reg=0, silent=True), abs=1e-7
-    )
-
-
-def test_tree_values_are_those_of_the_librarys_own_tree_and_add_up_in_a_forest():
-    x, y = problem(4)
-    theirs = shap.TreeExplainer(DecisionTreeRegressor(random_state=0).fit(x, y)).shap_values(x[:5])
-    assert attribution._tree_values(LEARNERS["decision-tree"](x, y, 0), np.arange(4), x[:5]) == pytest.approx(theirs)
-    forest = LEARNERS["random-forest"](x, y, 0)
-    values = attribution._tree_values(forest, np.arange(4), x[:5])
-    assert values.sum(axis=1) == pytest.approx(forest(x[:5]) - forest.value[forest.roots].sum(), abs=1e-6)
+    values = attribution.shapley_values(predictor, np.arange(5), Background(x[:8], np.full(8, 1 / 8)), x[8:11])
+    expected = shap.KernelExplainer(predictor, x[:8]).shap_values(x[8:11], l1_reg=0, silent=True)
+    assert values == pytest.approx(expected, abs=1e-7)
 
 
 @pytest.mark.parametrize(
-    ("method", "learner"), [("paper", "xgboost"), ("paper", "svr"), ("physical", "gaussian-process")]
+    ("learner", "regressor"),
+    [
+        ("decision-tree", DecisionTreeRegressor(random_state=0)),
+        ("random-forest", RandomForestRegressor(400, max_features=0.8, random_state=0)),
+    ],
 )
-def test_importance_is_per_original_input(method, learner):
+def test_tree_values_are_those_of_scikit_learns_own_trees(learner, regressor):
+    x, y = problem(4)
+    expected = shap.TreeExplainer(regressor.fit(x, y)).shap_values(x[:5])
+    assert attribution.tree_values(LEARNERS[learner](x, y, 0), np.arange(4), x[:5]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("method", "learner", "ranking"),
+    [
+        ("paper", "xgboost", ["load", "length", "material", "angle"]),
+        ("paper", "svr", ["load", "length", "material", "angle"]),
+        ("physical", "gaussian-process", ["length", "material", "angle"]),
+    ],
+)
+def test_importance_is_per_original_input(method, learner, ranking):
     data = beams(40)
-    recipe = Recipe(data.targets[0], learner, method, Transform.choose(data, data.targets[0], method), 0)
+    recipe = Recipe.of(data, data.targets[0], learner, method, 0)
     with ThreadPoolExecutor(1) as executor:
         table = attribution.importances(data, [recipe], [recipe.fit(data)], 100, executor)
-    assert table["input"].tolist() == ["load"] * (method == "paper") + ["length", "material", "angle"]
+    assert table["input"].tolist() == ranking
     assert table["percent"].sum() == pytest.approx(100)
+
+
+def ishigami(x):
+    return np.sin(x[:, 0]) * (1 + x[:, 2] ** 4 / 10) + 7 * np.sin(x[:, 1]) ** 2
 
 
 def test_sobol_indices_of_ishigamis_function_and_its_response_curve():
     inputs = [Input(name, limits=(-np.pi, np.pi)) for name in "abc"]
-    pipeline = Pipeline(
-        "formula",
-        tuple(map(Feature, "abc")),
-        Transform(),
-        lambda x: np.sin(x[:, 0]) * (1 + x[:, 2] ** 4 / 10) + 7 * np.sin(x[:, 1]) ** 2,
-    )
+    pipeline = Pipeline("formula", tuple(map(Feature, "abc")), Transform(), ishigami)
     table = sensitivity.sobol_indices(inputs, "y", pipeline, 0).set_index("input").sort_index()
     assert table["first"].tolist() == pytest.approx([0.314, 0.442, 0], abs=0.02)
     assert table["total"].tolist() == pytest.approx([0.558, 0.442, 0.244], abs=0.02)

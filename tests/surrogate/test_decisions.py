@@ -17,7 +17,7 @@ from osseo.surrogate.decisions import acquisition
 from osseo.surrogate.decisions.search import Search
 from osseo.surrogate.settings import Study, SurrogateSettings
 from osseo.surrogate.training import train
-from osseo.surrogate.validation import cross_validation as validation
+from osseo.surrogate.validation import cross_validation
 
 GAUSSIAN = {"models": ["gaussian-process"], "repeats": 2, "bootstrap": 100}
 SCREENING = {
@@ -32,8 +32,8 @@ STUDY = Study(surrogate=GAUSSIAN, screening=SCREENING)
 
 @pytest.fixture(scope="module")
 def executor():
-    with ThreadPoolExecutor(1) as one:
-        yield one
+    with ThreadPoolExecutor(1) as pool:
+        yield pool
 
 
 @pytest.fixture(scope="module")
@@ -50,18 +50,19 @@ def test_held_out_outputs_change_no_threshold_and_no_analysis_of_the_model(train
         data.development().expanded().columns["deflection"], 95
     )
     for name in ("cv_folds", "model_tests", "learning_curve", "shap", "sobol", "response_curves"):
-        pd.testing.assert_frame_equal(other.tables[name], trained.tables[name])
-    assert other.tables["flag_recall"]["recall"].iloc[-1] < 50 < trained.tables["flag_recall"]["recall"].iloc[-1]
+        pd.testing.assert_frame_equal(getattr(other.tables, name), getattr(trained.tables, name))
+    assert other.tables.flag_recall["recall"].iloc[-1] < 50 < trained.tables.flag_recall["recall"].iloc[-1]
 
 
 def test_the_learning_curve_ends_at_the_cross_validation_and_the_baseline_is_a_line(trained):
-    curve = trained.tables["learning_curve"].query("output == 'stress'")
+    curve = trained.tables.learning_curve.query("output == 'stress'")
     assert curve["groups"].tolist() == [6, 12, 24, 36, 48]
-    assert curve["rmse"].iloc[-1] == pytest.approx(trained.tables["cv_summary"]["rmse"][0])
+    assert curve["rmse"].iloc[-1] == pytest.approx(trained.tables.cv_summary["rmse"][0])
     assert curve["rmse"].iloc[0] > 3 * curve["rmse"].iloc[-1]
     data = beams(60)
-    test, per_newton = data[data.held_out].expanded().columns, data.development().columns["stress"].mean() / 100
-    assert trained.tables["baseline"]["rmse"][0] == pytest.approx(
+    test = data[data.held_out].expanded().columns
+    per_newton = data.development().columns["stress"].mean() / 100
+    assert trained.tables.baseline["rmse"][0] == pytest.approx(
         np.sqrt(np.mean((per_newton * test["load"] - test["stress"]) ** 2))
     )
 
@@ -137,7 +138,7 @@ def test_beaten_models_are_dropped_and_many_cases_stay_accurate(executor, monkey
     monkeypatch.setattr("osseo.surrogate.learners.gaussian.EXACT_ROWS", 150)
     monkeypatch.setattr("osseo.surrogate.learners.gaussian.TUNING_ROWS", 100)
     done = train(
-        beams(2 * validation.RACING_ROWS),
+        beams(2 * cross_validation.RACING_ROWS),
         SurrogateSettings(**GAUSSIAN | {"models": ["ridge", "gaussian-process"]}),
         executor,
     )
@@ -147,7 +148,8 @@ def test_beaten_models_are_dropped_and_many_cases_stay_accurate(executor, monkey
 
 
 def test_the_most_helpful_cases_are_where_the_data_are_not():
-    data, candidates = beams(120), beams(200, seed=1).columns
+    data = beams(120)
+    candidates = beams(200, seed=1).columns
     chosen = acquisition.most_helpful(data[data.columns["length"] < 12], candidates, 0, 5)
     assert len(set(chosen)) == 5
     assert candidates["length"][chosen].min() > 14

@@ -35,10 +35,11 @@ def hip(tmp_path_factory):
 
 @pytest.mark.parametrize("model", TABLE_4)
 def test_hip_tables_4_and_5_to_their_printed_digits(hip, model):
-    own = hip.loc[model]
-    assert " ".join(f"{100 * value:.0f}" for value in own["rmse"]) == TABLE_4[model][0]
-    assert " ".join(f"{value:.2f}" for value in own["mape"]) == TABLE_4[model][1]
-    assert "".join(map(str, own["monotone"])) == TABLE_5[model]
+    scores = hip.loc[model]
+    rmse, mape = TABLE_4[model]
+    assert " ".join(f"{100 * value:.0f}" for value in scores["rmse"]) == rmse
+    assert " ".join(f"{value:.2f}" for value in scores["mape"]) == mape
+    assert "".join(map(str, scores["monotone"])) == TABLE_5[model]
 
 
 def test_hip_negative_values_and_our_own_error(hip):

@@ -1,3 +1,5 @@
+"""The learners against their libraries, the splits, the metrics, and the secrecy of the hold-out."""
+
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -12,12 +14,11 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVR
-from sklearn.tree import DecisionTreeRegressor
 from synthetic import beams
 from xgboost import XGBRegressor
 
+from osseo.surrogate.learners.catalogue import random_forest
 from osseo.surrogate.learners.fitting import Recipe
-from osseo.surrogate.learners.forest import grow_forest
 from osseo.surrogate.learners.pipeline import Transform
 from osseo.surrogate.settings import SurrogateSettings
 from osseo.surrogate.training import train
@@ -27,6 +28,7 @@ from osseo.surrogate.validation.splits import grouped_folds, hold_out
 seeds = st.integers(0, 2**16)
 
 PAPER = {
+    "random-forest": RandomForestRegressor(400, max_features=0.8, random_state=42),
     "xgboost": XGBRegressor(
         n_estimators=350,
         max_depth=4,
@@ -42,46 +44,28 @@ PAPER = {
 }
 
 
-def theirs_and_ours(learner, regressor):
+@pytest.mark.parametrize("learner", PAPER)
+def test_the_arrays_predict_what_the_papers_pipeline_does(learner):
     data = beams(25)
-    names = [one.name for one in data.inputs]
+    names = [parameter.name for parameter in data.inputs]
     seen, unseen = (pd.DataFrame(part.expanded().columns) for part in (data.development(), data[data.held_out]))
     steps = ColumnTransformer(
         [("levels", OneHotEncoder(sparse_output=False), names[:1]), ("numbers", StandardScaler(), names[1:])]
     )
-    expected = make_pipeline(steps, regressor).fit(seen[names], seen["stress"]).predict(unseen[names])
+    expected = make_pipeline(steps, PAPER[learner]).fit(seen[names], seen["stress"]).predict(unseen[names])
     recipe = Recipe(data.targets[0], learner, "paper", Transform(), 42)
     observed, predicted = recipe.predict(recipe.fit(data.development()), data[data.held_out])
     assert observed == pytest.approx(unseen["stress"])
-    return expected, predicted
-
-
-@pytest.mark.parametrize("learner", PAPER)
-def test_our_arrays_predict_what_the_papers_pipeline_does(learner):
-    expected, predicted = theirs_and_ours(learner, PAPER[learner])
     assert predicted == pytest.approx(expected, abs=(1e-3 if learner == "svr" else 1e-5) * float(expected.max()))
 
 
-def test_our_forest_is_as_near_scikit_learns_as_its_own_seeds_are_to_each_other():
-    runs = [
-        theirs_and_ours("random-forest", RandomForestRegressor(400, max_features=0.8, random_state=seed))
-        for seed in range(6)
-    ]
-    theirs, ours = np.array([expected for expected, _ in runs]), runs[0][1]
-    assert np.mean((ours - theirs.mean(axis=0)) ** 2) < 2.5 * theirs.var(axis=0, ddof=1).mean()
-
-
-@given(seed=seeds)
-def test_one_of_our_trees_is_scikit_learns_on_the_same_rows(seed):
-    """Ties between columns, in nodes of two rows, cannot show on the rows that it was grown on, nor at the root."""
-    random = np.random.default_rng(seed)
-    x, y = random.integers(6, size=(80, 3)).astype(float), random.normal(size=80)
-    ours, stream = grow_forest(x, y, 1, 1.0, 80, seed), np.random.default_rng(seed)
-    stream.integers(2**31, size=1)
-    counts = np.bincount(stream.integers(80, size=80), minlength=80)
-    theirs = DecisionTreeRegressor().fit(x, y, counts)
-    assert ours(x[counts > 0]) == pytest.approx(theirs.predict(x[counts > 0]))
-    assert (ours.feature[0], ours.threshold[0]) == (theirs.tree_.feature[0], theirs.tree_.threshold[0])
+def test_the_forest_is_the_same_whatever_the_unit_of_the_output():
+    x = np.random.default_rng(0).normal(size=(30, 3))
+    y = np.sin(x).sum(axis=1)
+    tiny = 2.0**-40
+    usual_forest = random_forest(x, y, seed=0, trees=10)
+    tiny_forest = random_forest(x, tiny * y, seed=0, trees=10)
+    assert tiny_forest(x) / tiny == pytest.approx(usual_forest(x))
 
 
 @given(seed=seeds)
@@ -113,7 +97,8 @@ def test_metrics_and_their_bootstrap_match_the_plain_way(seed):
     assert list(metrics.score(observed, predicted).values()) == pytest.approx(plain(slice(None)))
     draws = np.random.default_rng([seed, 3])
     resampled = [
-        plain(np.concatenate([np.flatnonzero(groups == one) for one in draws.integers(8, size=8)])) for _ in range(40)
+        plain(np.concatenate([np.flatnonzero(groups == group) for group in draws.integers(8, size=8)]))
+        for _ in range(40)
     ]
     limits = metrics.bootstrap(metrics.group_sums(observed, predicted, groups)[:, None], 40, seed)
     assert np.ravel(list(limits.values())) == pytest.approx(np.percentile(resampled, [2.5, 97.5], axis=0).T.ravel())
@@ -121,19 +106,17 @@ def test_metrics_and_their_bootstrap_match_the_plain_way(seed):
 
 @pytest.mark.parametrize("method", ["physical", "paper"])
 def test_held_out_outputs_change_no_choice_model_or_interval(method, tmp_path):
-    data, settings = (
-        beams(20),
-        SurrogateSettings(method=method, repeats=1, models=["xgboost", "svr", "gaussian-process"]),
-    )
+    data = beams(20)
+    settings = SurrogateSettings(method=method, repeats=1, models=["xgboost", "svr", "gaussian-process"])
     spoilt = replace(data, columns=data.columns | {"stress": np.where(data.held_out, -1e6, data.columns["stress"])})
     with ThreadPoolExecutor(1) as executor:
-        one, other = (train(version, settings, executor) for version in (data, spoilt))
-    for name, training in {"one": one, "other": other}.items():
+        original, changed = (train(version, settings, executor) for version in (data, spoilt))
+    for name, training in {"original": original, "changed": changed}.items():
         (tmp_path / name).mkdir()
         training.surrogate.save(tmp_path / name)
     for file in ("surrogate.json", "models.npz"):
-        assert (tmp_path / "one" / file).read_bytes() == (tmp_path / "other" / file).read_bytes()
-    pd.testing.assert_frame_equal(one.tables["cv_folds"], other.tables["cv_folds"])
-    assert other.tables["holdout"]["rmse"][0] > 100 * one.tables["holdout"]["rmse"][0]
-    summary = one.tables["cv_summary"].set_index("model").query("output == 'stress'")
-    assert one.surrogate.pipelines["stress"].learner == summary["rmse" if method == "paper" else "mape"].idxmin()
+        assert (tmp_path / "original" / file).read_bytes() == (tmp_path / "changed" / file).read_bytes()
+    pd.testing.assert_frame_equal(original.tables["cv_folds"], changed.tables["cv_folds"])
+    assert changed.tables["holdout"]["rmse"][0] > 100 * original.tables["holdout"]["rmse"][0]
+    summary = original.tables["cv_summary"].set_index("model").query("output == 'stress'")
+    assert original.surrogate.pipelines["stress"].learner == summary["rmse" if method == "paper" else "mape"].idxmin()

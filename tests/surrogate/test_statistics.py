@@ -1,3 +1,5 @@
+"""The rank statistics, against worked examples and against SciPy."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from osseo.surrogate.validation.statistics import compare_models, correlations, 
 
 
 def folds(**losses):
-    rows = [("y", model, fold, loss) for model, own in losses.items() for fold, loss in enumerate(own)]
+    rows = [("y", model, fold, loss) for model, values in losses.items() for fold, loss in enumerate(values)]
     return pd.DataFrame(rows, columns=["output", "model", "fold", "loss"])
 
 
@@ -45,5 +47,6 @@ def test_equal_models_and_a_lone_one():
 
 def test_correlations_are_spearmans_over_every_load():
     data = beams(20)
-    matrix, rows = correlations(data, 0).set_index("column"), data.expanded().columns
+    matrix = correlations(data, 0).set_index("column")
+    rows = data.expanded().columns
     assert matrix.loc["load", "stress"] == pytest.approx(stats.spearmanr(rows["load"], rows["stress"]).statistic)

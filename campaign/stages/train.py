@@ -153,9 +153,11 @@ class _Steps(Executor):
             table.to_parquet(temporary, index=False, write_page_checksum=True)
         return pd.read_parquet(path)  # Reading it back gives the same types as a resumed study has.
 
-    def map(self, function: Callable[..., Result], *arguments: Iterable[object], **_: object) -> Iterator[Result]:
-        """Run the function on the workers, once for each set of arguments."""
-        return self.driver.map(self.current_step, function, *arguments)
+    def map(
+        self, fn: Callable[..., Result], *iterables: Iterable[object], timeout: float | None = None, chunksize: int = 1
+    ) -> Iterator[Result]:
+        """Run the function on the workers, once for each set of arguments. The two options are not used."""
+        return self.driver.map(self.current_step, fn, *iterables)
 
     def remove_stale(self) -> None:
         """Remove the tables that were computed from other data."""

@@ -134,14 +134,16 @@ def _examples(
     nearest = np.argsort(distances)[:EXAMPLES]
     chosen = list(dict.fromkeys([*chosen, *nearest]))[:EXAMPLES]
 
+    limits = rule.limits(rows.columns)
     table = {
         "group": rows.groups[chosen],
         "design": [rows.describe(row) for row in chosen],
         "solved_flag": solved[chosen],
         "predicted_flag": predicted[chosen],
+        "disuse_limit": limits.disuse,
+        "mild_limit": np.broadcast_to(limits.mild_overload, len(rows))[chosen],
+        "overload_limit": np.broadcast_to(limits.overload, len(rows))[chosen],
     }
-    for name, limit in zip(("disuse_limit", "mild_limit", "overload_limit"), rule.limits(rows.columns), strict=True):
-        table[name] = np.broadcast_to(limit, len(rows))[chosen]
     for name in (rule.output, *rule.vetoes):
         table[f"{name} solved"] = rows.columns[name][chosen]
         table[f"{name} predicted"] = trial.predicted[name][chosen]

@@ -139,7 +139,9 @@ def _varied(inputs: Sequence[Input], pipeline: Pipeline) -> list[Input]:
 
 def _designs(inputs: Sequence[Input], varied: Sequence[Input], shares: np.ndarray) -> dict[str, np.ndarray]:
     """Return designs as numbers, from (varied, designs) shares. The other inputs take their usual values."""
-    columns = {parameter.name: np.full(shares.shape[1], parameter.usual, parameter.dtype) for parameter in inputs}
+    columns: dict[str, np.ndarray] = {
+        parameter.name: np.full(shares.shape[1], parameter.usual, parameter.dtype) for parameter in inputs
+    }
     for parameter, its_shares in zip(varied, shares, strict=True):
         columns[parameter.name] = parameter.at(its_shares)
     return numeric(inputs, columns)

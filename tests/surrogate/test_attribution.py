@@ -26,12 +26,13 @@ def problem(columns, rows=60):
     return x, x[:, 0] * x[:, 1] + np.sin(x[:, 2]) + x[:, -1]
 
 
-@pytest.mark.parametrize("columns", [5, attribution.EXACT_PLAYERS, 16])
+@pytest.mark.parametrize("columns", [5, attribution.EXACT_PLAYERS, 15])
 @pytest.mark.parametrize("rows", [1, 4])
 def test_shapley_values_of_a_linear_function_with_one_product(columns, rows):
     """A linear term belongs to its player. Each factor of a product gets its step times the other's mean of both ends.
 
-    With 16 players the coalitions are sampled, but in complementary pairs, which is exact for products of two.
+    Of 15 players the coalitions are sampled. For an odd number shap draws each with its complement, which is exact for
+    products of two.
     """
     x, _ = problem(columns)
     background = x[:3]

@@ -10,11 +10,11 @@ import pyamg
 from common import timed
 from scipy.sparse.linalg import spsolve
 
-from osseo.solver.fem import loads
-from osseo.solver.fem.system import Discretisation, System, lame_by_element
+from osseo.solver.fem.discrete import DiscreteProblem
+from osseo.solver.fem.system import Discretisation, System
 from osseo.solver.formats import deck as abaqus
 from osseo.solver.linear.coarse import Nodes
-from osseo.solver.mesh import quality
+from osseo.solver.mesh import topology
 from osseo.solver.mesh.data import Mesh
 from osseo.solver.models.all_on_4 import MODEL
 from osseo.solver.settings import MeshSettings
@@ -23,17 +23,18 @@ from osseo.solver.settings import MeshSettings
 @dataclass
 class Problem:
     p: dict
+    settings: MeshSettings
     mesh: Mesh
 
     @classmethod
     def meshed(cls, values: dict, settings: MeshSettings) -> "Problem":
         p = MODEL.complete(values)
-        return cls(p, MODEL.mesh(p, settings)[0])
+        return cls(p, settings, MODEL.mesh(p, settings)[0])
 
     def assembled(self, method: str = "cg-multigrid", threads: int = 1) -> tuple[System, np.ndarray]:
         grid = Discretisation(self.mesh, threads)
-        lame, fixed = lame_by_element(grid.mesh, MODEL.materials(self.p)), loads.held(grid.mesh, MODEL.supports(self.p))
-        return System(grid, lame, fixed, method), loads.forces(grid.mesh, MODEL.loads(self.p))
+        discrete = DiscreteProblem.of(MODEL.problem(self.p, self.settings), grid.mesh)
+        return System(grid, discrete, method), discrete.forces[0]
 
 
 def largest(displacement: np.ndarray) -> float:
@@ -53,7 +54,7 @@ def scipy_direct(problem: Problem) -> tuple[float, float]:
 
     def work() -> float:
         system, forces = problem.assembled()
-        free = ~system.fixed.ravel()
+        free = ~system.problem.fixed.ravel()
         return largest(spsolve(system.matrix.full().tocsr()[free][:, free], forces.ravel()[free]))
 
     return timed(work)
@@ -64,8 +65,8 @@ def pyamg_default(problem: Problem) -> tuple[float, float]:
 
     def work() -> float:
         system, forces = problem.assembled()
-        points = system.grid.mesh.points
-        modes = Nodes(points, ~system.fixed, points[:, 0], points[:, 0]).rigid_modes()
+        points = system.discretisation.mesh.points
+        modes = Nodes(points, ~system.problem.fixed, points[:, 0], points[:, 0]).rigid_modes()
         solver = pyamg.smoothed_aggregation_solver(system.matrix.full(), modes)
         return largest(solver.solve(forces.ravel(), tol=1e-8, maxiter=3000, accel="cg"))
 
@@ -74,12 +75,9 @@ def pyamg_default(problem: Problem) -> tuple[float, float]:
 
 def calculix(problem: Problem) -> tuple[float, float]:
     """A whole run of ccx that prints only the displacements."""
-    mesh, p = problem.mesh, problem.p
     with tempfile.TemporaryDirectory() as folder:
         deck = Path(folder, "case.inp")
-        abaqus.write_deck(
-            deck, mesh, MODEL.materials(p), loads.held(mesh, MODEL.supports(p)), loads.by_case(mesh, MODEL.loads(p))
-        )
+        abaqus.write_deck(deck, problem.mesh, MODEL.problem(problem.p, problem.settings))
         deck.write_text(deck.read_text().partition("*EL PRINT")[0] + "*END STEP\n")
         seconds, _ = timed(lambda: subprocess.run(["ccx", "case"], cwd=folder, check=True, capture_output=True))
         return seconds, largest(np.loadtxt(deck.with_suffix(".dat"), skiprows=2)[:, 1:])
@@ -162,7 +160,7 @@ def _netgen_mesh(problem: Problem):
     import ngsolve as ng
     from netgen import meshing
 
-    corner = quality.edge_ends(problem.mesh)[:, 0] == np.arange(len(problem.mesh.points))
+    corner = topology.edge_ends(problem.mesh)[:, 0] == np.arange(len(problem.mesh.points))
     mesh = problem.mesh.renumbered(np.argsort(~corner, kind="stable"))
     made, (load,) = meshing.Mesh(dim=3), MODEL.loads(problem.p)
     made.AddPoints(mesh.points)

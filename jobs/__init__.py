@@ -1,1 +1,1 @@
-"""Ready campaign files, for `osseo init`."""
+"""The ready campaign files, and the files that they use, which `osseo init` copies."""

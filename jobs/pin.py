@@ -6,8 +6,9 @@ MODULI = {"titanium": 110_000, "steel": 193_000}
 
 
 def bending(diameter: float, length: float, material: str, force: float = 50.0) -> dict[str, float]:
-    inertia = pi * diameter**4 / 64
+    """Return the deflection of the tip and the bending stress at the root, by Euler-Bernoulli beam theory."""
+    second_moment = pi * diameter**4 / 64
     return {
-        "deflection": force * length**3 / (3 * MODULI[material] * inertia),
-        "stress": force * length * diameter / (2 * inertia),
+        "deflection": force * length**3 / (3 * MODULI[material] * second_moment),
+        "stress": force * length * diameter / (2 * second_moment),
     }

@@ -1,8 +1,16 @@
-"""All that a finite-element model in a user's own file needs."""
+"""All that a user needs to write a finite-element model in a file of their own. Units are mm, N and MPa.
 
-from .solver.finite_element import FiniteElementModel, Groups, Load, Material, Parameters, Support, by_load_case
+Subclass `FiniteElementModel`, and declare its `Parameter`s and `Output`s. Its methods return the geometry's `Groups`,
+the element `Sizes`, and each case's `Material`s, `Support`s and `Load`s, and measure the outputs in a solution.
+`osseo init own-geometry` writes a complete example.
+"""
+
+from .solver.finite_element import FiniteElementModel
+from .solver.load_cases import by_load_case
+from .solver.mesh.cad import Groups
 from .solver.mesh.sizing import Ring, Rod, Sizes, Zone
-from .solver.model import Output, Parameter
+from .solver.model import Output, Parameter, Parameters
+from .solver.problem import Load, Material, Support
 from .solver.settings import MeshSettings
 
 __all__ = [

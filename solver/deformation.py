@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-MOTION, STRAIN = "relative_displacement", "largest_strain"
-"""The largest displacement over the size of the whole part, and the largest strain that 1 % of a region exceeds.
-A plain maximum would be that of a singular corner."""
+MOTION = "relative_displacement"
+"""The name of the first measure: the largest displacement over the diagonal of the mesh's bounding box."""
+STRAIN = "largest_strain"
+"""The name of the second: the principal strain that 1 % of a region's volume exceeds, in the worst region. A plain
+maximum would be that of a singular corner."""
 
 LINEAR_LIMITS = {MOTION: 0.1, STRAIN: 0.1}
-"""At this much, linear theory misses a cantilever's deflection by about 1 %, and a bar's strain by 5 %."""
+"""At these limits, linear theory misses a cantilever's deflection by about 1 %, and a bar's strain by 5 %."""
 
 TOO_LARGE = (
     f"too large for linear theory: a displacement above {LINEAR_LIMITS[MOTION]:.0%} of the part's size, "
@@ -21,10 +23,10 @@ RUNAWAY = (
 
 
 def runs_away(motion: Any) -> Any:
-    """Whether a result is refused, for one value of `MOTION` or an array."""
+    """Return whether a result moves so far that it is refused, for one value of `MOTION` or for an array of them."""
     return motion > 1
 
 
 def beyond_linear(checks: Mapping[str, Any]) -> Any:
-    """Whether a result is too large for linear theory, for single values or arrays."""
+    """Return whether either measure is beyond its limit, for single values or for arrays of them."""
     return (checks[MOTION] > LINEAR_LIMITS[MOTION]) | (checks[STRAIN] > LINEAR_LIMITS[STRAIN])

@@ -1,198 +1,136 @@
-"""What a finite-element model declares. Units are mm, N and MPa."""
+"""The base class of the models that Osseo's own solver solves. Units are mm, N and MPa.
+
+Processes that never solve import this module and the models, so Gmsh and numba are imported only where they are used.
+"""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
+from osseo.errors import describe
 
-from osseo import names
-from osseo.errors import InputError, describe
-
-from .mesh.data import Mesh
+from .load_cases import combine_load_cases
+from .mesh.cad import Cad, Groups
+from .mesh.data import Mesh, MeshRecord
 from .mesh.sizing import Sizes
-from .model import Case, Model, Output, Result
+from .model import Case, Measured, Model, OutputValue, Parameters, Result
+from .problem import Load, Material, Problem, Support
 from .settings import MeshSettings, RunSettings
 
 if TYPE_CHECKING:
     from .fem.solution import Solution
 
-Groups = Mapping[str, Sequence[tuple[int, int]]]
-"""Named parts of a geometry, each a list of Gmsh's (dimension, tag) pairs."""
-
-Parameters = Mapping[str, Any]
-
-BY_LOAD_CASE = "_by_load_case"
-MOST_LOAD_CASES = 6
-
-
-def by_load_case(output: Output, count: int = MOST_LOAD_CASES) -> Output:
-    """Declares the values behind an output that is the worst of several load cases."""
-    dimensions = {"load_case": count, **output.dimensions}
-    return replace(
-        output,
-        name=output.name + BY_LOAD_CASE,
-        description=f"{output.name} in each load case",
-        primary=False,
-        dimensions=dimensions,
-    )
-
-
-@dataclass(frozen=True)
-class Material:
-    """Isotropic and linear-elastic."""
-
-    modulus: float
-    poisson: float
-
-    def __post_init__(self) -> None:
-        if not 0 < self.modulus < np.inf:
-            raise InputError(f"impossible material: its modulus must be positive, not {self.modulus:g} MPa")
-        if not -1 < self.poisson < 0.5:
-            raise InputError(
-                f"impossible material: its Poisson's ratio must be above -1 and below 0.5, not {self.poisson:g}"
-            )
-
-    @property
-    def lame(self) -> tuple[float, float]:
-        shear = self.modulus / (2 * (1 + self.poisson))
-        return 2 * shear * self.poisson / (1 - 2 * self.poisson), shear
-
-
-@dataclass(frozen=True)
-class Support:
-    """No displacement along `axes` on a named surface, curve or point."""
-
-    name: str
-    axes: str = "xyz"
-
-    def __post_init__(self) -> None:
-        axes = {str(axis).lower() for axis in self.axes} - {",", " "}
-        if not axes or not axes <= set("xyz"):
-            raise InputError(f'the support on {self.name} takes axes such as "xyz" or "z", not {self.axes!r}')
-        object.__setattr__(self, "axes", "".join(sorted(axes)))
-
-
-@dataclass(frozen=True)
-class Load:
-    """A uniform traction with resultant `force`, plus an inward `pressure`, on a named surface.
-
-    On a named curve or point, the nodes share the force equally.
-    """
-
-    name: str
-    force: Sequence[float] | np.ndarray = (0.0, 0.0, 0.0)
-    pressure: float = 0.0
-    where: Callable[[np.ndarray], np.ndarray] | None = None
-    """Keeps part of the surface, which need not follow the mesh: a mask from points (..., 3)."""
-    case: int = 1
-    """Loads with the same number act together. Each such load case is solved by itself."""
-
-    def __post_init__(self) -> None:
-        if np.shape(self.force) != (3,) or not np.isfinite(self.force).all():
-            raise InputError(f"the force on {self.name} must be three finite numbers, not {self.force!r}")
-        if np.shape(self.pressure) != () or not np.isfinite(self.pressure):
-            raise InputError(f"the pressure on {self.name} must be one finite number, not {self.pressure!r}")
-
 
 class FiniteElementModel(Model):
-    """A model that one shared path meshes, solves and checks.
+    """A linear-elastic model that Osseo meshes, solves and checks. Units are mm, N and MPa.
 
-    Its file is imported by processes that never solve, so it imports neither Gmsh nor numba.
+    A subclass declares its `parameters` and `outputs`, and defines `geometry`, `sizes`, `materials`, `supports`,
+    `loads` and `measure`. It may also define `rejection`. Each method gets `p`, the values of one case's parameters by
+    name. `jobs/bone_plate.py` is a complete example.
+
+    To add an output, declare it in `outputs`, and return its value from `measure` under the same name.
     """
 
-    meshed = has_fields = True
+    meshed = True
+    has_fields = True
     mesh_options: Sequence[str] = ("element", "sizing")
     point_step = 0.0
-    """A power of two, in mm, that nodes are rounded to before the solve. It makes field files smaller."""
-    surely_held = False
-    """Whether to skip the check that supports hold every body"""
-    surely_scales = True
-    """Whether to skip the check that each output follows its power of the load"""
+    """Nodes are rounded to multiples of this power of two, in mm, which makes field files smaller. 0 rounds nothing."""
+    needs_support_check = True
+    """Whether to check that the supports hold every body. A built-in model whose supports always do can save that."""
+    needs_scaling_check = False
+    """Whether to check in every case that each output follows its `load_power`. Users' classes are always checked."""
     trial_loads: Sequence[float] = ()
-    """Load levels that this check must take in"""
+    """The load levels that the check of scaling must take in, besides the limits of the load. Osseo sets them."""
 
-    def geometry(self, cad: Any, p: Parameters, mesh: MeshSettings) -> Groups:
-        """Build conforming volumes with `cad.occ`, where `cad` is `gmsh.model`, and name the parts."""
+    # What a subclass defines
+
+    def geometry(self, cad: Cad, p: Parameters, mesh: MeshSettings) -> Groups:
+        """Build the solids, in mm, and return the named volumes, surfaces, curves and points.
+
+        Every volume must be in exactly one named part. Volumes that touch must be joined with `cad.occ.fragment`, so
+        that they share their nodes.
+
+        Args:
+            cad: Gmsh's `gmsh.model`, which is empty. Build with `cad.occ`.
+            p: The parameters that are declared with `changes="mesh"`.
+            mesh: The element type and the density that the geometry will be meshed with.
+        """
         raise NotImplementedError("the model needs either geometry and sizes, or mesh")
 
     def sizes(self, p: Parameters, mesh: MeshSettings) -> Sizes:
+        """Return the element sizes at production density, in mm. Osseo multiplies them by `mesh.size_factor`.
+
+        The arguments are those of `geometry`.
+        """
         raise NotImplementedError("the model needs sizes beside its geometry")
 
     @abstractmethod
     def materials(self, p: Parameters) -> Mapping[str, Material]:
-        """The material of each named volume."""
+        """Return the material of each named volume."""
 
     @abstractmethod
-    def supports(self, p: Parameters) -> Sequence[Support]: ...
+    def supports(self, p: Parameters) -> Sequence[Support]:
+        """Return the supports. They must stop all six rigid motions of every body."""
 
     @abstractmethod
-    def loads(self, p: Parameters) -> Sequence[Load]: ...
+    def loads(self, p: Parameters) -> Sequence[Load]:
+        """Return the loads of all load cases."""
 
     @abstractmethod
-    def measure(self, p: Parameters, solution: "Solution") -> dict[str, Any]:
-        """The outputs of one load case."""
+    def measure(self, p: Parameters, solution: "Solution") -> Measured:
+        """Return the value of each output in one load case, by the output's name.
 
-    def worst(self, measured: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-        """Each output's worst value over the load cases, and all of them where `NAME_by_load_case` is declared."""
-        if any(one.keys() != measured[0].keys() for one in measured):
-            raise InputError("measure must return the same outputs for every load case")
-        outputs = {}
-        for output in self.outputs or [Output(name) for name in measured[0]]:
-            name = output.name if output.name in measured[0] else output.name.removesuffix(BY_LOAD_CASE)
-            if name not in measured[0]:
-                continue
-            values = np.array([one[name] for one in measured], float)
-            if name != output.name:
-                outputs[output.name] = values.tolist()
-            elif output.worse or len(measured) == 1:
-                outputs[name] = (values.min(axis=0) if output.worse == "low" else values.max(axis=0)).tolist()
-            else:
-                raise InputError(
-                    f'there are several load cases, so the output {name} must declare worse="high" or worse="low"'
-                )
-        return outputs
+        A value is a number, or a list for an output with `dimensions`. The worst over the load cases is stored.
+        """
 
-    def before_conditions(self, p: Parameters, settings: MeshSettings) -> None:
-        """Get ready to give the materials, supports and loads of a case, whose mesh may come from a file."""
+    def mesh(self, p: Parameters, settings: MeshSettings) -> tuple[Mesh, MeshRecord]:
+        """Return a valid mesh, and the record of its size and quality.
+
+        Gmsh makes it from `geometry` and `sizes`. A model that makes its own mesh overrides this in their place.
+        """
+        from .mesh import generate, quality
+
+        sizes = self.sizes(p, settings)
+        mesh = generate.mesh_geometry(lambda cad: self.geometry(cad, p, settings), sizes, settings)
+        return quality.mend(mesh, sizes.singular, self.point_step)
+
+    # What Osseo calls
+
+    def problem(self, p: Parameters, settings: MeshSettings) -> Problem:
+        """Return a case's materials, supports and loads as one record. `mesh` need not have been called for it."""
+        return Problem(supports=tuple(self.supports(p)), loads=tuple(self.loads(p)), materials=dict(self.materials(p)))
+
+    def worst(self, p: Parameters, solutions: Sequence["Solution"]) -> dict[str, OutputValue]:
+        """Measure the solution of every load case, and return the outputs that are stored for the whole case."""
+        return combine_load_cases(self.outputs, [self.measure(p, solution) for solution in solutions])
 
     def explain(self, error: Exception) -> str:
-        """The cause of a failed case, in one line."""
+        """Return the cause of a failed case, in one line."""
         return describe(error)
 
     def vouch_for(self, files_read: Mapping[str, str]) -> bool:
-        """Whether the files that a stored solution was made from are unchanged. If so, they count as read."""
+        """Return whether the files that a stored solution was made from are unchanged. If so, they count as read."""
         return True
 
     def export_deck(self, field_file: Path, deck: Path) -> None:
-        """Write the stored case for Abaqus or CalculiX."""
-        from .fem import loads
-        from .formats import deck as abaqus
+        """Write the case that a field file holds as an input deck for Abaqus or CalculiX."""
         from .formats import fields
+        from .formats.deck import write_deck
 
         stored = fields.read(field_file)
-        mesh, p = stored.mesh, stored.about["parameters"]
-        self.before_conditions(p, MeshSettings(**stored.about["settings"]))
-        materials = names.lookup_keys("volume in materials", self.materials(p), mesh.region_names)
-        abaqus.write_deck(deck, mesh, materials, loads.held(mesh, self.supports(p)), loads.by_case(mesh, self.loads(p)))
-
-    def mesh(self, p: Parameters, settings: MeshSettings) -> tuple[Mesh, dict[str, float]]:
-        """A valid mesh, and its record of size and quality."""
-        from .mesh import generate as meshing
-        from .mesh import quality
-
-        sizes, quadratic = self.sizes(p, settings), settings.element == "tet10"
-        raw = meshing.generate(lambda cad: self.geometry(cad, p, settings), sizes, settings.size_factor, quadratic)
-        return quality.mend(raw, sizes.singular, self.point_step)
+        problem = self.problem(stored.about["parameters"], MeshSettings(**stored.about["settings"]))
+        write_deck(deck, stored.mesh, problem)
 
     def prepare(self) -> None:
+        """Import the solver and Gmsh. Raise if this machine cannot load them."""
         import_module(".analysis", __package__)
         import_module(".mesh.generate", __package__)
 
     def run(self, cases: Sequence[Case], mesh: MeshSettings, settings: RunSettings) -> Iterator[Result]:
-        from .analysis import analyse
+        """Yield one result for each case, in order. All the cases share one mesh."""
+        from .analysis import Analysis
 
-        return analyse(self, cases, mesh, settings)
+        return map(Analysis(self, mesh, settings).result, cases)

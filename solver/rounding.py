@@ -1,4 +1,4 @@
-"""Rounding in binary. The digits that go become zeros, which take no room in a compressed file."""
+"""Rounding numbers in binary. The dropped digits become zeros, which take no room in a compressed file."""
 
 import numpy as np
 

@@ -4,17 +4,20 @@ from itertools import permutations, product
 
 import numpy as np
 
-from osseo.solver.fem import elasticity
+from osseo.solver.fem.discrete import DiscreteProblem
 from osseo.solver.fem.system import Discretisation, System
-from osseo.solver.finite_element import FiniteElementModel, Load, Material, Support
+from osseo.solver.finite_element import FiniteElementModel
 from osseo.solver.mesh import elements
 from osseo.solver.mesh.data import Mesh
+from osseo.solver.mesh.mapping import isoparametric_map
 from osseo.solver.mesh.sizing import Rod, Sizes, Zone
 from osseo.solver.model import Case, Parameter
+from osseo.solver.problem import Load, Material, Support
 from osseo.solver.settings import MeshSettings, RunSettings
 
 
 def run(model, values=None, method="auto", **mesh):
+    """Solve one case, which must succeed, and return its result."""
     (result,) = model.run([Case(model.complete(values or {}))], MeshSettings(**mesh), RunSettings(method))
     assert not result.error, result.error
     return result
@@ -30,15 +33,13 @@ def cube(cells_per_side, quadratic, jitter=0.0, seed=0):
     cells = ((grid[(grid < n).all(axis=1)][:, None, None] + paths) @ [(n + 1) ** 2, n + 1, 1]).reshape(-1, 4)
     movable = (grid > 0) & (grid < n) & ((2 * grid != n) | [False, True, True])
     points = (grid + movable * np.random.default_rng(seed).uniform(-jitter, jitter, grid.shape)) / n
-    flipped = elasticity.mapping(points, cells).volumes[:, 0] < 0
+    flipped = isoparametric_map(points, cells).volumes[:, 0] < 0
     cells[flipped] = cells[flipped][:, [1, 0, 2, 3]]
     region = (points[cells].mean(axis=1)[:, 0] > 0.5).astype(np.int32)
     if quadratic:
         edges, number = np.unique(np.sort(cells[:, elements.EDGES]).reshape(-1, 2), axis=0, return_inverse=True)
-        cells, points = (
-            np.hstack([cells, len(points) + number.reshape(-1, 6)]),
-            np.vstack([points, points[edges].mean(axis=1)]),
-        )
+        cells = np.hstack([cells, len(points) + number.reshape(-1, 6)])
+        points = np.vstack([points, points[edges].mean(axis=1)])
     sides = [(0, 1, 2, 4, 5, 6), (0, 1, 3, 4, 8, 7), (1, 2, 3, 5, 9, 8), (0, 2, 3, 6, 9, 7)]
     triangles = np.vstack([cells[:, side[: 6 if quadratic else 3]] for side in sides])
     faces = {
@@ -50,7 +51,9 @@ def cube(cells_per_side, quadratic, jitter=0.0, seed=0):
 
 
 def system(grid: Discretisation, fixed, materials, method="direct"):
-    return System(grid, np.array([one.lame for one in materials])[grid.mesh.region], fixed, method)
+    """Return the stiffness equations with one material for each region, ready for any forces."""
+    lame = np.array([material.lame for material in materials])[grid.mesh.region]
+    return System(grid, DiscreteProblem(lame, fixed, forces=()), method)
 
 
 def corner_stress(solution, point):
@@ -62,6 +65,8 @@ def corner_stress(solution, point):
 
 
 class Benchmark(FiniteElementModel):
+    """A single body of one material."""
+
     name = "benchmark"
     parameters = (Parameter("axis", 0.0, changes="load"),)
     material = Material(210_000, 0.3)
@@ -90,7 +95,8 @@ class Quadrant(Benchmark):
         planes = [("X", 0, 0), ("Y", 1, 0), ("BOTTOM", 2, z), ("TOP", 2, self.heights[-1])]
         groups = {name: _on_plane(cad, 2, axis, at) for name, axis, at in planes}
         flat = {face for faces in groups.values() for face in faces} | set(_on_plane(cad, 2, 2, 0))
-        far = {one: cad.getBoundingBox(*one)[3] > (self.inner[0] + self.outer[0]) / 2 for one in cad.getEntities()}
+        halfway = (self.inner[0] + self.outer[0]) / 2
+        far = {entity: cad.getBoundingBox(*entity)[3] > halfway for entity in cad.getEntities()}
         curved = [face for face in cad.getEntities(2) if face not in flat]
         straight = set(_on_plane(cad, 1, 0, 0) + _on_plane(cad, 1, 1, 0))
         return groups | {
@@ -105,6 +111,8 @@ class Quadrant(Benchmark):
 
 
 class LE10(Quadrant):
+    """The NAFEMS thick plate under pressure."""
+
     heights = (-300, 0, 300)
 
     def sizes(self, p, mesh):
@@ -121,6 +129,8 @@ class LE10(Quadrant):
 
 
 class LE1(Quadrant):
+    """The NAFEMS elliptic membrane."""
+
     heights = (0, 20)
 
     def sizes(self, p, mesh):
@@ -134,6 +144,8 @@ class LE1(Quadrant):
 
 
 class Lame(Quadrant):
+    """Lamé's thick cylinder under inner pressure, in plane strain."""
+
     inner, outer, heights = (10, 10), (20, 20), (0, 2)
 
     def sizes(self, p, mesh):

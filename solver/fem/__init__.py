@@ -1,1 +1,1 @@
-"""The finite-element method for linear elasticity: loads, stiffness equations and stresses."""
+"""The finite-element method for linear elasticity: loads, the stiffness equations, stresses and their checks."""

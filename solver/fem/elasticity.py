@@ -1,97 +1,43 @@
-"""Linear elasticity on isoparametric tetrahedra: the compiled loops over elements.
+"""Isotropic linear elasticity on isoparametric tetrahedra: the stiffness matrix, and the recovery of stress.
 
-Tensors have six components in VTK's order xx, yy, zz, xy, yz, xz. Shear strains are tensor
-components, not engineering ones. `lame` holds λ and μ of each element, (elements, 2).
+The strain is ε = (∇u + ∇uᵀ) / 2, and Hooke's law is σ = λ tr(ε) I + 2 μ ε. A tensor has six components, in VTK's order
+xx, yy, zz, xy, yz, xz. Shear strains are tensor components, which are half the engineering ones. Everywhere, `lame`
+holds λ and μ of each element in MPa, (elements, 2).
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from osseo.compiled import inline, kernel, split, spread
+from osseo.compiled import equal_spans, kernel, run_in_threads
 from osseo.solver.linear.blocks import BlockMatrix, get, plus, put
-from osseo.solver.mesh import elements
+from osseo.solver.mesh.mapping import IsoparametricMap, reference_gradient, spatial_gradient
 
 Array = np.ndarray
 
 
-class Mapping(NamedTuple):
-    """The map from the reference element to each element, at some places in it."""
+class Recovered(NamedTuple):
+    """What follows from a displacement field."""
 
-    cells: Array
-    slopes: Array
-    """(places, nodes, 3) reference derivatives of the shape functions"""
-    inverses: Array
-    """(elements, places, 3, 3) inverse Jacobians"""
-    volumes: Array
-    """(elements, places) each place's share of the volume, negative where the element is inverted"""
-
-
-def mapping(points: Array, cells: Array, places: Array | None = None, threads: int = 1) -> Mapping:
-    """Evaluate the map at `places`, by default the Gauss points."""
-    slopes = elements.slopes(cells.shape[1], elements.GAUSS_PLACES[cells.shape[1]] if places is None else places)
-    shape = (len(cells), len(slopes))
-    result = Mapping(np.ascontiguousarray(cells, np.int32), slopes, np.empty((*shape, 3, 3)), np.empty(shape))
-    spread(_map, split(len(cells), threads), points, *result)
-    return result
+    strain: Array
+    """The strain at the Gauss points, (elements, Gauss points, 6)."""
+    stress: Array
+    """The stress at the Gauss points in MPa, (elements, Gauss points, 6)."""
+    internal_forces: Array
+    """The nodal forces ∫ σ ∇N dV that the stress balances, in N, (nodes, 3)."""
 
 
-def assemble(matrix: BlockMatrix, geometry: Mapping, lame: Array, threads: int = 1) -> None:
-    """Add the stiffness of every element to a matrix that has the mesh's pattern."""
-    spread(_assemble, split(matrix.rows, threads), *geometry, lame, *matrix.arrays)
+def assemble(matrix: BlockMatrix, mapping: IsoparametricMap, lame: Array, threads: int = 1) -> None:
+    """Add the stiffness of every element, in N/mm, to a matrix that has the mesh's pattern."""
+    run_in_threads(_assemble, equal_spans(matrix.rows, threads), *mapping, lame, *matrix.arrays)
 
 
-def recover(geometry: Mapping, lame: Array, displacement: Array) -> tuple[Array, Array, Array]:
-    """Strain and stress (elements, places, 6), and the internal force at each node (nodes, 3)."""
-    strain, stress = np.empty((2, *geometry.volumes.shape, 6))
-    forces = np.zeros_like(displacement)
-    _recover(*geometry, lame, displacement, strain, stress, forces)
-    return strain, stress, forces
-
-
-@inline
-def _reference_gradient(values: Array, nodes: Array, slopes: Array) -> tuple[float, ...]:
-    """Derivatives of a nodal vector field along the reference axes, row by row.
-
-    Values are taken relative to the first node's, so that a large rigid motion costs no digits.
-    """
-    a = b = c = d = e = f = g = h = i = 0.0
-    first = np.uint32(nodes[0])
-    for k in range(1, len(nodes)):
-        node = np.uint32(nodes[k])
-        x, y, z = (
-            values[node, 0] - values[first, 0],
-            values[node, 1] - values[first, 1],
-            values[node, 2] - values[first, 2],
-        )
-        r, s, t = slopes[k, 0], slopes[k, 1], slopes[k, 2]
-        a, b, c = a + x * r, b + x * s, c + x * t
-        d, e, f = d + y * r, e + y * s, f + y * t
-        g, h, i = g + z * r, h + z * s, i + z * t
-    return a, b, c, d, e, f, g, h, i
-
-
-@inline
-def _to_space(r: float, s: float, t: float, inverse: Array) -> tuple[float, float, float]:
-    """Derivatives along x, y and z from those along the reference axes."""
-    return (
-        r * inverse[0, 0] + s * inverse[1, 0] + t * inverse[2, 0],
-        r * inverse[0, 1] + s * inverse[1, 1] + t * inverse[2, 1],
-        r * inverse[0, 2] + s * inverse[1, 2] + t * inverse[2, 2],
-    )
-
-
-@kernel
-def _map(start: int, stop: int, points: Array, cells: Array, slopes: Array, inverses: Array, volumes: Array) -> None:
-    for cell in range(start, stop):
-        for q in range(len(slopes)):
-            a, b, c, d, e, f, g, h, i = _reference_gradient(points, cells[cell], slopes[q])
-            determinant = a * (e * i - f * h) + b * (f * g - d * i) + c * (d * h - e * g)
-            volumes[cell, q] = determinant / (6 * len(slopes))
-            k, out = 1 / determinant, inverses[cell, q]
-            out[0, 0], out[0, 1], out[0, 2] = k * (e * i - f * h), k * (c * h - b * i), k * (b * f - c * e)
-            out[1, 0], out[1, 1], out[1, 2] = k * (f * g - d * i), k * (a * i - c * g), k * (c * d - a * f)
-            out[2, 0], out[2, 1], out[2, 2] = k * (d * h - e * g), k * (b * g - a * h), k * (a * e - b * d)
+def recover(mapping: IsoparametricMap, lame: Array, displacement: Array) -> Recovered:
+    """Return the strain, the stress and the internal forces of displacements in mm, (nodes, 3)."""
+    strain, stress = np.empty((2, *mapping.volumes.shape, 6))
+    recovered = Recovered(strain, stress, np.zeros_like(displacement))
+    _recover(*mapping, lame, displacement, *recovered)
+    return recovered
 
 
 @kernel
@@ -99,64 +45,72 @@ def _assemble(
     start: int,
     stop: int,
     cells: Array,
-    slopes: Array,
-    inverses: Array,
+    derivatives: Array,
+    inverse_jacobians: Array,
     volumes: Array,
     lame: Array,
     starts: Array,
     columns: Array,
     blocks: Array,
 ) -> None:
-    """Fill the rows from `start` to `stop` only, so that threads never write to the same block."""
-    places, count = slopes.shape[:2]
-    gradients = np.empty(3 * count * places)
-    order = np.empty(count, np.int64)
+    """Add to the rows from `start` to `stop` only, so that threads never write to the same block.
+
+    The block that couples nodes a and b is K_ab = ∫ λ ∇Na ∇Nbᵀ + μ ∇Nb ∇Naᵀ + μ (∇Na · ∇Nb) I dV.
+    """
+    place_count, node_count = derivatives.shape[:2]
+    gradients = np.empty(3 * node_count * place_count)
+    order = np.empty(node_count, np.int64)
     for cell in range(len(cells)):
+        # With the element's nodes in rising order, one pass along a row of the matrix finds all their blocks.
         nodes = cells[cell]
-        for a in range(count):
+        for a in range(node_count):
             rank = 0
-            for b in range(count):
+            for b in range(node_count):
                 rank += nodes[b] < nodes[a]
             order[rank] = a
         if nodes[order[0]] >= stop or nodes[order[-1]] < start:
             continue
-        for q in range(places):
-            root = np.sqrt(volumes[cell, q])
-            for rank in range(count):
+
+        # Each gradient carries the root of its Gauss point's volume, so a product of two carries the volume.
+        for place in range(place_count):
+            root = np.sqrt(volumes[cell, place])
+            for rank in range(node_count):
                 a = order[rank]
-                x, y, z = _to_space(slopes[q, a, 0], slopes[q, a, 1], slopes[q, a, 2], inverses[cell, q])
-                put(gradients, rank * places + q, (root * x, root * y, root * z))
+                r, s, t = derivatives[place, a, 0], derivatives[place, a, 1], derivatives[place, a, 2]
+                x, y, z = spatial_gradient(r, s, t, inverse_jacobians[cell, place])
+                put(gradients, rank * place_count + place, (root * x, root * y, root * z))
+
         lam, mu = lame[cell, 0], lame[cell, 1]
-        for a in range(count):
+        for a in range(node_count):
             row = nodes[order[a]]
             if not start <= row < stop:
                 continue
-            at = starts[row]
+            position = starts[row]
             for b in range(a + 1):
                 column = nodes[order[b]]
-                while columns[np.uint32(at)] != column:
-                    at += 1
-                xx = xy = xz = yx = yy = yz = zx = zy = zz = 0.0
-                for q in range(places):
-                    (ax, ay, az), (bx, by, bz) = get(gradients, a * places + q), get(gradients, b * places + q)
+                while columns[np.uint32(position)] != column:
+                    position += 1
+                xx = xy = xz = yx = yy = yz = zx = zy = zz = 0.0  # ∫ ∇Na ∇Nbᵀ dV
+                for place in range(place_count):
+                    ax, ay, az = get(gradients, a * place_count + place)
+                    bx, by, bz = get(gradients, b * place_count + place)
                     xx, xy, xz = xx + ax * bx, xy + ax * by, xz + ax * bz
                     yx, yy, yz = yx + ay * bx, yy + ay * by, yz + ay * bz
                     zx, zy, zz = zx + az * bx, zy + az * by, zz + az * bz
-                # K_ab = ∫ λ ∇a ∇bᵀ + μ ∇b ∇aᵀ + μ (∇a·∇b) I
-                shear, both = mu * (xx + yy + zz), lam + mu
-                first = both * xx + shear, lam * xy + mu * yx, lam * xz + mu * zx
-                second = lam * yx + mu * xy, both * yy + shear, lam * yz + mu * zy
-                third = lam * zx + mu * xz, lam * zy + mu * yz, both * zz + shear
-                put(blocks, 3 * at, plus(get(blocks, 3 * at), first))
-                put(blocks, 3 * at + 1, plus(get(blocks, 3 * at + 1), second))
-                put(blocks, 3 * at + 2, plus(get(blocks, 3 * at + 2), third))
+                mu_trace = mu * (xx + yy + zz)
+                x_row = (lam + mu) * xx + mu_trace, lam * xy + mu * yx, lam * xz + mu * zx
+                y_row = lam * yx + mu * xy, (lam + mu) * yy + mu_trace, lam * yz + mu * zy
+                z_row = lam * zx + mu * xz, lam * zy + mu * yz, (lam + mu) * zz + mu_trace
+                put(blocks, 3 * position, plus(get(blocks, 3 * position), x_row))
+                put(blocks, 3 * position + 1, plus(get(blocks, 3 * position + 1), y_row))
+                put(blocks, 3 * position + 2, plus(get(blocks, 3 * position + 2), z_row))
 
 
 @kernel
 def _recover(
     cells: Array,
-    slopes: Array,
-    inverses: Array,
+    derivatives: Array,
+    inverse_jacobians: Array,
     volumes: Array,
     lame: Array,
     displacement: Array,
@@ -164,20 +118,28 @@ def _recover(
     stress: Array,
     forces: Array,
 ) -> None:
+    """Fill in `strain` and `stress`, and add the internal forces to `forces`."""
     for cell in range(len(cells)):
         lam, mu = lame[cell, 0], lame[cell, 1]
-        for q in range(len(slopes)):
-            inverse, e, s = inverses[cell, q], strain[cell, q], stress[cell, q]
-            g = _reference_gradient(displacement, cells[cell], slopes[q])
-            ux, uy, uz = _to_space(g[0], g[1], g[2], inverse)
-            vx, vy, vz = _to_space(g[3], g[4], g[5], inverse)
-            wx, wy, wz = _to_space(g[6], g[7], g[8], inverse)
-            e[0], e[1], e[2], e[3], e[4], e[5] = ux, vy, wz, (uy + vx) / 2, (vz + wy) / 2, (uz + wx) / 2
+        for place in range(len(derivatives)):
+            inverse = inverse_jacobians[cell, place]
+            ur, us, ut, vr, vs, vt, wr, ws, wt = reference_gradient(displacement, cells[cell], derivatives[place])
+            ux, uy, uz = spatial_gradient(ur, us, ut, inverse)
+            vx, vy, vz = spatial_gradient(vr, vs, vt, inverse)
+            wx, wy, wz = spatial_gradient(wr, ws, wt, inverse)
+
+            epsilon = strain[cell, place]
+            epsilon[0], epsilon[1], epsilon[2] = ux, vy, wz
+            epsilon[3], epsilon[4], epsilon[5] = (uy + vx) / 2, (vz + wy) / 2, (uz + wx) / 2
+            sigma = stress[cell, place]
             for k in range(6):
-                s[k] = 2 * mu * e[k] + (lam * (ux + vy + wz) if k < 3 else 0.0)
-            xx, yy, zz, xy, yz, xz, volume = s[0], s[1], s[2], s[3], s[4], s[5], volumes[cell, q]
+                sigma[k] = 2 * mu * epsilon[k] + (lam * (ux + vy + wz) if k < 3 else 0.0)
+
+            xx, yy, zz, xy, yz, xz = sigma[0], sigma[1], sigma[2], sigma[3], sigma[4], sigma[5]
+            volume = volumes[cell, place]
             for a in range(cells.shape[1]):
-                x, y, z = _to_space(slopes[q, a, 0], slopes[q, a, 1], slopes[q, a, 2], inverse)
+                r, s, t = derivatives[place, a, 0], derivatives[place, a, 1], derivatives[place, a, 2]
+                x, y, z = spatial_gradient(r, s, t, inverse)
                 node = np.uint32(cells[cell, a])
                 forces[node, 0] += volume * (xx * x + xy * y + xz * z)
                 forces[node, 1] += volume * (xy * x + yy * y + yz * z)

@@ -1,112 +1,88 @@
-"""Nodal forces and held unknowns, from a model's loads and supports."""
+"""Consistent nodal forces: each load's traction, integrated against the shape functions of the faces it acts on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from osseo.errors import InputError
-from osseo.solver.finite_element import Load, Support
 from osseo.solver.mesh import elements, topology
-from osseo.solver.mesh.boxes import Box
-from osseo.solver.mesh.data import Mesh, spelled
+from osseo.solver.mesh.data import Mesh, format_point
+from osseo.solver.problem import Load, OrientedLoad
 
 PIECES_PER_SIDE = 8
+"""The edge of a load's `where` may cross a face, so each side of the face is cut into this many pieces."""
 
 
-@dataclass(frozen=True)
-class SidedLoad(Load):
-    """A load on a surface whose triangles each face away from the element that a pressure pushes into."""
+class _Quadrature(NamedTuple):
+    """A rule for integrating over the loaded part of a surface."""
 
-    box: Box | None = None
-    """Keeps exactly the part of the surface that is inside it."""
-
-
-def held(mesh: Mesh, supports: Sequence[Support]) -> np.ndarray:
-    """A mask of the held unknowns, (nodes, 3)."""
-    fixed = np.zeros(mesh.points.shape, bool)
-    for support in supports:
-        fixed[mesh.nodes_on(support.name)] |= [axis in support.axes for axis in "xyz"]
-    return fixed
+    faces: np.ndarray
+    """The nodes of each face, (faces, 3 or 6). A face may occur several times."""
+    places: np.ndarray
+    """The barycentric coordinates of the points, (faces, points, 3), or (1, points, 3) if all faces have the same."""
+    weights: np.ndarray
+    """The weights in the reference triangle, (faces, points)."""
 
 
-def check_held(mesh: Mesh, fixed: np.ndarray) -> None:
-    """Refuse a mesh with a body that can still move. A solver might return a number for it all the same."""
-    body = topology.bodies(mesh.cells)
-    for own in np.split(np.argsort(body), np.cumsum(np.bincount(body))[:-1]):
-        nodes = np.unique(mesh.cells[own])
-        points, (node, axis) = mesh.points[nodes], np.nonzero(fixed[nodes])
-        arms, directions = (points[node] - points.mean(axis=0)) / np.ptp(points), np.eye(3)[axis]
-        motions = np.hstack([directions, np.cross(arms, directions)])
-        if (stopped := np.linalg.matrix_rank(motions.T @ motions, rtol=1e-10)) == 6:
-            continue
-        if not body.max():
-            raise InputError(f"supports are missing: they stop only {stopped} of the 6 rigid motions")
-        raise InputError(
-            f"the mesh has a loose body: {len(own):,} elements of {mesh.region_names[mesh.region[own[0]]]} around "
-            f"{spelled(points.mean(axis=0))} share no face with the rest, and "
-            f"supports stop only {stopped} of their 6 rigid motions"
-        )
-
-
-def by_case(mesh: Mesh, loads: Sequence[Load]) -> list[np.ndarray]:
-    """The forces of each load case, in the order of their numbers."""
-    return [
-        forces(mesh, [load for load in loads if load.case == case]) for case in sorted({load.case for load in loads})
-    ]
-
-
-def forces(mesh: Mesh, loads: Sequence[Load]) -> np.ndarray:
-    """Consistent nodal forces, (nodes, 3)."""
-    result = np.zeros_like(mesh.points)
+def nodal_forces(mesh: Mesh, loads: Sequence[Load]) -> np.ndarray:
+    """Return the nodal forces of loads that act together, in N, (nodes, 3)."""
+    forces = np.zeros_like(mesh.points)
     for load in loads:
-        if mesh.place(load.name) in mesh.faces:
-            np.add.at(result, *_face_forces(mesh, load))
-            continue
-        nodes = mesh.nodes_on(load.name)
-        if load.pressure or load.where:
+        if mesh.part_name(load.name) in mesh.faces:
+            quadrature = _quadrature(mesh, load)
+            np.add.at(forces, quadrature.faces, _face_forces(mesh, load, quadrature))
+        elif load.pressure or load.where:
             raise InputError(f"{load.name} is no surface, so it takes only a force")
-        result[nodes] += np.divide(load.force, len(nodes))
-    return result
+        else:
+            nodes = mesh.nodes_on(load.name)
+            forces[nodes] += np.divide(load.force, len(nodes))
+    return forces
 
 
-def _face_forces(mesh: Mesh, load: Load) -> tuple[np.ndarray, np.ndarray]:
-    """The loaded faces, and the forces on their nodes."""
-    faces, places, weights = _quadrature(mesh, load)
+def _face_forces(mesh: Mesh, load: Load, quadrature: _Quadrature) -> np.ndarray:
+    """Return the force on each node of each loaded face, (faces, 3 or 6, 3)."""
+    faces, places, weights = quadrature
     if not len(faces):
         raise InputError(f"the load on {load.name} covers no face of the mesh")
-    width, flat = faces.shape[1], places.reshape(-1, 3)
-    shapes = elements.shapes(width, flat).reshape(*places.shape[:2], width)
-    slopes = elements.slopes(width, flat).reshape(*places.shape[:2], width, 2)
-    normals = np.cross(*np.moveaxis(slopes, -1, 0) @ mesh.points[faces]) * weights[..., None]
-    areas = np.linalg.norm(normals, axis=-1, keepdims=True)
-    tractions = areas / areas.sum() * load.force
+    nodes_per_face = faces.shape[1]
+    layout = (*places.shape[:2], nodes_per_face)
+    shapes = elements.shape_functions(nodes_per_face, places.reshape(-1, 3)).reshape(layout)
+    derivatives = elements.shape_derivatives(nodes_per_face, places.reshape(-1, 3)).reshape(*layout, 2)
+    first_tangents, second_tangents = np.moveaxis(derivatives, -1, 0) @ mesh.points[faces]
+    area_vectors = np.cross(first_tangents, second_tangents) * weights[..., None]
+    areas = np.linalg.norm(area_vectors, axis=-1, keepdims=True)
+    point_forces = areas / areas.sum() * load.force
     if load.pressure:
-        tractions += load.pressure * normals * _inward(mesh, faces, load)[:, None, None]
-    return faces, shapes.transpose(0, 2, 1) @ tractions
+        point_forces += load.pressure * area_vectors * _inward_signs(mesh, faces, load)[:, None, None]
+    return shapes.transpose(0, 2, 1) @ point_forces
 
 
-def _quadrature(mesh: Mesh, load: Load) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Faces, places in them (faces or 1, places, 3), and the places' weights (faces, places). A face may repeat."""
-    faces, places, weights = mesh.faces[mesh.place(load.name)], elements.TRIANGLE_PLACES, elements.TRIANGLE_WEIGHTS
-    if isinstance(load, SidedLoad) and load.box:
+def _quadrature(mesh: Mesh, load: Load) -> _Quadrature:
+    """Return the rule for the part of a surface that is in the load's box, or that its `where` keeps, or for all."""
+    faces = mesh.faces[mesh.part_name(load.name)]
+    places, weights = elements.TRIANGLE_PLACES, elements.TRIANGLE_WEIGHTS
+    if isinstance(load, OrientedLoad) and load.box:
         rows, pieces = load.box.clip(mesh.points, faces)
-        return faces[rows], places @ pieces, np.outer(np.abs(np.linalg.det(pieces)), weights)
+        area_shares = np.abs(np.linalg.det(pieces))
+        return _Quadrature(faces[rows], places @ pieces, np.outer(area_shares, weights))
     if load.where:
-        # The edge of the loaded part may cross a face, so each is integrated in small pieces.
         pieces = elements.triangle_pieces(PIECES_PER_SIDE)
-        inside = load.where(elements.shapes(faces.shape[1], pieces.mean(axis=1)) @ mesh.points[faces])
-        touched = inside.any(axis=1)
-        return faces[touched], (places @ pieces).reshape(1, -1, 3), np.kron(inside[touched], weights / len(pieces))
-    return faces, places[None], np.tile(weights, (len(faces), 1))
+        centres = elements.shape_functions(faces.shape[1], pieces.mean(axis=1)) @ mesh.points[faces]
+        loaded = load.where(centres)
+        touched = loaded.any(axis=1)
+        piece_weights = np.kron(loaded[touched], weights / len(pieces))
+        return _Quadrature(faces[touched], (places @ pieces).reshape(1, -1, 3), piece_weights)
+    return _Quadrature(faces, places[None], np.tile(weights, (len(faces), 1)))
 
 
-def _inward(mesh: Mesh, faces: np.ndarray, load: Load) -> np.ndarray:
-    """1 for a face whose normal points into its element, else -1."""
-    if isinstance(load, SidedLoad):
+def _inward_signs(mesh: Mesh, faces: np.ndarray, load: Load) -> np.ndarray:
+    """Return 1 for each face whose normal points into its element, and -1 for the others."""
+    if isinstance(load, OrientedLoad):
         return np.full(len(faces), -1)
-    behind, ahead = (topology.matches(faces, topology.sides(mesh.cells[:, :4])) >= 0).T
-    if (behind == ahead).any():
-        place = spelled(mesh.points[faces[behind == ahead][0, :3]].mean(axis=0))
+    element_behind, element_ahead = (topology.match_triangles(faces, topology.sides(mesh.cells[:, :4])) >= 0).T
+    inner = element_behind == element_ahead
+    if inner.any():
+        place = format_point(mesh.points[faces[inner][0, :3]].mean(axis=0))
         raise InputError(f"{load.name} is no outer surface at {place}, so a pressure on it has no inward direction")
-    return np.where(ahead, 1, -1)
+    return np.where(element_ahead, 1, -1)

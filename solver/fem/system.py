@@ -1,83 +1,107 @@
-"""The stiffness equations of one mesh and one set of materials, solved for any number of loads."""
+"""The stiffness equations K u = f of one mesh with its materials and supports, solved for any number of loads."""
 
 from collections import deque
-from collections.abc import Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from osseo.solver.finite_element import Material
 from osseo.solver.linear import cg, coarse, methods
-from osseo.solver.mesh import quality
+from osseo.solver.linear.blocks import Operator
+from osseo.solver.mesh import quality, topology
 from osseo.solver.mesh.data import Mesh
+from osseo.solver.mesh.mapping import isoparametric_map
 from osseo.solver.settings import Method
 
 from . import elasticity, ordering
+from .discrete import DiscreteProblem
 
 TOLERANCE = 8e-9
-"""Below the checks' 1e-8, since the iteration's own residual drifts from the true one."""
-
+"""It is below the checks' 1e-8, because the iteration's own residual drifts from the true one."""
+CORRECTION_TOLERANCE = 1e-2
 SLIVER_QUALITY = 0.25
+"""An element whose `quality.shape_quality` is below this counts as a sliver."""
 REMEMBERED_LOADS = 12
 
 
-def lame_by_element(mesh: Mesh, materials: Mapping[str, Material]) -> np.ndarray:
-    """λ and μ, (elements, 2)."""
-    return np.array([materials[name].lame for name in mesh.region_names])[mesh.region]
-
-
 class Discretisation:
-    """What every system on a mesh shares. `self.mesh` has the solver's own node numbers."""
+    """What every system on one mesh shares.
+
+    Attributes:
+        mesh: The mesh, with its nodes renumbered for the solver.
+        pattern: The sparsity pattern of the stiffness matrix.
+        mapping: The isoparametric map at the Gauss points.
+        edge_ends: `topology.edge_ends` of a tet10 mesh, or None for tet4.
+        on_sliver: A mask of the nodes that belong to a sliver, (nodes,).
+    """
 
     def __init__(self, mesh: Mesh, threads: int = 1) -> None:
         self.threads = threads
-        self.mesh, self.pattern = ordering.arrange(mesh, threads)
-        self.geometry = elasticity.mapping(self.mesh.points, self.mesh.cells, threads=threads)
-        self.ends = quality.edge_ends(self.mesh) if mesh.quadratic else None
-        self.awkward = np.zeros(len(mesh.points), bool)
-        self.awkward[self.mesh.cells[quality.shape_quality(self.mesh) < SLIVER_QUALITY]] = True
+        self.mesh, self.pattern = ordering.renumber(mesh, threads)
+        self.mapping = isoparametric_map(self.mesh.points, self.mesh.cells, threads=threads)
+        self.edge_ends = topology.edge_ends(self.mesh) if mesh.quadratic else None
+        self.on_sliver = np.zeros(len(mesh.points), bool)
+        self.on_sliver[self.mesh.cells[quality.shape_quality(self.mesh) < SLIVER_QUALITY]] = True
+
+
+class _SolvedLoad(NamedTuple):
+    """Forces of unit norm, and the displacements that they cause."""
+
+    forces: np.ndarray
+    displacement: np.ndarray
 
 
 class System:
-    def __init__(self, grid: Discretisation, lame: np.ndarray, fixed: np.ndarray, method: Method) -> None:
-        self.grid, self.lame, self.fixed, self.method = grid, lame, fixed, method
-        self.matrix = grid.pattern.zeros()
-        elasticity.assemble(self.matrix, grid.geometry, lame, grid.threads)
-        self.matrix.constrain(fixed)
-        self._basis: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=REMEMBERED_LOADS)
+    """The assembled stiffness matrix of a problem. It serves every problem that differs from that only in its loads."""
+
+    def __init__(self, discretisation: Discretisation, problem: DiscreteProblem, method: Method) -> None:
+        self.discretisation = discretisation
+        self.problem = problem
+        self.method = method
+        self.matrix = discretisation.pattern.zeros()
+        elasticity.assemble(self.matrix, discretisation.mapping, problem.lame, discretisation.threads)
+        self.matrix.constrain(problem.fixed)
+        self._basis: deque[_SolvedLoad] = deque(maxlen=REMEMBERED_LOADS)
 
     def solve(self, forces: np.ndarray) -> tuple[np.ndarray, int]:
-        """Displacements (nodes, 3) under nodal forces (nodes, 3), and the iterations that they took.
+        """Return the displacements in mm under nodal forces in N, both (nodes, 3), and the number of iterations.
 
-        Earlier loads are kept as an orthonormal basis with their solutions. Only the part of this load
-        that they do not span is solved; the rest is superposed.
+        Earlier loads are kept as an orthonormal basis (modified Gram–Schmidt) with their solutions. Only the part of
+        this load that they do not span is solved. The rest follows by superposition.
         """
-        b = forces * ~self.fixed
-        limit, iterations = methods.iteration_limit(self.method), 0
-        novel, guess = b.copy(), np.zeros_like(b)
-        for load, displacement in self._basis:
-            share = np.vdot(load, novel)
-            novel -= share * load
-            guess += share * displacement
-        if (size := np.linalg.norm(novel)) > 1e-10 * np.linalg.norm(b):
-            displacement, iterations = cg.solve(self.matrix, novel / size, self._precondition, TOLERANCE, limit)
-            self._basis.append((novel / size, displacement))
+        load = forces * ~self.problem.fixed
+        remainder = load.copy()
+        guess = np.zeros_like(load)
+        for solved in self._basis:
+            share = np.vdot(solved.forces, remainder)
+            remainder -= share * solved.forces
+            guess += share * solved.displacement
+
+        limit = methods.iteration_limit(self.method)
+        iterations = 0
+        size = np.linalg.norm(remainder)
+        if size > 1e-10 * np.linalg.norm(load):
+            unit_load = remainder / size
+            displacement, iterations = cg.solve(self.matrix, unit_load, self._preconditioner, TOLERANCE, limit)
+            self._basis.append(_SolvedLoad(unit_load, displacement))
             guess += size * displacement
-        # This recomputes the residual, and usually finds nothing to do.
-        x, more = cg.solve(self.matrix, b, self._precondition, 1.1 * TOLERANCE, limit - iterations, guess)
-        return x, iterations + more
+        # This computes the true residual of the sum, and usually finds nothing to do.
+        result, more = cg.solve(self.matrix, load, self._preconditioner, 1.1 * TOLERANCE, limit - iterations, guess)
+        return result, iterations + more
 
     def correction(self, residual: np.ndarray) -> np.ndarray:
-        """Roughly the displacements that a residual stands for."""
-        return cg.solve(
-            self.matrix, residual * ~self.fixed, self._precondition, 1e-2, methods.iteration_limit(self.method)
-        )[0]
+        """Return roughly the displacements that residual forces cause, for a step of iterative refinement."""
+        load = residual * ~self.problem.fixed
+        limit = methods.iteration_limit(self.method)
+        displacement, _ = cg.solve(self.matrix, load, self._preconditioner, CORRECTION_TOLERANCE, limit)
+        return displacement
 
     @cached_property
-    def _precondition(self) -> methods.Operator:
-        mesh = self.grid.mesh
-        stiffness = np.zeros(len(mesh.points))
-        for shear in np.unique(self.lame[:, 1]):
-            stiffness[mesh.cells[self.lame[:, 1] == shear]] = shear
-        nodes = coarse.Nodes(mesh.points, ~self.fixed, stiffness, self.grid.awkward)
-        return methods.preconditioner(self.method, self.matrix, nodes, self.grid.ends)
+    def _preconditioner(self) -> Operator:
+        mesh = self.discretisation.mesh
+        shear_moduli = self.problem.lame[:, 1]
+        largest_at_node = np.zeros(len(mesh.points))
+        for modulus in np.unique(shear_moduli):  # in rising order, so the largest is written last
+            largest_at_node[mesh.cells[shear_moduli == modulus]] = modulus
+        nodes = coarse.Nodes(mesh.points, ~self.problem.fixed, largest_at_node, self.discretisation.on_sliver)
+        return methods.preconditioner(self.method, self.matrix, nodes, self.discretisation.edge_ends)

@@ -1,1 +1,1 @@
-"""What the models of a prosthesis on implants share."""
+"""What the models of a fixed prosthesis on implants share: geometry, element sizes, materials and outputs."""

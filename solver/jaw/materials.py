@@ -1,11 +1,12 @@
-"""The materials of the All-on-4 paper's Table 2, and D1 bone."""
+"""The materials of the jaw models: those of the All-on-4 paper's Table 2, and D1 bone. Moduli are in MPa."""
 
 from collections.abc import Mapping
-from typing import Any
 
-from osseo.solver.finite_element import Material
+from osseo.solver.model import Parameter
+from osseo.solver.problem import Material
 
-CORTICAL, TITANIUM = Material(13_700, 0.30), Material(110_000, 0.34)
+CORTICAL = Material(13_700, 0.30)
+TITANIUM = Material(110_000, 0.34)
 TRABECULAR = {"D2": Material(1370, 0.30), "D3": Material(700, 0.30), "D4": Material(350, 0.30)}
 BARS = {
     "Ti-6Al-4V": Material(110_000, 0.30),
@@ -14,13 +15,10 @@ BARS = {
     "PEEK": Material(4000, 0.30),
 }
 D1 = Material(9500, 0.30)
-"""The value that finite-element studies commonly give dense trabecular bone"""
+"""The value that finite-element studies commonly give dense trabecular bone."""
 
 
-def choice(materials: Mapping[str, Material]) -> dict[str, Any]:
-    """The keywords of a parameter that picks one."""
-    return {
-        "levels": tuple(materials),
-        "magnitudes": tuple(one.modulus for one in materials.values()),
-        "changes": "material",
-    }
+def material_parameter(name: str, default: str, materials: Mapping[str, Material]) -> Parameter:
+    """Return a parameter whose levels are the named materials, with their moduli as its magnitudes."""
+    moduli = tuple(material.modulus for material in materials.values())
+    return Parameter(name, default, changes="material", levels=tuple(materials), magnitudes=moduli)

@@ -1,99 +1,134 @@
-"""What is measured of a jaw, and how it is screened."""
+"""The outputs that all jaw models share, and their default screening.
+
+To give every jaw model a new output, declare it in `OUTPUTS`, compute it in `measure`, and raise each model's
+`post_version`. An output of a single model goes into that model's own `outputs` and `measure`.
+"""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from osseo.solver.model import Output
+from osseo.solver.model import Output, OutputValue
 
-from .geometry import Implant
+from .geometry import REGIONS, Implant
 
 if TYPE_CHECKING:
     from osseo.solver.fem.solution import Solution
 
 PERI_IMPLANT_REACH = 2.0
-BONE = ("CORTICAL", "TRABECULAR")
-REGIONS = {"cortical": "CORTICAL", "trabecular": "TRABECULAR", "implant": "IMPLANTS", "bar": "BAR"}
+"""Bone within this many mm of an implant is its peri-implant bone."""
 
 SCREENING = {
     "output": "peri_implant_strain",
     "zones": [100, 1500, 3000],  # Frost's mechanostat, in microstrain
     "by": "bone_quality",
-    "discounts": {
-        "D3": 0.1,
-        "D4": 0.2,
-    },  # the paper's illustration of Misch's ranking; no clinical data stand behind it
+    # The discounts are the paper's illustration of Misch's ranking. No clinical data stand behind them.
+    "discounts": {"D3": 0.1, "D4": 0.2},
     "vetoes": ["peri_implant_cortical_stress", "peri_implant_trabecular_stress", "max_displacement"],
 }
 
 _P95 = "Volume-weighted 95th percentile of"
+_PLAIN_P95 = "Unweighted 95th percentile over"
 _NEAR = "within 2 mm of an implant"
 _SINGULAR = "Singular at bonded corners: it grows with refinement, so decide nothing on it."
 
 
-def output(name: str, description: str, **more: Any) -> Output:
-    unit = "MPa" if "stress" in name else "microstrain" if "strain" in name else "mm"
-    return Output(name, unit, 1, description, worse="high", **more)
+def response(name: str, unit: str, description: str, primary: bool = False) -> Output:
+    """Return an output that is proportional to the load, and worse when it is high."""
+    return Output(name, unit, load_power=1, description=description, primary=primary, worse="high")
+
+
+def by_implant(name: str, unit: str, worst: str, most_implants: int) -> Output:
+    """Return the output `NAME_by_implant`, which lists the values whose largest is the output `worst`."""
+    output = response(f"{name}_by_implant", unit, f"{worst} of each implant")
+    return replace(output, dimensions={"implant": most_implants})
 
 
 OUTPUTS = (
-    output("max_displacement", "Largest displacement magnitude", primary=True),
-    output("cortical_stress", f"{_P95} von Mises stress in cortical bone", primary=True),
-    output("trabecular_stress", f"{_P95} von Mises stress in trabecular bone", primary=True),
-    output("bone_strain", f"{_P95} the largest principal strain in all bone", primary=True),
-    output("peri_implant_cortical_stress", f"As cortical_stress, {_NEAR}; the worst implant", primary=True),
-    output("peri_implant_trabecular_stress", f"As trabecular_stress, {_NEAR}; the worst implant", primary=True),
-    output(
+    response("max_displacement", "mm", "Largest displacement magnitude", primary=True),
+    response("cortical_stress", "MPa", f"{_P95} von Mises stress in cortical bone", primary=True),
+    response("trabecular_stress", "MPa", f"{_P95} von Mises stress in trabecular bone", primary=True),
+    response("bone_strain", "microstrain", f"{_P95} the largest principal strain in all bone", primary=True),
+    response("peri_implant_cortical_stress", "MPa", f"As cortical_stress, {_NEAR}; the worst implant", primary=True),
+    response(
+        "peri_implant_trabecular_stress", "MPa", f"As trabecular_stress, {_NEAR}; the worst implant", primary=True
+    ),
+    response(
         "peri_implant_strain",
+        "microstrain",
         f"{_P95} the principal strain of largest magnitude, in bone {_NEAR}; the worst implant",
         primary=True,
     ),
-    output("paper_cortical_stress", "Unweighted 95th percentile over cortical elements of von Mises stress"),
-    output("paper_trabecular_stress", "Unweighted 95th percentile over trabecular elements of von Mises stress"),
-    output("paper_bone_strain", "Unweighted 95th percentile over bone elements of the largest principal strain"),
-    output("implant_stress", f"{_P95} von Mises stress in implants and abutments"),
-    output("bar_stress", f"{_P95} von Mises stress in the bar"),
-    *(output(f"{part}_stress_mean", f"Volume mean of von Mises stress in {name}") for part, name in REGIONS.items()),
+    response("paper_cortical_stress", "MPa", f"{_PLAIN_P95} cortical elements of von Mises stress"),
+    response("paper_trabecular_stress", "MPa", f"{_PLAIN_P95} trabecular elements of von Mises stress"),
+    response("paper_bone_strain", "microstrain", f"{_PLAIN_P95} bone elements of the largest principal strain"),
+    response("implant_stress", "MPa", f"{_P95} von Mises stress in implants and abutments"),
+    response("bar_stress", "MPa", f"{_P95} von Mises stress in the bar"),
     *(
-        output(f"{part}_stress_singular_max", f"Largest von Mises stress in {name}. {_SINGULAR}")
-        for part, name in REGIONS.items()
+        response(f"{part}_stress_mean", "MPa", f"Volume mean of von Mises stress in {region}")
+        for part, region in REGIONS.items()
     ),
-    output("bone_strain_mean", "Volume mean of the largest principal strain in all bone"),
-    output("bone_strain_singular_max", f"Largest principal strain in bone. {_SINGULAR}"),
+    *(
+        response(f"{part}_stress_singular_max", "MPa", f"Largest von Mises stress in {region}. {_SINGULAR}")
+        for part, region in REGIONS.items()
+    ),
+    response("bone_strain_mean", "microstrain", "Volume mean of the largest principal strain in all bone"),
+    response("bone_strain_singular_max", "microstrain", f"Largest principal strain in bone. {_SINGULAR}"),
 )
 
 
-def by_implant(most: int) -> list[Output]:
-    return [
-        output(f"{name}_by_implant", f"peri_implant_{name} of each implant", dimensions={"implant": most})
-        for name in ("cortical_stress", "trabecular_stress", "strain")
-    ]
+def peri_implant_outputs(most_implants: int) -> list[Output]:
+    """Return the outputs that list the peri-implant values of each implant."""
+    units = {"cortical_stress": "MPa", "trabecular_stress": "MPa", "strain": "microstrain"}
+    return [by_implant(name, unit, f"peri_implant_{name}", most_implants) for name, unit in units.items()]
 
 
-def measure(implants: Sequence[Implant], solution: "Solution") -> dict[str, Any]:
-    states = {part: solution.within(region) for part, region in REGIONS.items()}
-    strain = states["cortical"].tensile_strain + states["trabecular"].tensile_strain
-    outputs: dict[str, Any] = {
+def measure(implants: Sequence[Implant], solution: "Solution") -> dict[str, OutputValue]:
+    """Return the values of `OUTPUTS` and `peri_implant_outputs` in one load case."""
+    return {
         "max_displacement": solution.max_displacement(),
-        "bone_strain": strain.percentile(95),
-        "bone_strain_mean": strain.mean(),
-        "bone_strain_singular_max": strain.max(),
+        **_measure_regions(solution),
+        **_measure_as_the_paper(solution),
+        **_measure_around_implants(implants, solution),
     }
-    for part, state in states.items():
-        outputs[f"{part}_stress"] = state.von_mises.percentile(95)
-        outputs[f"{part}_stress_mean"] = state.von_mises.mean()
-        outputs[f"{part}_stress_singular_max"] = state.von_mises.max()
 
-    cortical, trabecular = (solution.by_element(region) for region in BONE)
-    outputs["paper_cortical_stress"] = cortical.von_mises.plain_percentile(95)
-    outputs["paper_trabecular_stress"] = trabecular.von_mises.plain_percentile(95)
-    outputs["paper_bone_strain"] = (cortical.tensile_strain + trabecular.tensile_strain).plain_percentile(95)
 
-    zones = [[solution.near(region, one, PERI_IMPLANT_REACH) for region in BONE] for one in implants]
-    for name, by_implant in {
-        "cortical_stress": [cortical.von_mises for cortical, _ in zones],
-        "trabecular_stress": [trabecular.von_mises for _, trabecular in zones],
-        "strain": [cortical.peak_strain + trabecular.peak_strain for cortical, trabecular in zones],
-    }.items():
-        outputs[f"{name}_by_implant"] = [samples.percentile(95) for samples in by_implant]
-        outputs[f"peri_implant_{name}"] = max(outputs[f"{name}_by_implant"])
-    return outputs
+def _measure_regions(solution: "Solution") -> dict[str, float]:
+    sampled = {part: solution.within(region) for part, region in REGIONS.items()}
+    bone_strain = sampled["cortical"].tensile_strain + sampled["trabecular"].tensile_strain
+    values = {
+        "bone_strain": bone_strain.percentile(95),
+        "bone_strain_mean": bone_strain.mean(),
+        "bone_strain_singular_max": bone_strain.max(),
+    }
+    for part in REGIONS:
+        stress = sampled[part].von_mises
+        values[f"{part}_stress"] = stress.percentile(95)
+        values[f"{part}_stress_mean"] = stress.mean()
+        values[f"{part}_stress_singular_max"] = stress.max()
+    return values
+
+
+def _measure_as_the_paper(solution: "Solution") -> dict[str, float]:
+    cortical = solution.by_element("CORTICAL")
+    trabecular = solution.by_element("TRABECULAR")
+    return {
+        "paper_cortical_stress": cortical.von_mises.plain_percentile(95),
+        "paper_trabecular_stress": trabecular.von_mises.plain_percentile(95),
+        "paper_bone_strain": (cortical.tensile_strain + trabecular.tensile_strain).plain_percentile(95),
+    }
+
+
+def _measure_around_implants(implants: Sequence[Implant], solution: "Solution") -> dict[str, OutputValue]:
+    lists: dict[str, list[float]] = {"cortical_stress": [], "trabecular_stress": [], "strain": []}
+    for implant in implants:
+        cortical = solution.near("CORTICAL", implant, PERI_IMPLANT_REACH)
+        trabecular = solution.near("TRABECULAR", implant, PERI_IMPLANT_REACH)
+        lists["cortical_stress"].append(cortical.von_mises.percentile(95))
+        lists["trabecular_stress"].append(trabecular.von_mises.percentile(95))
+        lists["strain"].append((cortical.peak_strain + trabecular.peak_strain).percentile(95))
+    values: dict[str, OutputValue] = {}
+    for name, each_implant in lists.items():
+        values[f"{name}_by_implant"] = each_implant
+        values[f"peri_implant_{name}"] = max(each_implant)
+    return values

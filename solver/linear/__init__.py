@@ -1,1 +1,1 @@
-"""Solvers for the symmetric positive definite systems of elasticity."""
+"""Solvers for the sparse, symmetric positive definite systems of elasticity. Start at `methods.py`."""

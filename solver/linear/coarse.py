@@ -1,4 +1,4 @@
-"""Coarse spaces for multigrid, as prolongations made of 3×3 blocks."""
+"""The coarse spaces of multigrid. Each is given by its prolongation, a sparse matrix of 3×3 blocks."""
 
 from dataclasses import dataclass
 
@@ -13,56 +13,67 @@ Array = np.ndarray
 
 @dataclass(frozen=True, eq=False)
 class Nodes:
-    """What coarsening needs to know of each node."""
+    """What coarsening needs to know about each node of a level."""
 
     points: Array
+    """The positions in mm, (nodes, 3)."""
     free: Array
-    """(nodes, 3) false where an unknown is held"""
-    stiffness: Array
-    """The largest shear modulus among its elements"""
-    awkward: Array
-    """True on slivers. Smoothing cannot reduce the error there, so these nodes stay on every level."""
+    """A mask of the unknowns that no support holds, (nodes, 3)."""
+    shear_modulus: Array
+    """The largest shear modulus among the node's elements in MPa, (nodes,)."""
+    on_sliver: Array
+    """A mask of the nodes of slivers, (nodes,). Smoothing cannot reduce the error there, so every level keeps them."""
 
     def __getitem__(self, mask: Array) -> "Nodes":
-        return Nodes(self.points[mask], self.free[mask], self.stiffness[mask], self.awkward[mask])
+        return Nodes(self.points[mask], self.free[mask], self.shear_modulus[mask], self.on_sliver[mask])
 
     def rigid_modes(self) -> Array:
-        """Three translations and three rotations, (3 nodes, 6)."""
+        """Return the three translations and the three rotations as columns, (3 × nodes, 6), with zeros where held."""
         arms = self.points - self.points.mean(axis=0)
-        modes = [np.broadcast_to(axis, arms.shape) for axis in np.eye(3)] + [np.cross(axis, arms) for axis in np.eye(3)]
-        return (np.stack(modes, axis=-1) * self.free[:, :, None]).reshape(-1, 6)
+        translations = [np.broadcast_to(axis, arms.shape) for axis in np.eye(3)]
+        rotations = [np.cross(axis, arms) for axis in np.eye(3)]
+        return (np.stack(translations + rotations, axis=-1) * self.free[:, :, None]).reshape(-1, 6)
 
 
-def corners(nodes: Nodes, ends: Array) -> tuple[sparse.bsr_array, Nodes]:
-    """Linear elements on the corners of quadratic ones. `ends` is `quality.edge_ends`."""
-    own = np.arange(len(ends), dtype=np.int32)
-    kept = (ends[:, 0] == own) | nodes.awkward
-    number = np.cumsum(kept, dtype=np.int32) - 1
-    columns = number[np.where(kept[:, None], own[:, None], ends)].ravel()
-    weights = sparse.csr_array((np.full(ends.size, 0.5), (np.repeat(own, 2), columns)))
-    coarse = nodes[kept]
-    free = np.repeat(nodes.free, np.diff(weights.indptr), axis=0) & coarse.free[weights.indices]
+def linear_elements(nodes: Nodes, edge_ends: Array) -> tuple[sparse.bsr_array, Nodes]:
+    """Return the prolongation from linear elements to quadratic ones (p-coarsening), and the nodes that remain.
+
+    `edge_ends` is `topology.edge_ends`. A mid-side node takes the mean of the two corners that it lies between.
+    """
+    numbers = np.arange(len(edge_ends), dtype=np.int32)
+    kept = (edge_ends[:, 0] == numbers) | nodes.on_sliver
+    coarse_number = np.cumsum(kept, dtype=np.int32) - 1
+    # Every node takes half of each of two coarse nodes. For a node that is kept, both are itself.
+    sources = coarse_number[np.where(kept[:, None], numbers[:, None], edge_ends)]
+    weights = sparse.csr_array((np.full(sources.size, 0.5), (np.repeat(numbers, 2), sources.ravel())))
+    coarse_nodes = nodes[kept]
+    free = np.repeat(nodes.free, np.diff(weights.indptr), axis=0) & coarse_nodes.free[weights.indices]
     blocks = (weights.data[:, None] * free)[:, :, None] * np.eye(3)
-    return sparse.bsr_array((blocks, weights.indices, weights.indptr)), coarse
+    return sparse.bsr_array((blocks, weights.indices, weights.indptr)), coarse_nodes
 
 
 def aggregates(matrix: BlockMatrix, nodes: Nodes) -> sparse.csr_array:
-    """Clusters of neighbouring nodes, (nodes, clusters). None spans two materials."""
+    """Return which aggregate of neighbours each node is in, (nodes, aggregates), by pyamg's standard aggregation.
+
+    No aggregate spans two materials. A node of a sliver is one by itself, and any other node that is fully held is in
+    none.
+    """
     rows = np.repeat(np.arange(matrix.rows, dtype=np.int32), np.diff(matrix.starts))
-    ordinary = nodes.free.any(axis=1) & ~nodes.awkward
-    alike = (nodes.stiffness[rows] == nodes.stiffness[matrix.columns]) & ordinary[rows] & ordinary[matrix.columns]
-    links = sparse.csr_array((np.ones(alike.sum()), (rows[alike], matrix.columns[alike])), shape=(matrix.rows,) * 2)
-    clusters, _ = standard_aggregation(links + links.T)
-    singles = sparse.eye_array(matrix.rows, format="csc")[:, np.flatnonzero(nodes.awkward)]
-    return sparse.hstack([clusters, singles], format="csr")
+    columns = matrix.columns
+    ordinary = nodes.free.any(axis=1) & ~nodes.on_sliver
+    strong = (nodes.shear_modulus[rows] == nodes.shear_modulus[columns]) & ordinary[rows] & ordinary[columns]
+    links = sparse.csr_array((np.ones(strong.sum()), (rows[strong], columns[strong])), shape=(matrix.rows, matrix.rows))
+    groups, _ = standard_aggregation(links + links.T)
+    singles = sparse.eye_array(matrix.rows, format="csc")[:, np.flatnonzero(nodes.on_sliver)]
+    return sparse.hstack([groups, singles], format="csr")
 
 
-def rigid_clusters(matrix: BlockMatrix, nodes: Nodes) -> sparse.bsr_array:
-    """Each cluster moves as a rigid body."""
+def rigid_aggregates(matrix: BlockMatrix, nodes: Nodes) -> sparse.bsr_array:
+    """Return the prolongation of unsmoothed aggregation, in which each aggregate moves as a rigid body."""
     prolongation, _ = fit_candidates(aggregates(matrix, nodes), nodes.rigid_modes())
-    return split_blocks(prolongation)
+    return in_3x3_blocks(prolongation)
 
 
-def split_blocks(matrix: sparse.bsr_array) -> sparse.bsr_array:
-    """The same matrix in 3×3 blocks: the six unknowns of a cluster count as two nodes."""
+def in_3x3_blocks(matrix: sparse.bsr_array) -> sparse.bsr_array:
+    """Return the same matrix in 3×3 blocks, so that the six unknowns of an aggregate count as two nodes."""
     return sparse.bsr_array(matrix.tocsr().tobsr((3, 3)))

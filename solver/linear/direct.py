@@ -1,8 +1,7 @@
-"""Sparse Cholesky factorisation: PARDISO where MKL is installed, else SciPy's SuperLU."""
+"""Sparse direct solvers: PARDISO's Cholesky factorisation where MKL is installed, or else SciPy's SuperLU."""
 
 import os
 import weakref
-from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +9,7 @@ from scipy.sparse.linalg import splu
 
 from osseo.errors import OsseoError
 
-from .blocks import BlockMatrix
+from .blocks import BlockMatrix, Operator
 
 try:
     import pypardiso
@@ -20,28 +19,29 @@ try:
 except ImportError:
     pypardiso = None
 
-Operator = Callable[[np.ndarray], np.ndarray]
-"""Maps a vector (nodes, 3) to another."""
-
+_PARDISO_POSITIVE_DEFINITE = 2
+_PARDISO_ZERO_PIVOT = -4
 _SINGULAR = "the stiffness matrix is singular: some part is not held by the supports"
 
 
 def factorise(matrix: BlockMatrix) -> Operator:
-    """The inverse of the matrix."""
+    """Factorise the matrix, and return the operator that applies its inverse. Raise if it is singular."""
     return _pardiso(matrix) if pypardiso else _superlu(matrix)
 
 
 def _pardiso(matrix: BlockMatrix) -> Operator:
-    # Its symmetric mode crashes on anything but the upper triangle.
+    # PARDISO's symmetric mode crashes on anything but the upper triangle.
     upper = sparse.csr_matrix(sparse.triu(matrix.lower().T.tocsr(), format="csr"))
-    solver = pypardiso.PyPardisoSolver(mtype=2, size_limit_storage=np.inf)
+    solver = pypardiso.PyPardisoSolver(mtype=_PARDISO_POSITIVE_DEFINITE, size_limit_storage=np.inf)
     solver.set_iparm(1, 1)  # no defaults: they refine each solve, which conjugate gradients does better
-    solver.set_iparm(2, 2)  # nested dissection
+    solver.set_iparm(2, 2)  # order by nested dissection
     try:
         solver.factorize(upper)
     except pypardiso.pardiso_wrapper.PyPardisoError as error:
         solver.free_memory(everything=True)
-        raise OsseoError(_SINGULAR if error.value == -4 else f"PARDISO stopped with code {error.value}") from None
+        if error.value == _PARDISO_ZERO_PIVOT:
+            raise OsseoError(_SINGULAR) from None
+        raise OsseoError(f"PARDISO stopped with code {error.value}") from None
 
     def solve(b: np.ndarray) -> np.ndarray:
         return solver.solve(upper, b.ravel()).reshape(b.shape)

@@ -1,60 +1,60 @@
-"""Multigrid cycles with block Gauss-Seidel smoothing and Galerkin coarse matrices."""
+"""The parts of a multigrid cycle: symmetric block Gauss–Seidel smoothing around a Galerkin coarse-grid correction."""
 
 import numpy as np
 from scipy import sparse
 
 from osseo.compiled import kernel
 
-from .blocks import BlockMatrix, GaussSeidel, gather, get, plus, put, scatter
-from .direct import Operator
+from .blocks import BlockMatrix, GaussSeidel, Operator, gather, get, plus, put, scatter
 
 Array = np.ndarray
 
 
-def twice(matrix: BlockMatrix, approximate: Operator) -> Operator:
-    """Apply an approximate inverse again to what it left over, which makes a V-cycle above it a W-cycle."""
+def two_grid_cycle(matrix: BlockMatrix, prolongation: sparse.bsr_array, solve_coarse: Operator) -> Operator:
+    """Return the cycle of a forward sweep, a coarse-grid correction and a backward sweep.
 
-    def apply(b: Array) -> Array:
-        x = approximate(b)
-        return x + approximate(b - matrix @ x)
-
-    return apply
-
-
-def cycle(matrix: BlockMatrix, prolongation: sparse.bsr_array, solve_coarse: Operator) -> Operator:
-    """Smooth, correct from the coarse space, and smooth in reverse."""
+    The opposite sweeps make it symmetric, as conjugate gradients require. `solve_coarse` may itself be a cycle.
+    """
     smoother = GaussSeidel(matrix)
     transfer = prolongation.indptr.astype(np.int32), prolongation.indices.astype(np.int32), prolongation.data.ravel()
 
     def apply(b: Array) -> Array:
         x, residual = smoother.forward(b)
-        coarse = np.zeros((prolongation.shape[1] // 3, 3))
-        _restrict(*transfer, residual.ravel(), coarse.ravel())
-        _prolong(*transfer, solve_coarse(coarse).ravel(), x.ravel())
+        coarse_residual = np.zeros((prolongation.shape[1] // 3, 3))
+        _restrict(*transfer, residual.ravel(), coarse_residual.ravel())
+        _prolong(*transfer, solve_coarse(coarse_residual).ravel(), x.ravel())
         return smoother.backward(b, x)
 
     return apply
 
 
-def coarsen(matrix: BlockMatrix, prolongation: sparse.bsr_array) -> BlockMatrix:
-    """Pᵀ A P, from the stored half of A."""
-    half_diagonal = block_diagonal(matrix.diagonal() / 2)
+def applied_twice(matrix: BlockMatrix, approximate_inverse: Operator) -> Operator:
+    """Return two steps of Richardson iteration with an approximate inverse. As a coarse solver, it makes a W-cycle."""
+
+    def apply(b: Array) -> Array:
+        x = approximate_inverse(b)
+        return x + approximate_inverse(b - matrix @ x)
+
+    return apply
+
+
+def galerkin_product(matrix: BlockMatrix, prolongation: sparse.bsr_array) -> BlockMatrix:
+    """Return the coarse matrix Pᵀ A P, as H + Hᵀ, where H = Pᵀ (L − D/2) P needs only the stored triangle L."""
+    starts = np.arange(matrix.rows + 1, dtype=np.int32)
+    half_diagonal = sparse.bsr_array((matrix.diagonal() / 2, starts[:-1], starts))
     half = prolongation.T @ (matrix.lower() @ prolongation - half_diagonal @ prolongation)
     return BlockMatrix.from_full(half + half.T)
 
 
-def block_diagonal(blocks: Array) -> sparse.bsr_array:
-    index = np.arange(len(blocks) + 1, dtype=np.int32)
-    return sparse.bsr_array((blocks, index[:-1], index))
-
-
 @kernel
 def _restrict(starts: Array, columns: Array, blocks: Array, fine: Array, coarse: Array) -> None:
-    for i in range(len(starts) - 1):
-        scatter(range(starts[i], starts[i + 1]), columns, blocks, get(fine, i), coarse)
+    """Add Pᵀ times the fine vector to the coarse one."""
+    for row in range(len(starts) - 1):
+        scatter(range(starts[row], starts[row + 1]), columns, blocks, get(fine, row), coarse)
 
 
 @kernel
 def _prolong(starts: Array, columns: Array, blocks: Array, coarse: Array, fine: Array) -> None:
-    for i in range(len(starts) - 1):
-        put(fine, i, plus(get(fine, i), gather(range(starts[i], starts[i + 1]), columns, blocks, coarse)))
+    """Add P times the coarse vector to the fine one."""
+    for row in range(len(starts) - 1):
+        put(fine, row, plus(get(fine, row), gather(range(starts[row], starts[row + 1]), columns, blocks, coarse)))

@@ -1,1 +1,1 @@
-"""Tetrahedral meshes: their data, their making, and checks of them. Start at `data.py`."""
+"""Tetrahedral meshes: how they are held, made, changed and checked. Start at `data.py`."""

@@ -1,7 +1,8 @@
-"""Boxes along the axes, and the exact parts of faces that are inside them."""
+"""Axis-aligned boxes, and the clipping of a mesh's faces to them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,73 +13,101 @@ Array = np.ndarray
 SLACK = 1e-6
 """A point is on a box's wall if it is this near, as a share of the mesh's size. Files round their coordinates."""
 _PIECES_PER_SIDE = 16
+_TRIANGLE_NODE_PLACES = elements.NODE_PLACES[[0, 1, 2, 4, 5, 6], :3]
+
+# Through the clipping, each corner of a triangle carries its position, its place in its face, and that face's row.
+_POSITION, _PLACE, _ROW = slice(0, 3), slice(3, 6), 6
+
+
+class Wall(NamedTuple):
+    """One of the six planes that bound a box."""
+
+    axis: int
+    coordinate: float
+    outwards: int
+    """The sign of the direction along the axis that leads out of the box."""
 
 
 @dataclass(frozen=True, eq=False)
 class Box:
+    """An axis-aligned box, in mm. It may be flat, a line or a point."""
+
     low: Array
+    """The corner with the least x, y and z."""
     high: Array
+    """The opposite corner."""
     slack: float
-    """mm"""
+    """The distance within which a point counts as being on a wall."""
 
     @classmethod
     def between(cls, corners: Array, mesh_size: float) -> "Box":
+        """Return the box between two opposite corners, (2, 3), in a mesh whose longest side is `mesh_size` mm."""
         return cls(corners.min(axis=0), corners.max(axis=0), SLACK * mesh_size)
 
-    def walls(self) -> Iterator[tuple[int, float, int]]:
-        """Yield each wall's axis, its coordinate, and the sign of the direction that leads out of the box."""
+    def walls(self) -> Iterator[Wall]:
+        """Yield the six walls."""
         for axis in range(3):
-            yield axis, self.low[axis], -1
-            yield axis, self.high[axis], 1
+            yield Wall(axis, self.low[axis], outwards=-1)
+            yield Wall(axis, self.high[axis], outwards=1)
 
-    def holds(self, points: Array) -> Array:
+    def contains(self, points: Array) -> Array:
         """Return a mask of the points (..., 3) that are inside or on a wall."""
         return ((points >= self.low - self.slack) & (points <= self.high + self.slack)).all(axis=-1)
 
     def meets(self, corners: Array) -> Array:
-        """Return a mask of the shapes (shapes, corners, 3) whose own bounding boxes touch this one."""
+        """Return a mask of the shapes (shapes, corners, 3) whose bounding boxes touch this box."""
         nearest = np.clip(self.low, corners.min(axis=1), corners.max(axis=1))
-        return self.holds(nearest)
+        return self.contains(nearest)
 
     def clip(self, points: Array, faces: Array) -> tuple[Array, Array]:
-        """Return triangles that fill the parts of the faces inside the box.
+        """Return triangles that fill the parts of the faces inside the box, by clipping at one wall after another.
 
-        Each has its row of `faces`, and its corners' barycentric coordinates there, (triangles, 3, 3). A curved
-        face is first divided into pieces that are as good as flat.
+        The result is each triangle's row of `faces`, and its corners' barycentric coordinates in that face,
+        (triangles, 3, 3). A curved face that a wall may cross is first divided into pieces that are as good as flat.
         """
-        nodes, width = points[faces], faces.shape[1]
-        straight = elements.NODE_PLACES[[0, 1, 2, 4, 5, 6][:width], :3] @ nodes[:, :3]
-        bulge = np.abs(nodes - straight).max(axis=(1, 2))[:, None, None]
-        hull = np.concatenate([straight - 2 * bulge, straight + 2 * bulge], axis=1)
-        divided = (bulge.ravel() > self.slack) & ~self.holds(hull).all(axis=1)
-        met, found = self.meets(hull), []
-        for chosen, per_side in [(met & ~divided, 1), (met & divided, _PIECES_PER_SIDE)]:
-            pieces, rows = elements.triangle_pieces(per_side).reshape(-1, 3), np.flatnonzero(chosen)
-            # Each corner carries its position, its place in the face and the face's row through the cuts.
-            corners = np.empty((len(rows), len(pieces), 7))
-            corners[..., :3] = elements.shapes(width, pieces) @ nodes[rows]
-            corners[..., 3:6], corners[..., 6] = pieces, rows[:, None]
-            found.append(corners.reshape(-1, 3, 7))
-        triangles = np.concatenate(found)
-        for axis, wall, outwards in self.walls():
-            beyond = outwards * (triangles[..., axis] - wall)
-            triangles = _trimmed(triangles, np.where(np.abs(beyond) <= self.slack, 0, beyond))
-        return triangles[:, 0, 6].round().astype(int), triangles[..., 3:6]
+        nodes = points[faces]
+        straight = _TRIANGLE_NODE_PLACES[: faces.shape[1]] @ nodes[:, :3]
+        bulge = np.abs(nodes - straight).max(axis=(1, 2))
+        margin = 2 * bulge[:, None, None]
+        hull = np.concatenate([straight - margin, straight + margin], axis=1)
+        touching = self.meets(hull)
+        to_divide = (bulge > self.slack) & ~self.contains(hull).all(axis=1)
+        whole = _pieces(nodes, np.flatnonzero(touching & ~to_divide), per_side=1)
+        divided = _pieces(nodes, np.flatnonzero(touching & to_divide), _PIECES_PER_SIDE)
+        triangles = np.concatenate([whole, divided])
+        for wall in self.walls():
+            beyond = wall.outwards * (triangles[..., wall.axis] - wall.coordinate)
+            triangles = _clipped(triangles, np.where(np.abs(beyond) <= self.slack, 0, beyond))
+        return triangles[:, 0, _ROW].round().astype(int), triangles[..., _PLACE]
 
 
-def _trimmed(triangles: Array, beyond: Array) -> Array:
-    """Return the parts of triangles where `beyond`, which is given at their corners, is not positive."""
+def _pieces(face_nodes: Array, rows: Array, per_side: int) -> Array:
+    """Return the flat pieces of some faces, (pieces, 3 corners, 7). `face_nodes` is (faces, 3 or 6, 3) in mm."""
+    places = elements.triangle_pieces(per_side).reshape(-1, 3)
+    corners = np.empty((len(rows), len(places), 7))
+    corners[..., _POSITION] = elements.shape_functions(face_nodes.shape[1], places) @ face_nodes[rows]
+    corners[..., _PLACE] = places
+    corners[..., _ROW] = rows[:, None]
+    return corners.reshape(-1, 3, 7)
+
+
+def _clipped(triangles: Array, beyond: Array) -> Array:
+    """Return the parts of triangles on the inner side of a wall. `beyond` is each corner's distance past it."""
     outside = beyond > 0
     kept = [triangles[~outside.any(axis=1)]]
-    for count in (1, 2):
-        cut = (outside.sum(axis=1) == count) & (beyond < 0).any(axis=1)
-        # Turn each so that its first corner is the one that is alone on its side.
-        order = ((outside[cut] == (count == 1)).argmax(axis=1)[:, None] + np.arange(3)) % 3
+    for corners_outside in (1, 2):
+        cut = (outside.sum(axis=1) == corners_outside) & (beyond < 0).any(axis=1)
+        # Turn each triangle so that a is the corner that is alone on its side of the wall.
+        alone = outside[cut] if corners_outside == 1 else ~outside[cut]
+        order = (alone.argmax(axis=1)[:, None] + np.arange(3)) % 3
         a, b, c = np.take_along_axis(triangles[cut], order[..., None], axis=1).transpose(1, 0, 2)
-        at_a, at_b, at_c = np.take_along_axis(beyond[cut], order, axis=1).T[..., None]
-        ab, ac = a + at_a / (at_a - at_b) * (b - a), a + at_a / (at_a - at_c) * (c - a)
-        if count == 2:
-            kept.append(np.stack([a, ab, ac], axis=1))
+        beyond_a, beyond_b, beyond_c = np.take_along_axis(beyond[cut], order, axis=1).T[..., None]
+        on_ab = a + beyond_a / (beyond_a - beyond_b) * (b - a)
+        on_ac = a + beyond_a / (beyond_a - beyond_c) * (c - a)
+        if corners_outside == 2:
+            kept.append(np.stack([a, on_ab, on_ac], axis=1))
         else:
-            kept += [np.stack([ab, b, c], axis=1)[at_b[:, 0] < 0], np.stack([ab, c, ac], axis=1)[at_c[:, 0] < 0]]
+            # A quadrilateral is left. One of its halves has no area if b or c lies on the wall.
+            kept.append(np.stack([on_ab, b, c], axis=1)[beyond_b[:, 0] < 0])
+            kept.append(np.stack([on_ab, c, on_ac], axis=1)[beyond_c[:, 0] < 0])
     return np.concatenate(kept)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from . import topology
-from .boxes import Box
+from .boxes import Box, Wall
 from .data import Mesh
-from .elements import EDGES, SIDES, shapes
+from .elements import EDGES, SIDES, shape_functions
 
 Array = np.ndarray
 
@@ -22,30 +22,31 @@ def cut(mesh: Mesh, box: Box, name: str) -> Mesh:
     Nodes keep their numbers, though some on split edges fall out of use. Regions, sets and surfaces carry over.
     """
     near = box.meets(mesh.points[mesh.cells[:, :4]])
-    inside = box.holds(mesh.points)
+    inside = box.contains(mesh.points)
     crossed = near & ~inside[mesh.cells[:, :4]].all(axis=1)
     involved = np.zeros(len(mesh.points), bool)
     involved[mesh.cells[crossed, :4]] = True
     pieces = _Pieces.of(mesh, np.flatnonzero(involved[mesh.cells[:, :4]].any(axis=1)))
-    for axis, wall, _ in box.walls():
-        pieces.split(box, axis, wall, crossed)
-    inside = box.holds(pieces.positions)
+    for wall in box.walls():
+        pieces.split(box, wall, crossed)
     mesh = _rebuilt(mesh, pieces)
-    corners = mesh.cells[:, :4]
-    nodes = np.hstack([inside[corners], inside[corners[:, EDGES]].all(axis=2)])
+
+    corners_inside = box.contains(pieces.positions)[mesh.cells[:, :4]]
+    nodes_inside = np.hstack([corners_inside, corners_inside[:, EDGES].all(axis=2)])
     return replace(
         mesh,
-        node_sets={**mesh.node_sets, name: np.unique(mesh.cells[nodes])},
-        cell_sets={**mesh.cell_sets, name: np.asarray(nodes.all(axis=1))},
+        node_sets={**mesh.node_sets, name: np.unique(mesh.cells[nodes_inside])},
+        cell_sets={**mesh.cell_sets, name: np.asarray(nodes_inside.all(axis=1))},
     )
 
 
 def shortest_edges(points: Array, cells: Array) -> Array:
-    """Return the length of the shortest edge at each corner node, and infinity at other nodes."""
+    """Return the length in mm of the shortest edge at each corner node, and infinity at other nodes."""
     ends = cells[:, EDGES].reshape(-1, 2)
-    lengths, result = np.linalg.norm(points[ends[:, 0]] - points[ends[:, 1]], axis=1), np.full(len(points), np.inf)
-    np.minimum.at(result, ends.ravel(), lengths.repeat(2))
-    return result
+    lengths = np.linalg.norm(points[ends[:, 0]] - points[ends[:, 1]], axis=1)
+    shortest = np.full(len(points), np.inf)
+    np.minimum.at(shortest, ends.ravel(), lengths.repeat(2))
+    return shortest
 
 
 @dataclass(eq=False)
@@ -53,103 +54,125 @@ class _Pieces:
     """Straight tetrahedra that fill the elements around a box's walls."""
 
     corners: Array
-    """(pieces, 4) nodes"""
+    """The nodes of each piece, (pieces, 4)."""
     parents: Array
-    """(pieces,) the element that each is part of"""
+    """The element that each piece is part of, (pieces,)."""
     places: Array
-    """(pieces, 4, 4) its corners' barycentric coordinates in that element"""
+    """The barycentric coordinates of each piece's corners in that element, (pieces, 4, 4)."""
     positions: Array
-    """(nodes, 3) where nodes count as being: those that snap to a wall are on it"""
+    """Where the nodes count as being, (nodes, 3). A node that snaps to a wall is on it here, but not in the mesh."""
     sizes: Array
-    """(nodes,) the length of the uncut edges around each"""
+    """The length of the shortest uncut edge at each node, (nodes,)."""
 
     @classmethod
     def of(cls, mesh: Mesh, elements: Array) -> "_Pieces":
-        corners, places = mesh.cells[elements, :4], np.tile(np.eye(4), (len(elements), 1, 1))
+        """Return the given elements, each as a single piece."""
+        corners = mesh.cells[elements, :4]
+        places = np.tile(np.eye(4), (len(elements), 1, 1))
         return cls(corners, elements, places, mesh.points.copy(), shortest_edges(mesh.points, corners))
 
-    def split(self, box: Box, axis: int, wall: float, crossed: Array) -> None:
-        """Put a node wherever an edge near the box crosses the wall, and halve each piece at each such node.
+    def split(self, box: Box, wall: Wall, crossed: Array) -> None:
+        """Put a node wherever an edge near the box crosses the wall, and bisect the pieces at those nodes.
 
-        `crossed` is a mask of the elements to cut. The other pieces are their neighbours, which only follow.
+        `crossed` is a mask of the elements to cut. The other pieces are their neighbours, which are bisected only to
+        keep the mesh conforming.
         """
         near = self.corners[crossed[self.parents] & box.meets(self.positions[self.corners])]
-        width = box.high[axis] - box.low[axis] or np.inf
-        nodes, beyond = np.unique(near), self.positions[:, axis] - wall
-        snapped = nodes[np.abs(beyond[nodes]) <= np.maximum(SNAP * np.minimum(self.sizes[nodes], width), box.slack)]
-        self.positions[snapped, axis], beyond[snapped] = wall, 0
+        self._snap(np.unique(near), box, wall)
+        beyond = self.positions[:, wall.axis] - wall.coordinate
 
-        count = len(self.positions)
-        base = count + 6 * len(near)  # more than any node's number will be
-        edges = np.unique(topology.edge_keys(near, base)[beyond[near[:, EDGES]].prod(axis=2) < 0])
-        a, b = np.divmod(edges, base)
-        share = beyond[a] / (beyond[a] - beyond[b])
-        new = self.positions[a] + share[:, None] * (self.positions[b] - self.positions[a])
-        self.positions = np.vstack([self.positions, new])
-        self.sizes = np.append(self.sizes, np.minimum(self.sizes[a], self.sizes[b]))
+        first_new_node = len(self.positions)
+        key_base = first_new_node + len(EDGES) * len(near)  # more than any node's number will be
+        crosses_wall = beyond[near[:, EDGES]].prod(axis=2) < 0
+        cut_keys = np.unique(topology.edge_keys(near, key_base)[crosses_wall])
+        starts, ends = np.divmod(cut_keys, key_base)
+        shares = beyond[starts] / (beyond[starts] - beyond[ends])
+        vectors = self.positions[ends] - self.positions[starts]
+        self.positions = np.vstack([self.positions, self.positions[starts] + shares[:, None] * vectors])
+        self.sizes = np.append(self.sizes, np.minimum(self.sizes[starts], self.sizes[ends]))
+
         # Neighbours take their edges in the same order, the longest first, so they divide their common face alike.
-        turn = np.argsort(np.argsort(-np.linalg.norm(self.positions[a] - self.positions[b], axis=1)))
-        while (crossing := np.isin(keys := topology.edge_keys(self.corners, base), edges)).any():
-            rows = np.flatnonzero(crossing.any(axis=1))
-            numbers = np.searchsorted(edges, keys[rows]).clip(max=len(edges) - 1)
-            first = np.where(crossing[rows], turn[numbers], len(edges)).argmin(axis=1)
-            number = numbers[np.arange(len(rows)), first]
-            start, end = EDGES[first].T
-            along = np.where(self.corners[rows, start] == a[number], share[number], 1 - share[number])[:, None]
-            place = (1 - along) * self.places[rows, start] + along * self.places[rows, end]
-            copies = len(self.corners) + np.arange(len(rows))
-            self.corners, self.parents, self.places = (
-                np.concatenate([one, one[rows]]) for one in (self.corners, self.parents, self.places)
-            )
-            for half, corner in [(rows, start), (copies, end)]:
-                self.corners[half, corner], self.places[half, corner] = count + number, place
+        rank = np.argsort(np.argsort(-np.linalg.norm(vectors, axis=1)))
+        while True:
+            keys = topology.edge_keys(self.corners, key_base)
+            is_cut = np.isin(keys, cut_keys)
+            rows = np.flatnonzero(is_cut.any(axis=1))
+            if not len(rows):
+                return
+            cuts = np.searchsorted(cut_keys, keys[rows]).clip(max=len(cut_keys) - 1)
+            edge = np.where(is_cut[rows], rank[cuts], len(cut_keys)).argmin(axis=1)
+            cut = cuts[np.arange(len(rows)), edge]
+            runs_forwards = self.corners[rows, EDGES[edge, 0]] == starts[cut]
+            self._bisect(rows, edge, np.where(runs_forwards, shares[cut], 1 - shares[cut]), first_new_node + cut)
+
+    def _snap(self, nodes: Array, box: Box, wall: Wall) -> None:
+        """Count those of the nodes that are very near the wall as being on it."""
+        width = box.high[wall.axis] - box.low[wall.axis]
+        lengths = np.minimum(self.sizes[nodes], width) if width else self.sizes[nodes]
+        distances = np.abs(self.positions[nodes, wall.axis] - wall.coordinate)
+        self.positions[nodes[distances <= np.maximum(SNAP * lengths, box.slack)], wall.axis] = wall.coordinate
+
+    def _bisect(self, rows: Array, edge: Array, share: Array, new_nodes: Array) -> None:
+        """Divide each of some pieces in two, at a new node that lies a share of the way along one of its edges."""
+        start, end = EDGES[edge].T
+        place = (1 - share[:, None]) * self.places[rows, start] + share[:, None] * self.places[rows, end]
+        copies = len(self.corners) + np.arange(len(rows))
+        self.corners = np.concatenate([self.corners, self.corners[rows]])
+        self.parents = np.concatenate([self.parents, self.parents[rows]])
+        self.places = np.concatenate([self.places, self.places[rows]])
+        for halves, replaced in [(rows, start), (copies, end)]:
+            self.corners[halves, replaced] = new_nodes
+            self.places[halves, replaced] = place
 
 
 def _rebuilt(mesh: Mesh, pieces: _Pieces) -> Mesh:
-    """Return the mesh with the pieces as tet10 in place of the elements that were split."""
-    split = np.bincount(pieces.parents, minlength=len(mesh.cells)) > 1
-    if not split.any():
+    """Return the mesh with the pieces, as tet10, in place of the elements that were split."""
+    was_split = np.bincount(pieces.parents, minlength=len(mesh.cells)) > 1
+    if not was_split.any():
         return mesh
-    own = split[pieces.parents]
-    corners, parents, places = pieces.corners[own], pieces.parents[own], pieces.places[own]
-    count, old = len(pieces.positions), mesh.cells[split]
+    chosen = was_split[pieces.parents]
+    parents, places = pieces.parents[chosen], pieces.places[chosen]
+    old_cells = mesh.cells[was_split]
+    new_cells, node_count = _as_tet10(pieces.corners[chosen], old_cells, len(pieces.positions))
 
-    # An edge that is still whole keeps its mid-side node.
-    keys = topology.edge_keys(np.vstack([old[:, :4], corners]), count)
-    edges, edge = np.unique(keys, return_inverse=True)
-    middles = np.full(len(edges), -1)
-    middles[edge[: len(old)]] = old[:, 4:]
-    fresh = np.flatnonzero(middles < 0)
-    middles[fresh] = count + np.arange(len(fresh))
-    cells = np.hstack([corners, middles[edge[len(old) :]]]).astype(np.int32)
+    # The parents' shape functions place the new nodes, so curved elements keep their shape.
+    is_new = new_cells >= len(mesh.points)
+    new_nodes = new_cells[is_new]
+    weights = shape_functions(10, np.hstack([places, places[:, EDGES].mean(axis=2)])[is_new])
+    piece_of_node, _ = np.nonzero(is_new)
+    parent_nodes = mesh.cells[parents[piece_of_node]]
+    points = np.vstack([mesh.points, np.zeros((node_count - len(mesh.points), 3))])
+    points[new_nodes] = np.einsum("nk,nkx->nx", weights, mesh.points[parent_nodes])
 
-    new = cells >= len(mesh.points)
-    weights = shapes(10, np.hstack([places, places[:, EDGES].mean(axis=2)])[new])
-    sources = mesh.cells[parents[np.nonzero(new)[0]]]
-    points = np.vstack([mesh.points, np.zeros((count + len(fresh) - len(mesh.points), 3))])
-    points[cells[new]] = np.einsum("nk,nkx->nx", weights, mesh.points[sources])
+    # A new node joins a set if all the nodes that it lies between are in the set.
+    node_sets = {}
+    for name, nodes in mesh.node_sets.items():
+        joins = (np.isin(parent_nodes, nodes) | (weights == 0)).all(axis=1)
+        node_sets[name] = np.union1d(nodes, new_nodes[joins])
 
-    def grown(nodes: Array) -> Array:
-        """A new node is in a set if all the nodes that it lies between are."""
-        return np.union1d(nodes, cells[new][(np.isin(sources, nodes) | (weights == 0)).all(axis=1)])
+    # A piece's side lies in a side of its parent if the coordinate of the opposite corner is zero all over it.
+    opposite_corner = 6 - SIDES[:, :3].sum(axis=1)  # 0 + 1 + 2 + 3, less the side's own three
+    piece, side, parent_side = np.nonzero((places[:, SIDES[:, :3]][..., opposite_corner] == 0).all(axis=2))
+    new_sides = topology.sides(new_cells)[4 * piece + side]
+    old_side_of_new = 4 * np.searchsorted(np.flatnonzero(was_split), parents[piece]) + parent_side
+    faces = {}
+    for name, triangles in mesh.faces.items():
+        old_side = topology.match_triangles(triangles, topology.sides(old_cells))[:, 0]
+        faces[name] = np.vstack([triangles[old_side < 0], new_sides[np.isin(old_side_of_new, old_side)]])
 
-    # For each side of a piece, the row of its parent's side that it lies in.
-    opposite = 6 - SIDES[:, :3].sum(axis=1)
-    piece, side, parent_side = np.nonzero((places[:, SIDES[:, :3]][..., opposite] == 0).all(axis=2))
-    within = 4 * np.searchsorted(np.flatnonzero(split), parents[piece]) + parent_side
-    triangles = topology.sides(cells)[4 * piece + side]
+    origin = np.concatenate([np.flatnonzero(~was_split), parents])
+    cells = np.vstack([mesh.cells[~was_split], new_cells])
+    cell_sets = {name: mask[origin] for name, mask in mesh.cell_sets.items()}
+    return Mesh(points, cells, mesh.region[origin], mesh.region_names, faces, node_sets, cell_sets)
 
-    def divided(faces: Array) -> Array:
-        rows = topology.matches(faces, topology.sides(old))[:, 0]
-        return np.vstack([faces[rows < 0], triangles[np.isin(within, rows)]])
 
-    origin = np.concatenate([np.flatnonzero(~split), parents])
-    return Mesh(
-        points,
-        np.vstack([mesh.cells[~split], cells]),
-        mesh.region[origin],
-        mesh.region_names,
-        {name: divided(faces) for name, faces in mesh.faces.items()},
-        {name: grown(nodes) for name, nodes in mesh.node_sets.items()},
-        {name: mask[origin] for name, mask in mesh.cell_sets.items()},
-    )
+def _as_tet10(corners: Array, old_cells: Array, node_count: int) -> tuple[Array, int]:
+    """Return pieces with their mid-side nodes, and the new number of nodes. Uncut edges keep their old nodes."""
+    keys = topology.edge_keys(np.vstack([old_cells[:, :4], corners]), node_count)
+    edges, edge_numbers = np.unique(keys, return_inverse=True)
+    old_edges, piece_edges = np.split(edge_numbers, [len(old_cells)])
+    mid_nodes = np.full(len(edges), -1)
+    mid_nodes[old_edges] = old_cells[:, 4:]
+    new_edges = np.flatnonzero(mid_nodes < 0)
+    mid_nodes[new_edges] = node_count + np.arange(len(new_edges))
+    return np.hstack([corners, mid_nodes[piece_edges]]).astype(np.int32), node_count + len(new_edges)

@@ -8,9 +8,11 @@ import pytest
 from helpers import osseo
 
 from osseo.solver import models
-from osseo.solver.fem.elasticity import mapping, recover
-from osseo.solver.fem.system import lame_by_element
+from osseo.solver.fem.discrete import DiscreteProblem
+from osseo.solver.fem.elasticity import recover
 from osseo.solver.formats import fields
+from osseo.solver.mesh.mapping import isoparametric_map
+from osseo.solver.settings import MeshSettings
 
 pytestmark = pytest.mark.skipif(not shutil.which("ccx"), reason="CalculiX is not installed (Debian: calculix-ccx)")
 
@@ -30,14 +32,14 @@ def test_calculix_agrees_in_displacement_and_stress(here, element, sizing):
         np.loadtxt(part.splitlines()[1:]) for part in (here / "case.dat").read_text().strip().split(" stresses")
     )
     ours = fields.read(file)
-    geometry = mapping(ours.mesh.points, ours.mesh.cells)
-    lame = lame_by_element(ours.mesh, models.get("all-on-4").materials(ours.about["parameters"]))
-    weights = geometry.volumes / geometry.volumes.sum(axis=1, keepdims=True)
-    theirs = stresses[np.lexsort(stresses[:, 1::-1].T), 2:].reshape(*weights.shape, 6)[..., [0, 1, 2, 3, 5, 4]]
-    our_mean, their_mean = (
-        np.einsum("eq,eqk->ek", weights, stress)
-        for stress in (recover(geometry, lame, ours.displacements[0])[1], theirs)
-    )
+    mapping = isoparametric_map(ours.mesh.points, ours.mesh.cells)
+    problem = models.get("all-on-4").problem(ours.about["parameters"], MeshSettings(**ours.about["settings"]))
+    our_stress = recover(mapping, DiscreteProblem.of(problem, ours.mesh).lame, ours.displacements[0]).stress
+    weights = mapping.volumes / mapping.volumes.sum(axis=1, keepdims=True)
+    # A row of CalculiX's is the element, the Gauss point, and the stress with xz before yz.
+    by_element_and_point = np.lexsort((stresses[:, 1], stresses[:, 0]))
+    their_stress = stresses[by_element_and_point, 2:].reshape(*weights.shape, 6)[..., [0, 1, 2, 3, 5, 4]]
+    our_mean, their_mean = (np.einsum("eq,eqk->ek", weights, stress) for stress in (our_stress, their_stress))
     np.testing.assert_allclose(ours.cell_data["stress"], our_mean, rtol=5e-4, atol=1e-8)  # the stored one is rounded
     gaps = [
         np.abs(a - b).max() / np.abs(b).max()

@@ -51,6 +51,7 @@ SECOND_CASE = ("0, 0))]", '0, 0)), Load("TIP", force=(3 * p["load"], 0, 0), case
 
 
 def bar(here, *changes, design=""):
+    """Write the bar, with each (old, new) change made to its source, and a campaign file for it."""
     source = BAR
     for old, new in changes:
         assert old in source
@@ -85,10 +86,12 @@ def test_load_levels_are_derived_where_that_is_exact_and_else_solved(here, chang
 @pytest.mark.parametrize("name", models.names())
 def test_the_built_in_models_pass_the_check_of_their_powers(name, monkeypatch):
     model = models.get(name)
-    monkeypatch.setattr(type(model), "surely_scales", False)
+    monkeypatch.setattr(type(model), "needs_scaling_check", True)
     values = model.complete({"load_cases": 2, "bar_strength": 500} if name == "full-arch" else {})
     (result,) = model.run([Case(values)], MeshSettings("tet4", size_factor=3), RunSettings())
-    assert (result.error, result.scaling_fault, bool(result.outputs)) == ("", "", True)
+    assert result.error == ""
+    assert result.scaling_fault == ""
+    assert result.outputs
 
 
 @pytest.mark.parametrize(
@@ -158,10 +161,8 @@ def test_large_deformations_are_marked_and_runaways_refused_at_the_loads_that_ar
     assert "1 cases are too large for linear theory" in (here / "out/report.html").read_text()
     bar(here, design="parameters.modulus = [1000, 100]\nscale.load = [5]")
     assert simulate().status.done == 2
-    assert (set(osseo.open_store("out")["run_number"].values), osseo.results("out")["beyond_linear"].any()) == (
-        {1},
-        False,
-    )
+    assert set(osseo.open_store("out")["run_number"].values) == {1}
+    assert not osseo.results("out")["beyond_linear"].any()
 
 
 def test_a_geometry_that_gmsh_imports_counts_even_when_the_store_is_lost(here):

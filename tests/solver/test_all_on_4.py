@@ -1,3 +1,5 @@
+"""The model `all-on-4`: its accuracy, its geometry, and the work that its cases share."""
+
 from dataclasses import replace
 from math import cos, pi, radians
 
@@ -6,8 +8,10 @@ import pytest
 from gallery import run
 from scipy.sparse import csgraph
 
-from osseo.solver.fem import elasticity, loads, ordering
-from osseo.solver.jaw import geometry as arch
+from osseo.solver.fem import ordering
+from osseo.solver.fem.loads import nodal_forces
+from osseo.solver.jaw import geometry
+from osseo.solver.mesh.mapping import isoparametric_map
 from osseo.solver.model import Case
 from osseo.solver.models.all_on_4 import MODEL
 from osseo.solver.settings import MeshSettings, RunSettings
@@ -25,6 +29,13 @@ PRIMARY = [output.name for output in MODEL.outputs if output.primary]
     ],
 )
 def test_the_default_mesh_is_near_an_independent_converged_solution(values, converged):
+    """The converged values are those of the outputs in `PRIMARY`, and do not come from Osseo.
+
+    A separate implementation of the same model computed them on curved tet10 meshes of about 470,000 nodes, where they
+    were within 1.1 % of its values at 150,000 nodes. On a common tet4 mesh, its largest displacement agreed with
+    CalculiX 2.20 and NGSolve to seven digits. That implementation is not in this repository. `benchmarks/accuracy.py`
+    judges the default mesh against Osseo's own finer meshes.
+    """
     result = run(MODEL, values)
     assert [result.outputs[name] for name in PRIMARY] == pytest.approx(converged, rel=0.03)
     assert result.outputs.keys() == {output.name for output in MODEL.outputs}
@@ -67,7 +78,7 @@ def test_the_mesh_is_one_body_with_the_stated_volumes_and_load():
     )
     assert csgraph.connected_components(ordering.node_graph(mesh))[0] == 1
     cortical, trabecular, implants, bar = np.bincount(
-        mesh.region, elasticity.mapping(mesh.points, mesh.cells).volumes.sum(axis=1)
+        mesh.region, isoparametric_map(mesh.points, mesh.cells).volumes.sum(axis=1)
     )
     embedded, section = 4 * pi * 2.5**2 * 11.5, pi * 2.5**2
     in_crest = 2 * section * (3 + 1 / cos(radians(30)))
@@ -75,12 +86,12 @@ def test_the_mesh_is_one_body_with_the_stated_volumes_and_load():
     assert trabecular == pytest.approx(radians(130) * 31 * 11 * 21 - (embedded - in_crest), rel=0.001)
     assert cortical == pytest.approx(radians(130) * 31 * (14 * 25 - 11 * 21) - in_crest, rel=0.001)
     assert bar == pytest.approx((radians(85) * 32 + 15) * 5 * 4, rel=0.001)
-    assert set(arch.angle_of(mesh.points[mesh.nodes_on("POSTERIOR_SUPPORTS")]).round(4)) == {205, 335}
-    forces = loads.forces(mesh, MODEL.loads(p))
+    assert set(geometry.angle_of(mesh.points[mesh.nodes_on("POSTERIOR_SUPPORTS")]).round(4)) == {205, 335}
+    forces = nodal_forces(mesh, MODEL.loads(p))
     assert forces.sum(axis=0) == pytest.approx(150 * np.array([0.25, 3**0.5 / 4, -(3**0.5) / 2]))
-    assert np.ptp(arch.angle_of(mesh.points[forces.any(axis=1)])) == pytest.approx(4, abs=1e-4)
+    assert np.ptp(geometry.angle_of(mesh.points[forces.any(axis=1)])) == pytest.approx(4, abs=1e-4)
     apex = mesh.points[np.unique(mesh.cells[mesh.cells_in("IMPLANTS")])]
-    assert arch.angle_of(apex[apex[:, 2] < 17]).max() < 307  # towards the midline
+    assert geometry.angle_of(apex[apex[:, 2] < 17]).max() < 307  # towards the midline
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+"""Richardson extrapolation and the error bands, on sequences whose limits are known."""
+
 from math import isnan
 
 import numpy as np

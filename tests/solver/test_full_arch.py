@@ -1,10 +1,12 @@
+"""The model `full-arch`: its agreement with `all-on-4`, its load cases, and the designs that it rejects."""
+
 import numpy as np
 import pytest
 from gallery import run
 from hypothesis import given
 from hypothesis import strategies as st
 
-from osseo.solver.fem import loads
+from osseo.solver.fem.loads import nodal_forces
 from osseo.solver.formats import fields
 from osseo.solver.jaw import geometry
 from osseo.solver.model import Case
@@ -31,8 +33,8 @@ def test_the_papers_layout_gives_the_all_on_4_results():
 def test_a_mirrored_layout_gives_mirrored_results():
     """They differ by the noise of two unrelated meshes."""
     shared = {"implants": 3, "load_cases": 2, "bar_height": 5, "cortical_thickness": 1.2, "bone_quality": "D1"}
-    one = {"tilt_1": 40, "tilt_3": 10, "position_2": 12, "diameter_1": 5, "cantilever_left": 14, "load_azimuth": 30}
-    other = {
+    layout = {"tilt_1": 40, "tilt_3": 10, "position_2": 12, "diameter_1": 5, "cantilever_left": 14, "load_azimuth": 30}
+    mirror_image = {
         "tilt_3": 40,
         "tilt_1": 10,
         "position_2": -12,
@@ -40,7 +42,7 @@ def test_a_mirrored_layout_gives_mirrored_results():
         "cantilever_right": 14,
         "load_azimuth": 150,
     }
-    ours, mirrored = (run(MODEL, shared | side, size_factor=1.2).outputs for side in (one, other))
+    ours, mirrored = (run(MODEL, shared | side, size_factor=1.2).outputs for side in (layout, mirror_image))
     for name in ("strain", "cortical_stress", "peak_stress"):
         values = np.array(ours[f"{name}_by_implant_by_load_case"])
         assert np.flip(mirrored[f"{name}_by_implant_by_load_case"]) == pytest.approx(values, rel=0.03)
@@ -49,11 +51,19 @@ def test_a_mirrored_layout_gives_mirrored_results():
 
 
 def test_load_cases_share_a_set_up_match_separate_solves_and_are_stored(tmp_path):
-    own = {"load_position_2": 5.5, "load_angle_2": 40, "load_share_2": 0.5, "bar_strength": 600, "bar_modulus": 4000}
-    both = Case(MODEL.complete({"load_cases": 2} | own), tmp_path / "case.vtkhdf")
+    second_case = {
+        "load_position_2": 5.5,
+        "load_angle_2": 40,
+        "load_share_2": 0.5,
+        "bar_strength": 600,
+        "bar_modulus": 4000,
+    }
+    both = Case(MODEL.complete({"load_cases": 2} | second_case), tmp_path / "case.vtkhdf")
     alone = Case(MODEL.complete({"load_position_1": 5.5, "load_angle": 40, "load": 75, "bar_material": "PEEK"}))
     first, second, restored = MODEL.run([both, alone, both], MeshSettings(size_factor=2.5), RunSettings())
-    assert (second.seconds["mesh"], second.solver["iterations"] < 4, restored.seconds["solve"]) == (0, True, 0)
+    assert second.seconds["mesh"] == 0
+    assert second.solver["iterations"] < 4
+    assert restored.seconds["solve"] == 0
     for name in [*SHARED, "bar_peak_stress"]:
         assert first.outputs[f"{name}_by_load_case"][1] == pytest.approx(second.outputs[name], rel=1e-6)
         assert restored.outputs[name] == pytest.approx(first.outputs[name], rel=1e-9)
@@ -62,7 +72,8 @@ def test_load_cases_share_a_set_up_match_separate_solves_and_are_stored(tmp_path
     assert "bar_yield_margin" not in second.outputs
     stored = fields.read(both.field_file)
     assert np.linalg.norm(stored.displacements[1], axis=1).max() == pytest.approx(second.outputs["max_displacement"])
-    weights = loads.by_case(stored.mesh, MODEL.loads(both.values))[1][:, 2]
+    _, second_load = MODEL.loads(both.values)
+    weights = nodal_forces(stored.mesh, [second_load])[:, 2]
     assert geometry.angle_of(weights @ stored.mesh.points / weights.sum()) == pytest.approx(275.5, abs=0.05)
 
 
@@ -74,16 +85,21 @@ def test_load_cases_share_a_set_up_match_separate_solves_and_are_stored(tmp_path
         ({"position_2": 27}, "implants 2 and 3 are not numbered from left to right"),
         ({"position_4": 62}, "implant 4 leaves the bone"),
         ({"spread": 55, "tilt_1": -40}, "implant 1 leaves the bone"),
-        ({"spread": 55, "distal_tilt": 45, "length_1": 18, "implants": 3, "diameter_1": 4}, ""),
         ({"bar_reach": 42}, "the bar does not cover implant 1"),
         ({"load_position_1": 57}, "load 1 is off the bar"),
         ({"load_cases": 4}, "load case 4 has no load_position_4"),
     ],
 )
 def test_unbuildable_designs_are_rejected_before_meshing(values, reason, monkeypatch):
-    monkeypatch.setattr(MODEL, "mesh", None, raising=False)
+    monkeypatch.setattr(type(MODEL), "mesh", lambda *_: pytest.fail("the design was meshed"))
     (result,) = MODEL.run([Case(MODEL.complete(values))], MeshSettings(), RunSettings())
-    assert (result.rejected, result.error * result.rejected) == (bool(reason), reason)
+    assert result.rejected
+    assert result.error == reason
+
+
+def test_a_long_steep_implant_near_the_end_of_the_bone_is_built_and_solved():
+    values = {"spread": 55, "distal_tilt": 45, "length_1": 18, "implants": 3, "diameter_1": 4}
+    assert run(MODEL, values, size_factor=3).outputs["max_displacement"] > 0
 
 
 def test_a_bar_of_more_than_half_a_circle():

@@ -1,3 +1,5 @@
+"""The model `hip-stem`, against beam theory and calculations by hand."""
+
 import numpy as np
 import pytest
 from gallery import run
@@ -12,8 +14,8 @@ def beam_theory(thickness, porosity):
     turn = ((along - stem.SHAFT) / stem.BEND_RADIUS).clip(0, stem.BEND)
     tangent = np.column_stack([np.sin(turn), 0 * turn, np.cos(turn)])
     arm = np.cumsum(tangent[::-1], axis=0)[::-1] * along[1]
-    assert arm[0] @ stem.UPRIGHT == pytest.approx(90, rel=1e-3)
-    moment, axial = np.cross(arm, 2300 * stem.UPRIGHT), 2300 * tangent @ stem.UPRIGHT
+    assert arm[0] @ stem.VERTICAL == pytest.approx(90, rel=1e-3)
+    moment, axial = np.cross(arm, 2300 * stem.VERTICAL), 2300 * tangent @ stem.VERTICAL
     torque = np.sum(moment * tangent, axis=1)
     bending = np.sqrt(np.sum(moment**2, axis=1) - torque**2)
     outer, share = np.interp(along, list(stem.RADII), list(stem.RADII.values())), (1 - porosity / 100) ** 2
@@ -30,17 +32,14 @@ def beam_theory(thickness, porosity):
 @pytest.mark.parametrize(("thickness", "porosity"), [(0, 47), (0.5, 90), (1.5, 63), (3, 10)])
 def test_against_beam_theory_and_a_finer_mesh(thickness, porosity):
     values = {"layer_thickness": thickness, "porosity": porosity}
-    ours, (stiffness, layer, core) = run(MODEL, values).outputs, beam_theory(thickness, porosity)
-    print(
-        f"\n{values}:",
-        *(
-            f"{100 * (ours[name] / value - 1):+.1f}%"
-            for name, value in {"stiffness": stiffness, "layer_stress": layer, "core_stress": core}.items()
-        ),
-    )
+    ours = run(MODEL, values).outputs
+    stiffness, layer, core = beam_theory(thickness, porosity)
+    theory = {"stiffness": stiffness, "layer_stress": layer, "core_stress": core}
+    print(f"\n{values}:", *(f"{100 * (ours[name] / value - 1):+.1f}%" for name, value in theory.items()))
     assert ours["stiffness"] == pytest.approx(stiffness, rel=0.05)
     assert ours["core_stress"] == pytest.approx(core, rel=0.05)
-    assert not thickness or ours["layer_stress"] == pytest.approx(layer, rel=0.05)
+    if thickness:
+        assert ours["layer_stress"] == pytest.approx(layer, rel=0.05)
     assert ours == pytest.approx(run(MODEL, values, size_factor=0.65).outputs, rel=0.03)
 
 

@@ -13,13 +13,14 @@ from hypothesis import strategies as st
 from mesh_files import bar_model, block, elset, nodes_and_elements, nset
 
 from osseo import InputError
-from osseo.solver.fem import elasticity, loads
-from osseo.solver.finite_element import Load
+from osseo.solver.fem.loads import nodal_forces
 from osseo.solver.formats import fields
 from osseo.solver.mesh import cutting, topology
 from osseo.solver.mesh.boxes import Box
+from osseo.solver.mesh.mapping import isoparametric_map
 from osseo.solver.mesh.soundness import check_sound
 from osseo.solver.model import Case
+from osseo.solver.problem import Load, OrientedLoad
 from osseo.solver.settings import MeshSettings, RunSettings
 
 BAR = block((20, 2, 2), 4)
@@ -30,7 +31,7 @@ SOFT, STIFF = {"modulus": 1000, "poisson": 0}, {"modulus": 4000, "poisson": 0}
 
 
 def volumes(mesh):
-    return elasticity.mapping(mesh.points, mesh.cells).volumes.sum(axis=1)
+    return isoparametric_map(mesh.points, mesh.cells).volumes.sum(axis=1)
 
 
 def random_box(seed):
@@ -43,11 +44,11 @@ def test_a_box_takes_the_exact_part_of_a_face(seed, quadratic):
     mesh, box = block(1, 3, quadratic=quadratic, jitter=0.2, seed=seed), random_box(seed)
     box.high[2] = 1
     low, high = box.low[:2].clip(0, 1), box.high[:2].clip(0, 1)
-    forces = loads.forces(mesh, [loads.SidedLoad("z1", force=(0, 0, 1), box=box)])[:, 2]
+    forces = nodal_forces(mesh, [OrientedLoad("z1", force=(0, 0, 1), box=box)])[:, 2]
     assert forces @ mesh.points[:, :2] == pytest.approx((low + high) / 2, abs=1e-9)
     outer = replace(mesh, faces={"skin": topology.sides(mesh.cells)[topology.outer(mesh.cells)]})
     box.low[2] = 1
-    pressed = loads.forces(outer, [loads.SidedLoad("skin", pressure=1, box=box)])
+    pressed = nodal_forces(outer, [OrientedLoad("skin", pressure=1, box=box)])
     assert pressed.sum(axis=0) == pytest.approx([0, 0, -np.prod(high - low)], abs=1e-9)
 
 
@@ -55,8 +56,8 @@ def test_a_box_takes_the_exact_part_of_a_curved_face():
     mesh = block(1, quadratic=True)
     mesh.points[:, 2] *= 1 + mesh.points[:, 0] ** 2
     mesh = replace(mesh, faces={"skin": topology.sides(mesh.cells)[topology.outer(mesh.cells)]})
-    load = loads.SidedLoad("skin", pressure=1, box=Box.between(np.array([[0, 0, 1.49], [1, 1, 9]]), 1))
-    assert loads.forces(mesh, [load])[:, 2].sum() == pytest.approx(-0.3, rel=1e-3)
+    load = OrientedLoad("skin", pressure=1, box=Box.between(np.array([[0, 0, 1.49], [1, 1, 9]]), 1))
+    assert nodal_forces(mesh, [load])[:, 2].sum() == pytest.approx(-0.3, rel=1e-3)
 
 
 @settings(max_examples=25)
@@ -74,7 +75,7 @@ def test_cutting_keeps_a_sound_mesh_with_its_shape_and_its_names(seed):
     for name, box in boxes.items():
         exact = np.prod(box.high.clip(0, 1) - box.low.clip(0, 1))
         assert volumes(cut)[cut.cell_sets[name]].sum() == pytest.approx(exact, rel=0.02)
-    assert loads.forces(cut, [Load("end", pressure=1)]).sum(axis=0) == pytest.approx([-1, 0, 0])
+    assert nodal_forces(cut, [Load("end", pressure=1)]).sum(axis=0) == pytest.approx([-1, 0, 0])
     assert np.array_equal(np.intersect1d(cut.node_sets["nodes"], cut.cells), np.unique(cut.faces["end"]))
 
 
@@ -126,14 +127,14 @@ def test_a_force_on_nodes_stays_on_those_nodes(tmp_path, size_factor):
     pair = (X == 20) & (Y == 0) & (Z <= 0.5)
     model = bar_model(tmp_path, DECK + nset("pair", pair), loads=[{"on": "pair", "force": [0, 0, 6]}])
     mesh, _ = model.mesh({}, MeshSettings(size_factor=size_factor))
-    forces = loads.forces(mesh, model.loads({"load": 1}))[:, 2]
+    forces = nodal_forces(mesh, model.loads({"load": 1}))[:, 2]
     assert (mesh.points[forces != 0].tolist(), forces[forces != 0].tolist()) == (BAR.points[pair].tolist(), [3, 3])
 
 
 def test_pressure_on_an_inner_face_of_a_geometry_is_refused():
     sides = topology.sides(BAR.cells)
     with pytest.raises(InputError, match=r"no outer surface at \(10, "):
-        loads.forces(replace(BAR, faces={"mid": sides[(X[sides] == 10).all(axis=1)]}), [Load("mid", pressure=1)])
+        nodal_forces(replace(BAR, faces={"mid": sides[(X[sides] == 10).all(axis=1)]}), [Load("mid", pressure=1)])
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from osseo import InputError
 from osseo.solver.formats import read as reading
-from osseo.solver.mesh import topology
+from osseo.solver.mesh import refinement, topology
 from osseo.solver.mesh.data import Mesh
 from osseo.solver.mesh.facets import facet_angle
 from osseo.solver.mesh.generate import session
@@ -37,7 +37,7 @@ def with_centre_at(point):
     return replace(CUBE, points=np.where((CUBE.points == 0.5).all(axis=1)[:, None], point, CUBE.points))
 
 
-def with_own_mid_node():
+def with_unshared_mid_node():
     mesh = block(1, quadratic=True)
     cells = mesh.cells.copy()
     cells[0, 7] = len(mesh.points)
@@ -58,7 +58,7 @@ def with_third_element():
         (with_third_element(), "three or more elements share"),
         (with_centre_at([0.5, 0.6, 1.2]), "fold over each other"),
         (with_centre_at([0.5, 0.5, 1]), "flat elements"),
-        (with_own_mid_node(), "do not share their mid-side nodes"),
+        (with_unshared_mid_node(), "do not share their mid-side nodes"),
         (together(CUBE, CUBE), "touch or overlap"),
         (together(CUBE, block(1, origin=(1, 0, 0))), r"touch or overlap at \(1, "),
         (together(CUBE, block(1, origin=(1.00001, 0, 0))), r"touch or overlap at \(1, "),
@@ -138,5 +138,5 @@ def test_facets(tmp_path, build, size, order, faceted):
     check_sound(mesh)
     assert (facet_angle(mesh) > 0) == faceted
     if order == 1:
-        assert facet_angle(topology.with_mid_nodes(mesh)) == pytest.approx(facet_angle(mesh))
-        assert (facet_angle(topology.halved(topology.with_mid_nodes(mesh))) > 0) == faceted
+        assert facet_angle(refinement.with_mid_nodes(mesh)) == pytest.approx(facet_angle(mesh))
+        assert (facet_angle(refinement.halved(refinement.with_mid_nodes(mesh))) > 0) == faceted

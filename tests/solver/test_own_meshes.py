@@ -6,9 +6,9 @@ import pytest
 from gallery import cube, run
 
 from osseo import InputError
-from osseo.solver.fem import elasticity
-from osseo.solver.mesh import topology
+from osseo.solver.mesh import refinement, topology
 from osseo.solver.mesh.generate import session
+from osseo.solver.mesh.mapping import isoparametric_map
 from osseo.solver.settings import MeshSettings
 from osseo.solver.user.mesh_file.model import MeshFileModel
 from osseo.solver.user.mesh_file.settings import MeshFileSettings
@@ -185,8 +185,8 @@ def test_a_script_or_half_a_file_is_not_opened(tmp_path):
 def test_halving_keeps_a_curved_shape_and_one_conforming_body():
     mesh = cube(2, quadratic=True, jitter=0.2)
     mesh.points[:, 2] += mesh.points[:, 0] ** 2 * mesh.points[:, 2] / 4
-    finer = topology.halved(mesh)
-    volumes = [elasticity.mapping(one.points, one.cells).volumes for one in (mesh, finer)]
+    finer = refinement.halved(mesh)
+    volumes = [isoparametric_map(each.points, each.cells).volumes for each in (mesh, finer)]
     assert volumes[1].min() > 0
     assert volumes[1].sum() == pytest.approx(volumes[0].sum(), rel=1e-6)
     assert len(topology.outer(finer.cells)) == 4 * len(topology.outer(mesh.cells))

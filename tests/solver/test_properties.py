@@ -10,25 +10,33 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from osseo.errors import OsseoError
-from osseo.solver.fem import elasticity, loads
-from osseo.solver.fem.sampling import Sampler, Samples, invariants
-from osseo.solver.fem.solution import Solution, fault
+from osseo.solver.fem import elasticity
+from osseo.solver.fem.discrete import fixed_unknowns
+from osseo.solver.fem.equilibrium import equilibrium_checks, equilibrium_fault
+from osseo.solver.fem.invariants import invariants
+from osseo.solver.fem.loads import nodal_forces
+from osseo.solver.fem.samples import Samples
+from osseo.solver.fem.sampling import Sampler
+from osseo.solver.fem.solution import Solution
 from osseo.solver.fem.system import Discretisation
-from osseo.solver.finite_element import Load, Material, Support
 from osseo.solver.linear import direct, methods
 from osseo.solver.mesh import quality
+from osseo.solver.mesh.mapping import isoparametric_map
+from osseo.solver.problem import Load, Material, Support
 
 STEEL, SOFT = Material(200_000, 0.3), Material(2000, 0.2)
 either_element = pytest.mark.parametrize("quadratic", [False, True], ids=["tet4", "tet10"])
 seeds = st.integers(0, 2**16)
 
 
-def solve(mesh, supports, acting, materials=(STEEL, SOFT), method="direct", threads=1):
+def solve(mesh, supports, loads, materials=(STEEL, SOFT), method="direct", threads=1):
     grid = Discretisation(mesh, threads)
-    fixed, forces = loads.held(grid.mesh, supports), loads.forces(grid.mesh, acting)
+    fixed = fixed_unknowns(grid.mesh, supports)
+    forces = nodal_forces(grid.mesh, loads)
     system = gallery.system(grid, fixed, materials, method)
-    solution = Solution(Sampler(grid.mesh, grid.geometry.volumes), grid.geometry, system.lame, system.solve(forces)[0])
-    assert not fault(solution.checks(forces, fixed))
+    displacement, _ = system.solve(forces)
+    solution = Solution(Sampler(grid.mesh, grid.mapping), system.problem.lame, displacement)
+    assert not equilibrium_fault(equilibrium_checks(solution.internal_forces, forces, fixed))
     return solution
 
 
@@ -44,7 +52,7 @@ def test_patch(quadratic, materials, seed):
     supports = [Support("x0", "x"), Support("y0", "y"), Support("z0", "z")]
     solution = solve(gallery.cube(4, quadratic, 0.2, seed), supports, [Load("x1", pressure=-7)], materials)
     assert np.abs(solution.stress - [7, 0, 0, 0, 0, 0]).max() < 1e-9
-    assert solution.displacement[:, 0].max() == pytest.approx(sum(3.5 / one.modulus for one in materials))
+    assert solution.displacement[:, 0].max() == pytest.approx(sum(3.5 / material.modulus for material in materials))
 
 
 @either_element
@@ -52,8 +60,9 @@ def test_a_free_body_has_six_zero_energy_modes_and_a_symmetric_matrix(quadratic)
     mesh = gallery.cube(2, quadratic, 0.2)
     grid = Discretisation(replace(mesh, points=mesh.points + 0.03 * np.sin(4 * mesh.points[:, ::-1])))
     system = gallery.system(grid, np.zeros(mesh.points.shape, bool), (STEEL, SOFT))
+    lame = system.problem.lame
     units = np.eye(mesh.points.size).reshape(-1, *mesh.points.shape)
-    from_stress = np.array([elasticity.recover(grid.geometry, system.lame, unit)[2].ravel() for unit in units])
+    from_stress = np.array([elasticity.recover(grid.mapping, lame, unit).internal_forces.ravel() for unit in units])
     assert np.abs(from_stress - from_stress.T).max() < 1e-8
     assert np.abs(from_stress - system.matrix.full().toarray()).max() < 1e-8
     assert np.abs(from_stress - [(system.matrix @ unit).ravel() for unit in units]).max() < 1e-8
@@ -81,10 +90,8 @@ def test_rotating_and_renumbering_change_nothing(quadratic, seed):
     random, mesh = np.random.default_rng(seed), gallery.cube(2, quadratic, 0.2, seed)
     turn, force = Rotation.random(rng=random).as_matrix(), random.normal(size=3)
     moved = replace(mesh, points=mesh.points @ turn.T).renumbered(random.permutation(len(mesh.points)))
-    before, after = (
-        solve(mesh, [Support("x0")], [Load("x1", force)]),
-        solve(moved, [Support("x0")], [Load("x1", turn @ force)]),
-    )
+    before = solve(mesh, [Support("x0")], [Load("x1", force)])
+    after = solve(moved, [Support("x0")], [Load("x1", turn @ force)])
     turned_back = by_position(after.mesh.points @ turn, after.displacement @ turn)
     assert turned_back == pytest.approx(by_position(before.mesh.points, before.displacement), abs=1e-11)
     assert after.within("RIGHT").peak_strain.max() == pytest.approx(before.within("RIGHT").peak_strain.max())
@@ -92,11 +99,11 @@ def test_rotating_and_renumbering_change_nothing(quadratic, seed):
 
 def test_loads_superpose_without_new_iterations():
     grid = Discretisation(gallery.cube(4, True, 0.2))
-    fixed = loads.held(grid.mesh, [Support("x0")])
+    fixed = fixed_unknowns(grid.mesh, [Support("x0")])
     shared = gallery.system(grid, fixed, (STEEL, SOFT), "cg-multigrid")
     iterations = []
     for angle in np.radians([0, 3, 15, 30, 80]):
-        forces = loads.forces(grid.mesh, [Load("x1", (0, np.sin(angle), np.cos(angle)))])
+        forces = nodal_forces(grid.mesh, [Load("x1", (0, np.sin(angle), np.cos(angle)))])
         displacement, count = shared.solve(forces)
         iterations.append(count)
         assert displacement == pytest.approx(gallery.system(grid, fixed, (STEEL, SOFT)).solve(forces)[0], abs=1e-10)
@@ -132,16 +139,16 @@ def test_every_method_works_without_mkl(method, monkeypatch):
 
 def test_the_checks_catch_a_slightly_wrong_solution():
     grid = Discretisation(gallery.cube(2, True))
-    fixed, forces = loads.held(grid.mesh, [Support("x0")]), loads.forces(grid.mesh, [Load("x1", (0, 0, 1))])
+    fixed = fixed_unknowns(grid.mesh, [Support("x0")])
+    forces = nodal_forces(grid.mesh, [Load("x1", (0, 0, 1))])
     system = gallery.system(grid, fixed, (STEEL, SOFT))
-    wrong = Solution(
-        Sampler(grid.mesh, grid.geometry.volumes), grid.geometry, system.lame, system.solve(forces)[0] * (1 + 1e-7)
-    )
-    checks = wrong.checks(forces, fixed)
+    displacement, _ = system.solve(forces)
+    wrong = Solution(Sampler(grid.mesh, grid.mapping), system.problem.lame, displacement * (1 + 1e-7))
+    checks = equilibrium_checks(wrong.internal_forces, forces, fixed)
     assert checks == pytest.approx({"residual": 1e-7, "imbalance_percent": 1e-5}, rel=1e-3)
-    assert "residual" in fault(checks)
-    assert "reactions" in fault(checks | {"residual": 0})
-    assert fault(checks | {"residual": np.nan})
+    assert "residual" in equilibrium_fault(checks)
+    assert "reactions" in equilibrium_fault(checks | {"residual": 0})
+    assert equilibrium_fault(checks | {"residual": np.nan})
 
 
 def test_a_body_that_is_not_held_fails():
@@ -164,9 +171,9 @@ def test_mending_leaves_no_inverted_element_and_no_corner_moved(seed):
     points, bent = mesh.points.copy(), random.choice(np.unique(mesh.cells[:, 4:]), 12)
     points[bent] += random.normal(0, 0.15, (12, 3))
     places = random.dirichlet([0.3] * 4, 300)
-    assert elasticity.mapping(points, mesh.cells, places).volumes.min() < 0
+    assert isoparametric_map(points, mesh.cells, places).volumes.min() < 0
     mended, record = quality.mend(replace(mesh, points=points))
-    assert elasticity.mapping(mended.points, mesh.cells, places).volumes.min() > 0
+    assert isoparametric_map(mended.points, mesh.cells, places).volumes.min() > 0
     assert record["mended_elements"] > 0
     assert np.abs(np.delete(mended.points - points, bent, axis=0)).max() < 1e-15
 

@@ -6,10 +6,10 @@ import gallery
 import numpy as np
 import pytest
 
-from osseo.solver.fem import elasticity
 from osseo.solver.fem.system import Discretisation
-from osseo.solver.finite_element import Material
 from osseo.solver.mesh import elements
+from osseo.solver.mesh.mapping import isoparametric_map
+from osseo.solver.problem import Material
 
 
 def compare(name, value, reference, tolerance):
@@ -49,7 +49,7 @@ def manufactured_error(cells_per_side, quadratic):
     a, b, d = (np.array(list(product(line, repeat=3))).T + 1) / 2
     weights = np.array(list(product(line_weights / 2, repeat=3))).prod(axis=1) * (1 - a) ** 2 * (1 - b)
     places = np.column_stack([(1 - a) * (1 - b) * (1 - d), a, (1 - a) * b, (1 - a) * (1 - b) * d])
-    shapes, volumes = elements.shapes(mesh.cells.shape[1], places), weights / cells_per_side**3
+    shapes, volumes = elements.shape_functions(mesh.cells.shape[1], places), weights / cells_per_side**3
     x = np.pi * shapes @ mesh.points[mesh.cells]
     bump, cotangent = np.sin(x).prod(axis=-1, keepdims=True), 1 / np.tan(x)
     gradient_of_divergence = bump * (cotangent * ((cotangent @ c)[..., None] - cotangent * c) - c)
@@ -58,7 +58,7 @@ def manufactured_error(cells_per_side, quadratic):
     np.add.at(forces, mesh.cells, (shapes.T * volumes) @ body_force)
     fixed = np.repeat(((mesh.points == 0) | (mesh.points == 1)).any(axis=1)[:, None], 3, axis=1)
     displacement, _ = gallery.system(grid, fixed, [material] * 2, "cg-multigrid").solve(forces)
-    assert elasticity.mapping(mesh.points, mesh.cells).volumes.sum() == pytest.approx(1)
+    assert isoparametric_map(mesh.points, mesh.cells).volumes.sum() == pytest.approx(1)
     return np.sqrt((((shapes @ displacement[mesh.cells] - bump * c) ** 2).sum(axis=-1) @ volumes).sum())
 
 

@@ -1,1 +1,1 @@
-"""A user's own mesh as a model. Start at `model.py`."""
+"""A user's own mesh file, as a model with the materials, supports and loads of its settings. Start at `model.py`."""

@@ -1,9 +1,10 @@
-"""From a user's file to the mesh that is solved, which has just the parts that the settings name."""
+"""Making the mesh that is solved from a user's file: refined, cut at the boxes, and with just the parts in use."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +12,14 @@ from osseo.errors import InputError
 from osseo.names import loosely
 from osseo.solver.formats import read as reading
 from osseo.solver.formats.contents import Contents
-from osseo.solver.mesh import cutting, quality, topology
+from osseo.solver.mesh import cutting, quality, refinement, topology
 from osseo.solver.mesh.boxes import Box
-from osseo.solver.mesh.data import FACET_ANGLE, Mesh, spelled
+from osseo.solver.mesh.data import FACET_ANGLE, Mesh, MeshRecord, format_point
 from osseo.solver.mesh.facets import facet_angle
 from osseo.solver.mesh.soundness import check_sound
 
 from .naming import Keys
-from .selecting import EVERYTHING, Place, Selector
+from .selecting import EVERYTHING, MOST_LISTED, Place, Selector
 from .settings import MeshFileSettings
 
 Array = np.ndarray
@@ -28,212 +29,264 @@ MARGIN = 0.25
 
 
 @lru_cache(1)
-def selector(path: Path, version: str, scale: float, boxes: tuple[str, ...]) -> Selector:
-    """Read and check a file. `version` tells a changed file from the one read."""
+def read_and_check(path: Path, content_hash: str, mm_per_unit: float, boxes: tuple[str, ...]) -> Selector:
+    """Return the selector of a mesh file, which must be sound. The hash keeps a changed file out of the cache."""
     file = reading.read(path)
-    points = file.points * scale
-    file = replace(file, points=points, cells=quality.upright(points, file.cells))
-    check_sound(_bare(file))
+    points = file.points * mm_per_unit
+    file = replace(file, points=points, cells=quality.positively_oriented(points, file.cells))
+    check_sound(_without_parts(file))
     return Selector(file, boxes)
+
+
+class _NodePlane(NamedTuple):
+    """A plane across an axis that holds all of the file's corner nodes in some box."""
+
+    axis: int
+    coordinate: float
+    margin: float
+    """How far the box reaches from the plane into the mesh, as a share of an element's size."""
+
+    def __str__(self) -> str:
+        return f"{'xyz'[self.axis]} = {self.coordinate:g}"
 
 
 @dataclass(frozen=True, eq=False)
 class Builder:
+    """Builds the mesh of one case. In the settings a part has a *name*, and in the mesh it has a *key*."""
+
     settings: MeshFileSettings
     keys: Keys
-    select: Selector
+    selector: Selector
     boxes: Mapping[str, Box]
+    """The boxes, with the corners that they have in this case."""
 
-    def build(self, halvings: int, quadratic: bool) -> tuple[Mesh, dict[str, float]]:
-        """Return the mesh, and its record of size and quality."""
-        loaded = {name: self._loaded(name) for name in self.keys.loads if not self.select.box(name)}
-        mesh = self._with_groups(loaded)
+    def build(self, halvings: int, quadratic: bool) -> tuple[Mesh, MeshRecord]:
+        """Return the mesh with its elements halved that many times, and the record of its size and quality.
+
+        The work is done on tet10, and tet4 are made from those at the end.
+        """
+        loaded = {name: self._loaded_place(name) for name in self.keys.loads if not self._box(name)}
+        mesh = self._with_file_groups(loaded)
         angle = facet_angle(mesh)
-        mesh = mesh if mesh.quadratic else topology.with_mid_nodes(mesh)
+        if not mesh.quadratic:
+            mesh = refinement.with_mid_nodes(mesh)
         for _ in range(halvings):
-            mesh = topology.halved(mesh)
+            mesh = refinement.halved(mesh)
         if not quadratic:
             mesh = replace(mesh, points=mesh.points - quality.bulges(mesh))
-        mesh, record = quality.mend(mesh)  # any piece of a valid element is valid, however thin
-        mesh = self._with_materials(self._cut(mesh))
-        mesh = self._with_loaded_nodes(self._with_loaded_boxes(mesh), loaded)
-        used = np.bincount(mesh.cells.ravel(), minlength=len(mesh.points)) > 0
-        mesh = replace(mesh, node_sets={key: nodes[used[nodes]] for key, nodes in mesh.node_sets.items()})
-        mesh = mesh.without_loose_nodes() if quadratic else topology.corners_only(mesh)
-        for name, key in self.keys.pairs:
-            if key in mesh.node_sets and not len(mesh.node_sets[key]):
-                advice = (
-                    " For a line or point between nodes, give a box a small width." if self.select.box(name) else ""
-                )
-                raise InputError(f"{name} holds no node of the tetrahedra; {self.select.extent}.{advice}")
+        mesh, record = quality.mend(mesh)  # before cutting: any piece of a valid element is valid, however thin
+        mesh = self._cut_at_boxes(mesh)
+        mesh = self._with_material_regions(mesh)
+        mesh = self._with_loaded_boxes(mesh)
+        mesh = self._with_loaded_nodes(mesh, loaded)
+
+        in_use = np.bincount(mesh.cells.ravel(), minlength=len(mesh.points)) > 0
+        mesh = replace(mesh, node_sets={key: nodes[in_use[nodes]] for key, nodes in mesh.node_sets.items()})
+        mesh = mesh.without_unused_nodes() if quadratic else refinement.corners_only(mesh)
+        self._check_no_empty_node_set(mesh)
         return mesh, record | quality.summary(mesh, np.abs(quality.shape_quality(mesh))) | {FACET_ANGLE: angle}
 
     def check_outputs(self) -> None:
-        """Refuse a measure of something that does not have it, or that could be of two things."""
-        select = self.select
-        for name, measures in self.settings.measures.items():
-            if select.box(name):
+        """Raise if stress or strain is asked of what is no volume, or if a displacement could be of two parts."""
+        selector = self.selector
+        for name in self.settings.measures:
+            if self._box(name):
                 continue
-            if set(measures) != {"displacement"}:
-                select.volume(name)
-            elif select.has_volume(name) and select.has_place(name) and not select.is_face_set(name):
+            if self._is_measured_in_volume(name):
+                selector.volume(name)  # raises unless there is one
+            elif selector.has_volume(name) and selector.has_place(name) and not selector.is_face_set(name):
                 raise InputError(
                     f"the displacement of {name} could be that of its volume or of its nodes: write `volume {name}` "
-                    f"or `{select.place(name).kind} {name}`"
+                    f"or `{selector.place(name).kind} {name}`"
                 )
 
-    def _with_groups(self, loaded: Mapping[str, Place]) -> Mesh:
+    def _box(self, name: str) -> Box | None:
+        """Return the box that a name stands for, or None if it stands for a group of the file."""
+        found = self.selector.box(name)
+        return self.boxes[found] if found else None
+
+    def _is_measured_in_volume(self, name: str) -> bool:
+        return set(self.settings.measures[name]) != {"displacement"}
+
+    def _with_file_groups(self, loaded: Mapping[str, Place]) -> Mesh:
         """Return the file's mesh with the groups that are used. Regions count the materials from 1, and 0 is none."""
-        own, select = self.settings, self.select
-        faces, node_sets, cell_sets = dict[str, Array](), dict[str, Array](), dict[str, Array]()
-        places = {key: select.place(name) for name, key in self.keys.supports.items() if not select.box(name)}
+        selector = self.selector
+        cell_sets = {}
+        places = {key: selector.place(name) for name, key in self.keys.supports.items() if not self._box(name)}
         for name, key in self.keys.parts.items():
-            if select.box(name) or name not in own.measures:
+            if self._box(name) or name not in self.settings.measures:
                 continue
-            if select.has_volume(name):
-                cell_sets[key] = select.volume(name)
-            if key not in cell_sets or select.is_face_set(name):
-                places[key] = select.place(name)
-        for key, place in places.items():
-            if len(place.faces):
-                faces[key] = place.faces
-            if len(place.off_faces):
-                node_sets[key] = place.nodes
+            if selector.has_volume(name):
+                cell_sets[key] = selector.volume(name)
+            if key not in cell_sets or selector.is_face_set(name):
+                places[key] = selector.place(name)
+
+        faces = {key: place.faces for key, place in places.items() if len(place.faces)}
+        node_sets = {key: place.nodes for key, place in places.items() if len(place.off_faces)}
         for name, place in loaded.items():
             if len(place.faces):
                 faces[self.keys.loads[name]] = place.faces
             elif place.kind == "curve":
                 node_sets[self.keys.loads[name]] = place.nodes
-        region = np.zeros(len(select.file.cells), np.int32)
-        for number, name in enumerate(own.materials, start=1):
-            if not select.box(name):
-                region[select.volume(name)] = number
-        return replace(_bare(select.file), region=region, faces=faces, node_sets=node_sets, cell_sets=cell_sets)
 
-    def _loaded(self, name: str) -> Place:
-        """Return the place of a load, unless the load could be spread over it in more than one way."""
-        place, loads = self.select.place(name), [load for load in self.settings.loads if load.on == name]
-        points = self.select.file.points
-        if place.kind == "volume" and (any(any(load.force) for load in loads) or not len(place.faces)):
-            raise InputError(f"{name} is a volume: put its load on a surface, a node set or a box")
-        if place.kind != "volume" and len(place.faces) and len(stray := place.off_faces):
+        region = np.zeros(len(selector.file.cells), np.int32)
+        for number, name in enumerate(self.settings.materials, start=1):
+            if not self._box(name):
+                region[selector.volume(name)] = number
+        mesh = _without_parts(selector.file)
+        return replace(mesh, region=region, faces=faces, node_sets=node_sets, cell_sets=cell_sets)
+
+    def _loaded_place(self, name: str) -> Place:
+        """Return the place of a load. Raise if the load could be spread over it in more than one way."""
+        place = self.selector.place(name)
+        points = self.selector.file.points
+        loads = [load for load in self.settings.loads if load.on == name]
+        has_force = any(any(load.force) for load in loads)
+        has_pressure = any(load.pressure for load in loads)
+        if place.kind == "volume":
+            if has_force or not len(place.faces):
+                raise InputError(f"{name} is a volume: put its load on a surface, a node set or a box")
+        elif len(place.faces) and len(place.off_faces):
             raise InputError(
-                f"the nodes of {name} cover some faces, but {len(stray):,} of them lie on none, as at "
-                f"{spelled(points[stray[0]])}: load a surface or a box instead, or the two kinds of node apart"
+                f"the nodes of {name} cover some faces, but {len(place.off_faces):,} of them lie on none, as at "
+                f"{format_point(points[place.off_faces[0]])}: load a surface or a box instead, or the two kinds of "
+                "node apart"
             )
-        if len(place.two_sided) and any(load.pressure for load in loads):
+        if has_pressure and len(place.two_sided):
             raise InputError(
-                f"{name} is inside the mesh at {spelled(points[place.two_sided[0]].mean(axis=0))}, and the file "
+                f"{name} is inside the mesh at {format_point(points[place.two_sided[0]].mean(axis=0))}, and the file "
                 "names no side of it, so a pressure on it has no direction: give a force"
             )
         return place
 
-    def _cut(self, mesh: Mesh) -> Mesh:
-        """Split the elements at the boxes of materials, supports and outputs."""
-        own = self.settings
+    def _cut_at_boxes(self, mesh: Mesh) -> Mesh:
+        """Return the mesh with its elements split at the boxes of materials, outputs and supports."""
         for name, key in self.keys.parts.items():
-            if found := self.select.box(name):
-                mesh = cutting.cut(mesh, self.boxes[found], key)
-                needs_volume = name in own.materials or set(own.measures[name]) != {"displacement"}
+            if box := self._box(name):
+                mesh = cutting.cut(mesh, box, key)
+                needs_volume = name in self.settings.materials or self._is_measured_in_volume(name)
                 if needs_volume and not mesh.cell_sets[key].any():
-                    raise InputError(f"the box {name} holds no element; {self.select.extent}")
+                    raise InputError(f"the box {name} holds no element; {self.selector.extent}")
         for name, key in self.keys.supports.items():
-            if found := self.select.box(name):
-                mesh = cutting.cut(mesh, self._without_margins(name, self.boxes[found]), key)
+            if box := self._box(name):
+                mesh = cutting.cut(mesh, self._without_margins(name, box), key)
         return mesh
 
     def _without_margins(self, name: str, box: Box) -> Box:
         """Flatten a box that is drawn around one plane, line or node. To hold its margins would clamp a hinge."""
         low, high = box.low.copy(), box.high.copy()
-        for axis, plane, margin in self._planes(box):
-            if margin <= MARGIN:
-                low[axis] = high[axis] = plane
-            elif abs(low[axis] + high[axis] - 2 * plane) <= box.slack:
+        for plane in self._node_planes(box):
+            axis = plane.axis
+            is_centred = abs(low[axis] + high[axis] - 2 * plane.coordinate) <= box.slack
+            if plane.margin <= MARGIN:
+                low[axis] = high[axis] = plane.coordinate
+            elif is_centred:
                 raise InputError(
-                    f"the box {name} reaches {high[axis] - plane:g} mm to each side of its only nodes, at "
-                    f"{'xyz'[axis]} = {plane:g}: make it flat to hold just those, or refine the mesh to hold all of it"
+                    f"the box {name} reaches {high[axis] - plane.coordinate:g} mm to each side of its only nodes, at "
+                    f"{plane}: make it flat to hold just those, or refine the mesh to hold all of it"
                 )
         return replace(box, low=low, high=high)
 
-    def _planes(self, box: Box) -> Iterator[tuple[int, float, float]]:
-        """Yield each axis on which all the file's corner nodes in a box have one coordinate.
-
-        With it come that coordinate, and how far the box reaches from it into the mesh, as a share of an element.
-        """
-        points, cells = self.select.file.points, self.select.file.cells[:, :4]
-        inside = box.holds(points)
-        cells = cells[inside[cells].any(axis=1)]
-        if not len(cells):
-            return
-        nodes = np.unique(cells[inside[cells]])
-        size = np.median(cutting.shortest_edges(points, cells)[nodes])
+    def _node_planes(self, box: Box) -> list[_NodePlane]:
+        """Return a plane for each axis along which all of the file's corner nodes in a box have one coordinate."""
+        points = self.selector.file.points
+        corners = self.selector.file.cells[:, :4]
+        inside = box.contains(points)
+        touching = corners[inside[corners].any(axis=1)]
+        if not len(touching):
+            return []
+        nodes = np.unique(touching[inside[touching]])
+        element_size = np.median(cutting.shortest_edges(points, touching)[nodes])
+        planes = []
         for axis in np.flatnonzero(np.ptp(points[nodes], axis=0) <= box.slack).tolist():
-            plane, around = points[nodes[0], axis], points[cells, axis]
-            reach = max(plane - max(box.low[axis], around.min()), min(box.high[axis], around.max()) - plane)
-            yield axis, plane, reach / size
+            coordinate = points[nodes[0], axis]
+            below = coordinate - max(box.low[axis], points[touching, axis].min())
+            above = min(box.high[axis], points[touching, axis].max()) - coordinate
+            planes.append(_NodePlane(axis, coordinate, max(below, above) / element_size))
+        return planes
 
-    def _with_materials(self, mesh: Mesh) -> Mesh:
-        """Add the materials of boxes to the regions, and count those from 0. Where two overlap, the later one holds."""
-        own, region = self.settings, mesh.region - 1
-        for number, name in enumerate(own.materials):
-            if self.select.box(name):
+    def _with_material_regions(self, mesh: Mesh) -> Mesh:
+        """Return the mesh with one region for each material, counted from 0, and a cell set for each measured volume.
+
+        The materials of boxes join those of the file's groups here. Where two overlap, the later one holds.
+        """
+        materials = list(self.settings.materials)
+        region = mesh.region - 1
+        for number, name in enumerate(materials):
+            if self._box(name):
                 region[mesh.cell_sets[self.keys.parts[name]] & (region < number)] = number
-        if (bare := region < 0).any():
-            volumes = [group.name for group in self.select.file.groups if group.kind == "volume"]
-            raise InputError(
-                f"{bare.sum():,} elements have no material, one at {spelled(mesh.points[mesh.cells[bare][0]].mean(0))}"
-                f": give one to `{EVERYTHING}` first, or to each of {', '.join(volumes[:60]) or 'the boxes'}"
-            )
-        if covered := [name for number, name in enumerate(own.materials) if number not in region]:
-            raise InputError(f"later materials cover all of {covered[0]}: list the larger region first")
+        self._check_materials_cover(mesh, region)
+
         cell_sets = {}
-        for name in own.measures:
-            key, material = self.keys.parts[name], self._material_of(name)
+        for name in self.settings.measures:
+            key = self.keys.parts[name]
+            material = self._material_named(name)
             mask = mesh.cell_sets.get(key) if material is None else region == material
             if mask is not None and mask.any():
                 cell_sets[key] = mask
-        region_names = tuple(self.keys.parts[name] for name in own.materials)
+        region_names = tuple(self.keys.parts[name] for name in materials)
         return replace(mesh, region=region, region_names=region_names, cell_sets=cell_sets)
 
-    def _material_of(self, output: str) -> int | None:
-        """Return the number of the material that an output is named after. It is of the elements that keep that."""
-        select = self.select
-        if loosely(output) == EVERYTHING and self.settings.outputs:
+    def _check_materials_cover(self, mesh: Mesh, region: Array) -> None:
+        """Raise unless every element has a material, and every material has an element."""
+        bare = mesh.cells[region < 0]
+        if len(bare):
+            volumes = [group.name for group in self.selector.file.groups if group.kind == "volume"]
+            raise InputError(
+                f"{len(bare):,} elements have no material, one at {format_point(mesh.points[bare[0]].mean(axis=0))}: "
+                f"give one to `{EVERYTHING}` first, or to each of {', '.join(volumes[:MOST_LISTED]) or 'the boxes'}"
+            )
+        for number, name in enumerate(self.settings.materials):
+            if number not in region:
+                raise InputError(f"later materials cover all of {name}: list the larger region first")
+
+    def _material_named(self, measured: str) -> int | None:
+        """Return the number of the material whose part is the measured one, or None.
+
+        Such an output is of the elements that keep that material, without those that a later material covers. Only an
+        explicit output of `all` is always of the whole mesh.
+        """
+        selector = self.selector
+        if loosely(measured) == EVERYTHING and self.settings.outputs:
             return None
         for number, name in enumerate(self.settings.materials):
-            if loosely(name) != loosely(output) or select.box(name) != select.box(output):
+            if loosely(name) != loosely(measured) or selector.box(name) != selector.box(measured):
                 continue
-            if select.box(name) or (select.has_volume(output) and (select.volume(name) == select.volume(output)).all()):
+            if selector.box(name):
+                return number
+            if selector.has_volume(measured) and np.array_equal(selector.volume(name), selector.volume(measured)):
                 return number
         return None
 
     def _with_loaded_boxes(self, mesh: Mesh) -> Mesh:
-        """A box has the outer faces that it takes a part of or, if there are none, its nodes."""
-        boxes = {name: self.boxes[found] for name in self.keys.loads if (found := self.select.box(name))}
+        """Return the mesh with a part for each loaded box: the outer faces that reach into it, or else its nodes."""
+        boxes = {name: box for name in self.keys.loads if (box := self._box(name))}
         if not boxes:
             return mesh
-        outer = topology.sides(mesh.cells)[topology.outer(mesh.cells)]
+        outer_faces = topology.sides(mesh.cells)[topology.outer(mesh.cells)]
         faces, node_sets = dict(mesh.faces), dict(mesh.node_sets)
         for name, box in boxes.items():
-            nodes, rows = np.flatnonzero(box.holds(mesh.points)), np.unique(box.clip(mesh.points, outer)[0])
-            if not len(rows):
-                node_sets[self.keys.loads[name]] = nodes
-                continue
-            faces[self.keys.loads[name]] = outer[rows]
-            thin = [(axis, plane) for axis, plane, margin in self._planes(box) if margin <= MARGIN]
-            if (
-                len(thin) == 1
-                and box.holds(self.select.inner_points).any()
-                and not box.holds(mesh.points[outer]).all(1).any()
-            ):
-                raise InputError(
-                    f"the box {name} is a thin slice at {'xyz'[thin[0][0]]} = {thin[0][1]:g}, so its load could be on "
-                    "the section or on its rim: make the box flat to load the section's nodes"
-                )
+            rows, _ = box.clip(mesh.points, outer_faces)
+            if len(rows):
+                self._check_not_a_slice(name, box, mesh.points[outer_faces])
+                faces[self.keys.loads[name]] = outer_faces[np.unique(rows)]
+            else:
+                node_sets[self.keys.loads[name]] = np.flatnonzero(box.contains(mesh.points))
         return replace(mesh, faces=faces, node_sets=node_sets)
 
+    def _check_not_a_slice(self, name: str, box: Box, outer_face_points: Array) -> None:
+        """Raise if a loaded box is a thin slice through the body, which holds inner nodes but no whole outer face."""
+        thin = [plane for plane in self._node_planes(box) if plane.margin <= MARGIN]
+        if len(thin) != 1 or not box.contains(self.selector.inner_points).any():
+            return
+        if not box.contains(outer_face_points).all(axis=1).any():
+            raise InputError(
+                f"the box {name} is a thin slice at {thin[0]}, so its load could be on "
+                "the section or on its rim: make the box flat to load the section's nodes"
+            )
+
     def _with_loaded_nodes(self, mesh: Mesh, loaded: Mapping[str, Place]) -> Mesh:
-        """A force on nodes stays on the file's own nodes, whichever have been added between them."""
+        """Return the mesh with each loaded node set as the file has it, without the nodes added in between."""
         node_sets = dict(mesh.node_sets)
         for name, place in loaded.items():
             if place.kind == "nodes" and not len(place.faces):
@@ -242,6 +295,14 @@ class Builder:
                 node_sets[self.keys.loads[name]] = place.nodes
         return replace(mesh, node_sets=node_sets)
 
+    def _check_no_empty_node_set(self, mesh: Mesh) -> None:
+        for name, key in self.keys.pairs:
+            if key in mesh.node_sets and not len(mesh.node_sets[key]):
+                message = f"{name} holds no node of the tetrahedra; {self.selector.extent}."
+                if self._box(name):
+                    message += " For a line or point between nodes, give a box a small width."
+                raise InputError(message)
 
-def _bare(file: Contents) -> Mesh:
+
+def _without_parts(file: Contents) -> Mesh:
     return Mesh(file.points, file.cells, np.zeros(len(file.cells), np.int32), (EVERYTHING,))

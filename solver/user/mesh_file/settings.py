@@ -2,54 +2,63 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, Strict, model_validator
+from pydantic import Field, Strict, model_validator
 
-from osseo.solver.finite_element import MOST_LOAD_CASES
+from osseo.solver.load_cases import MOST_LOAD_CASES
+from osseo.strict import StrictModel
 
 Number = Annotated[float, Strict()] | str
+"""A number, or the name of a parameter, which may have a minus sign before it."""
 Vector = Annotated[list[Number], Field(min_length=3, max_length=3)]
-Box = Annotated[list[Vector], Field(min_length=2, max_length=2)]
+Corners = Annotated[list[Vector], Field(min_length=2, max_length=2)]
 Measure = Literal["stress", "mean_stress", "singular_max_stress", "strain", "displacement"]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+class MaterialEntry(StrictModel):
+    """The material of one region: its Young's modulus in MPa, and its Poisson's ratio."""
 
-
-class MaterialEntry(_Table):
     modulus: Number
     poisson: Number
 
 
-class SupportEntry(_Table):
+class SupportEntry(StrictModel):
+    """One `[[model.supports]]` table: a group or a box, and the axes along which it is held."""
+
     on: str
     axes: str = Field("xyz", pattern="^[xyz]{1,3}$")
 
 
-class LoadEntry(_Table):
+class LoadEntry(StrictModel):
+    """One `[[model.loads]]` table: a resultant force in N or an inward pressure in MPa, on a group or a box."""
+
     on: str
-    force: Vector = [0.0, 0.0, 0.0]
+    force: Vector = Field([0.0, 0.0, 0.0])
     pressure: Number = 0.0
     case: int = Field(1, ge=1, le=MOST_LOAD_CASES)
 
     @model_validator(mode="after")
-    def _acts(self) -> "LoadEntry":
+    def _check_not_zero(self) -> "LoadEntry":
         if not (self.pressure or any(self.force)):
             raise ValueError("needs a force or a pressure")
         return self
 
 
-class MeshFileSettings(_Table):
+class MeshFileSettings(StrictModel):
+    """The whole table. Its keys, their order and their defaults are hashed into the model's version."""
+
     mesh: str
+    """The path of the mesh file, from the campaign file's folder."""
     scale: float = Field(1, gt=0)
-    """mm per unit of the file"""
-    boxes: dict[str, Box] = {}
+    """The mm in one unit of length of the file."""
+    boxes: dict[str, Corners] = Field({})
+    """Named boxes, each as two opposite corners in mm."""
     materials: dict[str, MaterialEntry] = Field(min_length=1)
+    """The materials, by region or box. Where two overlap, the later one holds."""
     supports: list[SupportEntry] = Field(min_length=1)
     loads: list[LoadEntry] = Field(min_length=1)
-    outputs: dict[str, Annotated[list[Measure], Field(min_length=1)]] = {}
+    outputs: dict[str, Annotated[list[Measure], Field(min_length=1)]] = Field({})
 
     @property
     def measures(self) -> dict[str, list[Measure]]:
-        """The outputs, which by default are each material's stress."""
+        """What is measured in each named part. By default it is the stress of each material."""
         return self.outputs or {name: ["stress"] for name in self.materials}

@@ -317,7 +317,7 @@ def _declarations(model: FiniteElementModel, member: str, kind: type[Declaration
 
 def _as_list(what: str, items: object, kind: type[Item]) -> list[Item]:
     """Return the items, which must be of that kind. A single item counts as a list, as when a comma is forgotten."""
-    listed = list(items) if isinstance(items, Sequence | Iterator) else [items]
+    listed: list[Any] = list(items) if isinstance(items, Sequence | Iterator) else [items]
     if not all(isinstance(item, kind) for item in listed):
         raise InputError(f"{what} must be a list of {kind.__name__}, not {items!r:.80}")
     return listed

@@ -12,7 +12,7 @@ from osseo.campaign.report.sources import Sources, drawn_rows
 from osseo.campaign.store.case_files import field_files
 from osseo.campaign.store.rows import Rows
 from osseo.campaign.wording import MISSING, cell
-from osseo.solver.fem.solution import IMBALANCE_LIMIT, RESIDUAL_LIMIT
+from osseo.solver.fem.equilibrium import IMBALANCE_LIMIT, RESIDUAL_LIMIT
 from osseo.solver.formats import fields
 
 from . import mesh_accuracy

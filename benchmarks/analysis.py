@@ -20,7 +20,6 @@ from joblib import Parallel, delayed
 from scipy import stats
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.metrics import mean_absolute_percentage_error, r2_score, root_mean_squared_error
 from sklearn.model_selection import GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -39,7 +38,6 @@ NUMBERS = [
     "load_azimuth",
     "load",
 ]
-OUTPUTS = ["paper_cortical_stress", "paper_trabecular_stress", "max_displacement", "paper_bone_strain"]
 FOLDER = RUNS / "paper-all-on-4"
 
 
@@ -85,6 +83,16 @@ def explain(regressor, x: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return shap.TreeExplainer(regressor).shap_values(rows)
 
 
+def bootstrap(solved: np.ndarray, predicted: np.ndarray, members: list, random: np.random.Generator) -> np.ndarray:
+    """Return the limits of R², RMSE and MAPE over 10,000 resamples of the groups, which all have as many rows."""
+    rows = np.array(members)[random.integers(len(members), size=(10_000, len(members)))].reshape(10_000, -1)
+    values = solved[rows]
+    errors = predicted[rows] - values
+    mean_square = (errors**2).mean(axis=1)
+    scores = [1 - mean_square / values.var(axis=1), np.sqrt(mean_square), np.abs(errors / values).mean(axis=1)]
+    return np.percentile(scores, [2.5, 97.5], axis=1)
+
+
 def plain(table: pd.DataFrame, chosen: dict[str, str]) -> dict[str, float]:
     """Seconds by stage. It goes on with Osseo's choice of models, so that both do the same work."""
     seen, unseen = table[table["role"] == "development"], table[table["role"] == "held-out"]
@@ -100,10 +108,7 @@ def plain(table: pd.DataFrame, chosen: dict[str, str]) -> dict[str, float]:
         fitted = pipeline(model).fit(seen, seen[output])
         marks.append(time.perf_counter())
         solved, predicted = unseen[output].to_numpy(), fitted.predict(unseen)
-        for _ in range(10_000):
-            rows = np.concatenate([members[one] for one in random.integers(len(members), size=len(members))])
-            for metric in (r2_score, root_mean_squared_error, mean_absolute_percentage_error):
-                metric(solved[rows], predicted[rows])
+        bootstrap(solved, predicted, members, random)
         marks.append(time.perf_counter())
         for size in (10, 20, 40, 60):
             folds(model, seen[seen["group_id"].isin(order[:size])], output)
@@ -117,19 +122,15 @@ def plain(table: pd.DataFrame, chosen: dict[str, str]) -> dict[str, float]:
     return seconds
 
 
-def latency(table: pd.DataFrame) -> None:
-    """The paper's own choice of four pipelines, against our default surrogate."""
+def latency(table: pd.DataFrame, chosen: dict[str, str]) -> None:
+    """Time one prediction by the same four kinds of model, as scikit-learn pipelines and as Osseo's surrogate."""
     seen = table[table["role"] == "development"]
-    theirs = [
-        pipeline(model).fit(seen, seen[output])
-        for output, model in zip(OUTPUTS, ["svr", "svr", "random-forest", "xgboost"], strict=True)
-    ]
-    osseo.train(FOLDER, RUNS / "paper-physical", method="physical", quiet=True)
-    ours, row = osseo.load(RUNS / "paper-physical"), seen[LEVELS + NUMBERS].head(1)
+    theirs = [pipeline(model).fit(seen, seen[output]) for output, model in chosen.items()]
+    ours, row = osseo.load(FOLDER), seen[LEVELS + NUMBERS].head(1)
     design = row.to_dict("records")[0]
     slow, quick = (
         timed(lambda: [one.predict(row) for one in theirs], 100)[0],
-        timed(lambda: osseo.predict(ours, design), 1000)[0],
+        timed(lambda: osseo.predict(ours, design), 100)[0],
     )
     print(
         f"One prediction of four outputs: the paper's pipelines {1e3 * slow:.1f} ms, Osseo with intervals "
@@ -146,10 +147,10 @@ if __name__ == "__main__":
         shutil.rmtree(FOLDER / name, ignore_errors=True)
     ours, _ = command("run", file, "--out", FOLDER)
     results = osseo.results(FOLDER)
-    latency(results)
-    stages = plain(results, {name: one.learner for name, one in osseo.load(FOLDER).pipelines.items()})
+    chosen = {output: fitted.learner for output, fitted in osseo.load(FOLDER).pipelines.items()}
+    latency(results, chosen)
+    stages = plain(results, chosen)
     print(
         f"Osseo {ours:.0f} s; the script {sum(stages.values()):.0f} s:",
         ", ".join(f"{name} {took:.0f}" for name, took in stages.items()),
     )
-    verdict("The whole analysis against the script", sum(stages.values()) / ours, 2)

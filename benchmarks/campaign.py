@@ -18,22 +18,27 @@ CASES = 100_000
 
 def no_op(history: np.ndarray, state: dict, specs: dict) -> tuple[np.ndarray, dict]:
     result = np.zeros(1, specs["out"])
-    result["f"] = history["x"].sum()
+    result["f"] = [x + y for x, y in history["x"][0].tolist()]
     return result, state
 
 
-def libensemble() -> float:
-    """Two local workers, with its results only in memory and its logs off. Imports are not timed."""
+def libensemble(batch: int) -> float:
+    """Return the seconds on two local workers, with `batch` cases in each task.
+
+    Its results stay in memory, its logs are off, and its imports are not timed.
+    """
     from libensemble.alloc_funcs.give_pregenerated_work import give_pregenerated_sim_work
     from libensemble.libE import libE
 
-    history = np.zeros(CASES, [("x", float, 2), ("sim_id", int), ("sim_started", bool)])
-    history["x"], history["sim_id"] = np.random.default_rng(0).random((CASES, 2)), np.arange(CASES)
+    tasks = CASES // batch
+    history = np.zeros(tasks, [("x", float, (batch, 2)), ("sim_id", int), ("sim_started", bool)])
+    history["x"] = np.random.default_rng(0).random((tasks, batch, 2))
+    history["sim_id"] = np.arange(tasks)
     seconds, (history, _, _) = timed(
         lambda: libE(
-            {"sim_f": no_op, "in": ["x"], "out": [("f", float)]},
+            {"sim_f": no_op, "in": ["x"], "out": [("f", float, (batch,))]},
             {},
-            {"sim_max": CASES},
+            {"sim_max": tasks},
             alloc_specs={"alloc_f": give_pregenerated_sim_work},
             libE_specs={"comms": "local", "nworkers": 2, "disable_log_files": True, "safe_mode": False},
             H0=history,
@@ -50,10 +55,12 @@ def cheap_cases(folder: Path) -> None:
         folder / "cheap.toml", model={"python": "model.py:no_op"}, design={"cases": CASES, "parameters": space}
     )
     ours, memory = command("run", file, "--out", folder / "cheap", "--workers", 2, "--until", "simulate")
-    theirs = float(subprocess.check_output([sys.executable, Path(__file__).resolve(), "libensemble"], cwd=folder))
+    peer = [sys.executable, Path(__file__).resolve(), "libensemble"]
+    singly, batched = (float(subprocess.check_output([*peer, batch], cwd=folder)) for batch in ("1", "100"))
     files = sum(path.is_file() for path in (folder / "cheap").rglob("*"))
-    print(f"{CASES:,} no-op cases: Osseo {ours:.1f} s, in {files} files; libEnsemble {theirs:.1f} s")
-    verdict("Rate against libEnsemble", theirs / ours, 2)
+    print(f"{CASES:,} no-op cases: Osseo {ours:.1f} s, in {files} files")
+    print(f"libEnsemble: {singly:.1f} s with a task for each case, {batched:.2f} s with 100 cases in a task")
+    verdict("Rate against libEnsemble with a task for each case", singly / ours, 2)
     verdict("Peak memory of the driver", memory / 1e9, 1, " GB", at_most=True)
     verdict("osseo status on that store", command("status", folder / "cheap")[0], 2, " s", at_most=True)
 
@@ -70,8 +77,8 @@ def real_cases(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["libensemble"]:
-        print(libensemble())
+    if sys.argv[1:2] == ["libensemble"]:
+        print(libensemble(batch=int(sys.argv[2])))
         sys.exit()
     print(machine())
     with tempfile.TemporaryDirectory() as scratch:

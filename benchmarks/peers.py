@@ -1,6 +1,8 @@
-"""The same finite-element problem in other solvers. Each function returns the largest displacement."""
+"""The same finite-element problem in other solvers. Each returns its seconds and the largest displacement."""
 
+import os
 import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyamg
 from common import timed
+from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from osseo.solver.fem.discrete import DiscreteProblem
@@ -71,6 +74,41 @@ def pyamg_default(problem: Problem) -> tuple[float, float]:
         return largest(solver.solve(forces.ravel(), tol=1e-8, maxiter=3000, accel="cg"))
 
     return timed(work)
+
+
+PETSC_SETTINGS = {"tet4": ("CHOLMOD", "GAMG"), "tet10": ("CHOLMOD", "GAMG", "two levels")}
+
+
+def petsc(problem: Problem, setting: str) -> tuple[float, float]:
+    """Our assembly, and PETSc's set-up and solve. Handing over the matrix is not timed."""
+    assembly, (system, forces) = timed(problem.assembled)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        sparse.save_npz(folder / "matrix.npz", system.matrix.full(), compressed=False)
+        np.save(folder / "points.npy", system.discretisation.mesh.points)
+        np.save(folder / "forces.npy", forces * ~system.problem.fixed)
+        if setting == "two levels":
+            sparse.save_npz(folder / "prolongation.npz", _corners_to_nodes(system), compressed=False)
+        python = os.environ.get("PETSC_PYTHON", sys.executable)
+        printed = subprocess.check_output([python, Path(__file__).with_name("petsc_solve.py"), folder, setting])
+    seconds, largest_displacement = map(float, printed.split())
+    return assembly + seconds, largest_displacement
+
+
+def _corners_to_nodes(system: System) -> sparse.csr_array:
+    """Return the linear interpolation from the corners of a tet10 mesh to all its nodes.
+
+    A fixed corner takes no part in the displacement of its neighbours.
+    """
+    ends = system.discretisation.edge_ends
+    corners, columns = np.unique(ends, return_inverse=True)
+    rows = np.repeat(np.arange(len(ends)), 2)
+    by_node = sparse.coo_array((np.full(len(rows), 0.5), (rows, columns.ravel())))
+    by_unknown = sparse.kron(by_node, sparse.eye_array(3), format="coo")
+    fixed = system.problem.fixed
+    by_unknown.data *= fixed.ravel()[by_unknown.row] == fixed[corners].ravel()[by_unknown.col]
+    by_unknown.eliminate_zeros()
+    return by_unknown.tocsr()
 
 
 def calculix(problem: Problem) -> tuple[float, float]:

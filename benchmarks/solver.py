@@ -2,7 +2,8 @@
 
     python benchmarks/solver.py
 
-It needs `pip install ".[benchmark]"` and CalculiX (`ccx`). The designs are random, and were not tuned on.
+It needs `pip install ".[benchmark]"`, CalculiX (`ccx`) and petsc4py with CHOLMOD. conda-forge has that; if it is in
+another environment, set PETSC_PYTHON to that environment's Python. The designs are random, and were not tuned on.
 """
 
 import os
@@ -11,6 +12,8 @@ os.environ.update({f"{name}_NUM_THREADS": "1" for name in ("OMP", "MKL", "OPENBL
 
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -59,15 +62,20 @@ def whole_cases(folder: Path) -> None:
 
 
 def same_mesh(settings: MeshSettings, target: float) -> None:
-    problem = peers.Problem.meshed(DESIGNS[0], settings)
-    peers.osseo(problem)
-    runs = {"Osseo": sorted(peers.osseo(problem) for _ in range(3))[1]}
-    runs |= {
-        f"NGSolve, {setting}": peers.ngsolve(problem, setting) for setting in peers.NGSOLVE_SETTINGS[settings.element]
-    }
-    runs["CalculiX"] = peers.calculix(problem)
+    """Every solver first solves a very coarse mesh, which loads its code, and is then timed once."""
+    solvers = {"Osseo": peers.osseo, "CalculiX": peers.calculix}
+    for setting in peers.PETSC_SETTINGS[settings.element]:
+        solvers[f"PETSc, {setting}"] = partial(peers.petsc, setting=setting)
+    for setting in peers.NGSOLVE_SETTINGS[settings.element]:
+        solvers[f"NGSolve, {setting}"] = partial(peers.ngsolve, setting=setting)
     if settings.element == "tet4":
-        runs["pyamg"] = peers.pyamg_default(problem)
+        solvers["pyamg"] = peers.pyamg_default
+    warm_up = peers.Problem.meshed(DESIGNS[0], replace(settings, size_factor=3))
+    problem = peers.Problem.meshed(DESIGNS[0], settings)
+    runs = {}
+    for name, solve in solvers.items():
+        solve(warm_up)
+        runs[name] = solve(problem)
     print(f"\nAssembly and solve, {settings.element}, {len(problem.mesh.points):,} nodes")
     ours, answer = runs["Osseo"]
     for name, (seconds, largest) in runs.items():
@@ -77,6 +85,8 @@ def same_mesh(settings: MeshSettings, target: float) -> None:
         )
     best = min(seconds for name, (seconds, _) in runs.items() if name.startswith("NGSolve"))
     verdict(f"Against NGSolve's best on {settings.element}", best / ours, target)
+    fastest = min(seconds for name, (seconds, _) in runs.items() if name != "Osseo")
+    verdict(f"Against the fastest peer on {settings.element}", fastest / ours, 2)
 
 
 def amg() -> None:

@@ -1,4 +1,4 @@
-"""A real campaign from `osseo submit` to its report, with a worker killed on the way. About a quarter of an hour.
+"""A real campaign from `osseo submit` to its report, with a worker killed on the way. About 35 minutes.
 
     python benchmarks/submitted.py [CASES]
 

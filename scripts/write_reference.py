@@ -1,6 +1,5 @@
 """Write the manual's two pages on Python from the docstrings. `make reference` runs it, and a test checks the pages."""
 
-import re
 import textwrap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,7 +10,7 @@ import osseo
 import osseo.modelling
 
 ROOT = Path(__file__).resolve().parent.parent
-STYLE: griffe.GoogleOptions = {"returns_multiple_items": False, "returns_named_value": False}
+STYLE: griffe.GoogleOptions = {"returns_multiple_items": False, "returns_named_value": True}
 PACKAGE = griffe.load("osseo", search_paths=[ROOT], docstring_parser="google", docstring_options=STYLE)
 
 NOTICE = "<!-- Written by `make reference` from the docstrings. Edit those, and not this page. -->"
@@ -51,7 +50,6 @@ MEMBERS_FOR_USERS = {
     "nodal_stress",
     "Surrogate": "predict",
     "Parameter": "",
-    "Result": "",
     "Ring": "",
     "Rod": "",
     "Zone": "",
@@ -112,8 +110,7 @@ def describe_section(section: griffe.DocstringSection) -> Iterator[str]:
         case griffe.DocstringSectionReturns():
             yield "**Returns:** " + "\n".join(entry.description for entry in section.value)
         case griffe.DocstringSectionAdmonition(title="Example"):
-            code = re.sub(r"^(>>>|\.\.\.) ?", "", section.value.contents, flags=re.MULTILINE)
-            yield f"For example:\n\n```py\n{code}\n```"
+            yield f"For example:\n\n```pycon\n{section.value.contents}\n```"
         case _:
             raise SystemExit(f"a docstring has a section of an unknown kind: {section.kind}")
 

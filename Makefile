@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-lowest lint benchmark gmsh
+.PHONY: demo quick test reference test-lowest lint benchmark gmsh
 
 demo: gmsh
 	$(BIN)/osseo run jobs/quickstart.toml
+
+quick: gmsh
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m quick
 
 test: gmsh
 	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile
@@ -18,6 +21,9 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: $(VENV)/installed
+	$(BIN)/python scripts/write_reference.py
 
 benchmark: gmsh
 	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"

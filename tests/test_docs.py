@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -28,7 +29,7 @@ from osseo.surrogate.settings import ScreeningSettings
 ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
 REFERENCE = DOCS / "reference"
-PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
 
 QUICK_SETTINGS = """
 [mesh]
@@ -237,6 +238,14 @@ def test_every_template_is_documented():
     assert set(templates()) - entries("commands.md", "`osseo init`") == set()
 
 
-def test_every_python_function_is_documented():
-    documented = {entry.partition("(")[0] for entry in entries("commands.md", "The same in Python")}
-    assert {f"osseo.{name}" for name in osseo.__all__} == documented
+def test_the_python_reference_is_what_the_docstrings_say():
+    pages = runpy.run_path(ROOT / "scripts" / "write_reference.py")["pages"]()
+    assert len(pages) == 2
+    for path, text in pages.items():
+        assert path.read_text() == text, "Run `make reference`."
+
+
+def test_the_architecture_page_names_real_files():
+    paths = re.findall(r"`((?:campaign|solver|surrogate|cluster|osseo|tests)/[\w/.]*)`", prose(DOCS / "architecture.md"))
+    assert paths
+    assert [path for path in paths if "NAME" not in path and not (ROOT / path).exists()] == []

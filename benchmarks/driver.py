@@ -22,7 +22,7 @@ import numpy as np
 from common import SPACE, command, machine, verdict, write_campaign
 
 import osseo
-from osseo.campaign.stages.solving.tasks import Solve
+from osseo.campaign.stages.solving.tasks import CaseRecord, CaseTask, Solve
 from osseo.cluster import supervisor, worker
 from osseo.solver import models
 from osseo.solver.settings import MeshSettings, RunSettings
@@ -30,9 +30,9 @@ from osseo.solver.settings import MeshSettings, RunSettings
 NODE_CORES, CASE_SECONDS = 64, 1.0
 
 
-def real_record(folder: Path) -> dict[str, Any]:
+def real_record(folder: Path) -> CaseRecord:
     solve = Solve(models.get("all-on-4"), RunSettings(), folder)
-    (record,) = solve([({}, MeshSettings(), "c0123456789abcdef", True, "")])
+    (record,) = solve([CaseTask({}, MeshSettings(), "c0123456789abcdef", True, "")])
     assert not record["error_cause"]
     return record
 

@@ -51,7 +51,7 @@ class HoldoutScores(_Record):
 
 
 class MeshError(_Record):
-    """The estimated error that the mesh causes in an output, as `store.mesh_error.mesh_errors` describes it."""
+    """The estimated error that the mesh causes in an output, as `store.checks.mesh_error` describes it."""
 
     cases: int
     mean_percent: float | None

@@ -8,6 +8,7 @@ from osseo.notes import say
 from osseo.solver.deformation import TOO_LARGE
 from osseo.surrogate.training import shortfall
 
+from .metrics import Metrics
 from .report.page import write_report
 from .runtime.driver import Driver
 from .runtime.status import Status, status
@@ -18,9 +19,9 @@ from .stages.planning import TablePlan, plan_cases, stored_data
 from .stages.solving.simulate import simulate
 from .stages.train import learn
 from .store import zarr_store
-from .store.deformations import beyond_linear_cases
-from .store.findings import LevelsMustBeSolved
-from .store.in_effect import refuse_without_effect
+from .store.checks.deformations import beyond_linear_cases
+from .store.checks.in_effect import refuse_without_effect
+from .store.model_inputs.findings import LevelsMustBeSolved
 from .store.schema import UNUSED
 from .store.zarr_store import Store
 
@@ -32,18 +33,24 @@ class Outcome:
     Attributes:
         folder: The campaign folder, which holds the results.
         status: The counts of cases and the causes of failures. It is None for a table of results.
-        metrics: The content of `surrogate/metrics.json`, or None if no surrogate was trained. Its entry `outputs`
-            has the chosen model and the scores of each output.
     """
 
     folder: Path
     status: Status | None = None
-    metrics: dict[str, Any] | None = None
+    metrics_record: Metrics | None = None
 
     @classmethod
-    def of(cls, folder: Path, metrics: dict[str, Any] | None) -> "Outcome":
+    def of(cls, folder: Path, metrics: Metrics | None) -> "Outcome":
         """Return the outcome of a run that has ended, with the status that its folder has now."""
         return cls(folder, status(folder) if zarr_store.exists(folder) else None, metrics)
+
+    @property
+    def metrics(self) -> dict[str, Any] | None:
+        """The content of `surrogate/metrics.json`, or None if no surrogate was trained.
+
+        Its entry `outputs` has the chosen model and the scores of each output.
+        """
+        return self.metrics_record.as_dict() if self.metrics_record else None
 
     @property
     def ok(self) -> bool:
@@ -51,7 +58,7 @@ class Outcome:
         return self.status is None or self.status.ok
 
 
-def carry_out(plan: Plan | TablePlan, driver: Driver, until: str | None, retry_failed: bool) -> dict[str, Any] | None:
+def carry_out(plan: Plan | TablePlan, driver: Driver, until: str | None, retry_failed: bool) -> Metrics | None:
     """Do the stages up to and including `until`, or all. Return the surrogate's metrics if one is trained."""
     if isinstance(plan, Plan):
         plan, store = _simulate_stage(plan, driver, retry_failed)

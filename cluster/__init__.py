@@ -21,5 +21,5 @@ The package knows nothing of models or cases. It runs *work*: a function that ta
 - Driver and workers talk **TLS** (`network`). They share their keys through a private folder inside the campaign
   folder, which also tells the workers where the driver is. So a worker can outlast its driver and join the next.
 
-`settings` is the `[cluster]` table of a campaign file, and `paths` names the subfolders that this package uses.
+`settings` is the `[cluster]` table of a campaign file, and `paths` names what this package keeps on disk.
 """

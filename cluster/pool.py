@@ -45,8 +45,9 @@ class Pool(concurrent.futures.Executor):
     Attributes:
         client: The Dask client.
         limits: Takes a number of tasks, and returns what one item may use when there are that many.
-        tend: Takes the number of tasks that are left, and returns the number of slots that are connected. The pool
-            calls it at least twice a second, which is how the fleets learn the demand. It may raise to stop the run.
+        report_demand: Takes the number of tasks that are left, and returns the number of slots that are connected.
+            The pool calls it at least twice a second, which is how the fleets learn the demand. It may raise to stop
+            the run.
         capacity: The number of slots that there are when all workers are connected.
     """
 
@@ -55,7 +56,7 @@ class Pool(concurrent.futures.Executor):
     ) -> None:
         self.client = client
         self.limits = limits
-        self.tend = report_demand
+        self.report_demand = report_demand
         self.capacity = capacity
 
     def probe(self, check: Callable[[], None], tasks: int) -> None:
@@ -137,7 +138,7 @@ class Pool(concurrent.futures.Executor):
         limits = replace(limits, batch_seconds=max(limits.batch_seconds, 2 * backlog.task_seconds))
         try:
             while backlog or running:
-                slots = self.tend(max(expected_tasks, backlog.task_count() + len(running)))
+                slots = self.report_demand(max(expected_tasks, backlog.task_count() + len(running)))
                 batches = backlog.take_batches(running.values(), slots, most_tasks)
                 tasks = [Task(work, [bundles[position] for position in batch], limits) for batch in batches]
                 running.update(zip(self._submit(tasks, deliveries), batches, strict=True))
@@ -147,7 +148,7 @@ class Pool(concurrent.futures.Executor):
                     delivery.task.release()
                     finished += _read_reply(delivery, batch, bundles, backlog)
                 yield finished
-            self.tend(expected_tasks)
+            self.report_demand(expected_tasks)
         finally:
             for future in running:
                 future.release()

@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from .errors import InputError, OsseoError
+from .version import VERSION
 
 if TYPE_CHECKING:
     from .campaign.api.cancel import cancel
@@ -36,7 +37,7 @@ if sys.platform == "win32":
         sys.exit(_USE_WSL)
     raise ImportError(_USE_WSL)
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 __all__ = [
     "InputError",

@@ -42,7 +42,7 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
     """Yield an empty folder to fill, and put it in the place of `folder` unless the block raises.
 
     A folder cannot be renamed over another, so the old one is first moved to a backup name. A crash between the two
-    renames leaves only that backup. Readers therefore find the folder through `current`.
+    renames leaves only that backup. Readers therefore find the folder through `readable_folder`.
     """
     new = folder.with_name(f".{folder.name}{PARTIAL}")
     backup = _backup_path(folder)
@@ -60,7 +60,7 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
         shutil.rmtree(new, ignore_errors=True)
 
 
-def current(folder: Path) -> Path:
+def readable_folder(folder: Path) -> Path:
     """Return the path to read a folder from: its own, or its backup's if `replacing_folder` was interrupted."""
     backup = _backup_path(folder)
     if backup.exists() and not folder.exists():

@@ -23,7 +23,7 @@ from .linear import methods
 from .mesh.data import Mesh, MeshRecord
 from .mesh.mapping import isoparametric_map
 from .model import Case, Parameters, Result
-from .settings import MeshSettings, Method, RunSettings
+from .settings import MeshSettings, RunSettings, SolverMethod
 
 TIMED_STEPS = ("mesh", "assemble", "solve", "post")
 THREADED_NODES = 50_000
@@ -51,7 +51,7 @@ class AnalysableModel(scaling.ScalableModel, Protocol):
 
     def files_read(self) -> Mapping[str, str]: ...
 
-    def vouch_for(self, files_read: Mapping[str, str]) -> bool: ...
+    def accept_if_unchanged(self, files_read: Mapping[str, str]) -> bool: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +105,7 @@ class Analysis:
             return None
         with self._timing("post"):
             stored = fields.read_if_whole(case.field_file)
-            if not (stored and self._model.vouch_for(stored.about.get("files_read", {}))):
+            if not (stored and self._model.accept_if_unchanged(stored.about.get("files_read", {}))):
                 return None
             problem = self._problem(case, stored.mesh)
             sampler = Sampler(stored.mesh, isoparametric_map(stored.mesh.points, stored.mesh.cells))
@@ -161,7 +161,7 @@ class Analysis:
             discretisation = Discretisation(mesh, threads)
             return _Meshed(discretisation, Sampler(discretisation.mesh, discretisation.mapping), record)
 
-    def _method_that_fits(self, nodes: float) -> Method:
+    def _method_that_fits(self, nodes: float) -> SolverMethod:
         """Return the linear solver for a mesh with this many nodes. Raise if it would not fit in memory."""
         return methods.choose(self._settings.method, nodes, self._mesh_settings.quadratic, self._settings.memory)
 

@@ -111,7 +111,7 @@ class FiniteElementModel(Model):
         """Return the cause of a failed case, in one line."""
         return describe(error)
 
-    def vouch_for(self, files_read: Mapping[str, str]) -> bool:
+    def accept_if_unchanged(self, files_read: Mapping[str, str]) -> bool:
         """Return whether the files that a stored solution was made from are unchanged. If so, they count as read."""
         return True
 

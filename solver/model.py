@@ -168,27 +168,31 @@ class Case:
 
 @dataclass
 class Result:
-    """What came of one case. It has failed if there is an `error`."""
+    """What came of one case. It has failed if there is an `error`.
 
-    outputs: dict[str, Any] = field(default_factory=dict)
-    """Each output's value: a number, or nested lists of numbers."""
+    Attributes:
+        outputs: Each output's value: a number, or nested lists of numbers.
+        checks: The measures of equilibrium and of the size of the deformation.
+        mesh: The size and the quality of the mesh.
+        seconds: The time that each step took.
+        solver: The linear solver's `method` and its number of `iterations`.
+        error: Why the case has failed, or an empty text if it has not.
+        rejected: Whether the error is that the design cannot be built.
+        scaling_fault: Why the outputs cannot be carried to other loads, if a check has shown that.
+        unused: The parameters that a user's class never looked at.
+    """
+
+    outputs: dict[str, OutputValue] = field(default_factory=dict)
     checks: dict[str, float] = field(default_factory=dict)
-    """The measures of equilibrium and of the size of the deformation."""
     mesh: dict[str, float] = field(default_factory=dict)
-    """The size and the quality of the mesh."""
     seconds: dict[str, float] = field(default_factory=dict)
-    """The time that each step took."""
-    solver: dict[str, Any] = field(default_factory=dict)
-    """The linear solver's `method` and its number of `iterations`."""
+    solver: dict[str, str | int] = field(default_factory=dict)
     error: str = ""
     rejected: bool = False
-    """Whether the error is that the design cannot be built."""
     scaling_fault: str = ""
-    """Why the outputs cannot be carried to other loads, if a check has shown that."""
     unused: Sequence[str] = ()
-    """The parameters that a user's class never looked at."""
 
-    def accept(self, outputs: Mapping[str, Any]) -> None:
+    def accept(self, outputs: Mapping[str, OutputValue]) -> None:
         """Take the outputs, each a number or nested lists of numbers. If one is not finite, set `error` instead."""
         for name, value in outputs.items():
             if not _is_finite(value):
@@ -222,7 +226,7 @@ class Model(ABC):
     """Whether a case can write a field file."""
     sweep: Sequence[float] = tuple(DENSITIES.values())
     """The size factors of a default convergence sweep. A campaign's mesh check takes the last step."""
-    screening: Mapping[str, Any] = MappingProxyType({})
+    screening: Mapping[str, object] = MappingProxyType({})
     """The model's default `[screening]` table, if it has one."""
     stand_ins: Mapping[str, str] = MappingProxyType({})
     """For a parameter with magnitudes, the numeric parameter that can give the magnitude in its place."""
@@ -230,7 +234,7 @@ class Model(ABC):
     """Which of the mesh settings `element` and `sizing` have an effect."""
     home: Path | None = None
     """For a user's code or program, the folder that the paths of `files_read` start from."""
-    inspect: Callable[[Any], None] | None = None
+    inspect: Callable[[Values], None] | None = None
     """If set, a child process calls it with the first case's values before any work starts. It raises what is wrong."""
 
     @abstractmethod
@@ -259,7 +263,7 @@ class Model(ABC):
         """Return the values that parameters really have in a case, where they follow from other parameters."""
         return {}
 
-    def own_files(self) -> list[Path]:
+    def user_files(self) -> list[Path]:
         """Return the user's files and folders that the version covers."""
         return []
 
@@ -277,7 +281,7 @@ class Model(ABC):
                 raise InputError(f"mesh.{key} has no effect on {self.name}")
 
     @cached_property
-    def scale(self) -> str | None:
+    def scale_parameter(self) -> str | None:
         """The name of the parameter that multiplies all loads, if there is one."""
         return next(iter(self.changing("scale")), None)
 
@@ -295,7 +299,7 @@ class Model(ABC):
         by_name = {parameter.name: parameter for parameter in self.parameters}
         return by_name[names.lookup(f"parameter of {self.name}", name, by_name)]
 
-    def by_parameter(self, given: Mapping[str, Any]) -> dict[str, Any]:
+    def by_parameter(self, given: Mapping[str, object]) -> dict[str, object]:
         """Return the same values under the parameters' declared names. Raise if a key names no parameter."""
         return names.lookup_keys(f"parameter of {self.name}", given, (parameter.name for parameter in self.parameters))
 

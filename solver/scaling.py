@@ -35,7 +35,7 @@ class ScalableModel(Protocol):
     trial_loads: Sequence[float]
 
     @property
-    def scale(self) -> str | None: ...
+    def scale_parameter(self) -> str | None: ...
 
     def parameter(self, name: str) -> Parameter: ...
 
@@ -68,9 +68,9 @@ class _Trial:
 
 def load_factor(model: ScalableModel, solved: Parameters, wanted: Parameters) -> float:
     """Return the wanted load as a multiple of the solved one."""
-    if not model.scale:
+    if not model.scale_parameter:
         return 1.0
-    return wanted[model.scale] / solved[model.scale]
+    return wanted[model.scale_parameter] / solved[model.scale_parameter]
 
 
 def rejected_case_fault(model: ScalableModel, values: Parameters) -> str:
@@ -103,7 +103,7 @@ def _trials(model: ScalableModel, values: Parameters, outputs: Mapping[str, Outp
     zero or does not grow with the load, such as the share of bone within a band of strain, can agree at both limits
     and yet differ between them. Such outputs are also tried at the model's `trial_loads`.
     """
-    name = model.scale
+    name = model.scale_parameter
     if not model.needs_scaling_check or not name or values[name] <= 0:
         return []
     load = values[name]
@@ -131,15 +131,15 @@ def _trial_fault(model: ScalableModel, case: SolvedCase, trial: _Trial) -> str:
         return _rejection_varies(model)
     problem = DiscreteProblem.of(model.problem(trial.values, case.mesh_settings), case.solutions[0].mesh)
     if not problem.has_stiffness_of(case.problem):
-        return f"the materials or supports depend on {model.scale}"
+        return f"the materials or supports depend on {model.scale_parameter}"
     scaled_forces = trial.factor * np.array(case.problem.forces)
     if len(problem.forces) != len(scaled_forces) or not all(map(_agrees, problem.forces, scaled_forces)):
-        return f"the loads are not all proportional to {model.scale}"
+        return f"the loads are not all proportional to {model.scale_parameter}"
     outputs = model.worst(trial.values, [solution.scaled(trial.factor) for solution in case.solutions])
     for output in trial.outputs:
         expected = trial.factor ** (output.load_power or 0) * np.array(case.outputs.get(output.name, 0.0))
         if not _agrees(outputs.get(output.name, 0.0), expected):
-            return f"{output.name} is not proportional to {model.scale} to the power {output.load_power}"
+            return f"{output.name} is not proportional to {model.scale_parameter} to the power {output.load_power}"
     return ""
 
 
@@ -150,8 +150,8 @@ def _agrees(values: ArrayLike, expected: np.ndarray) -> bool:
 
 
 def _rejection_varies(model: ScalableModel) -> str:
-    return f"whether a design is rejected depends on {model.scale}"
+    return f"whether a design is rejected depends on {model.scale_parameter}"
 
 
 def _raises(model: ScalableModel, error: Exception) -> str:
-    return f"at another {model.scale}, the model raises {describe(error)}"
+    return f"at another {model.scale_parameter}, the model raises {describe(error)}"

@@ -8,7 +8,7 @@ from osseo.errors import InputError, unknown
 
 Element = Literal["tet4", "tet10"]
 Sizing = Literal["graded", "paper"]
-Method = Literal["auto", "direct", "cg-jacobi", "cg-amg", "cg-multigrid"]
+SolverMethod = Literal["auto", "direct", "cg-jacobi", "cg-amg", "cg-multigrid"]
 """The linear solver. `linear/methods.py` describes each."""
 
 DENSITIES = {"coarse": 1.5, "production": 1.0, "fine": 0.65}
@@ -54,7 +54,7 @@ class MeshSettings:
 class RunSettings:
     """How a case is solved. These are no part of its id, as they change a result only within the solver's tolerance."""
 
-    method: Method = "auto"
+    method: SolverMethod = "auto"
     threads: int = 1
     memory: float = float("inf")
     """The bytes that the case may use."""

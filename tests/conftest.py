@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
-from helpers import JAW, osseo
+from helpers import JAW, command
 from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, max_examples=12, deadline=None, database=None)
@@ -33,7 +33,7 @@ def jaw(tmp_path_factory, _environment):
     with FileLock(folder / "lock"):
         if not (folder / "stdout").exists():
             (folder / "jaw.toml").write_text(JAW)
-            done = osseo("run", folder / "jaw.toml", "--out", folder / "out")
+            done = command("run", folder / "jaw.toml", "--out", folder / "out")
             assert done.returncode == 0, done.stderr
             (folder / "stdout").write_text(done.stdout)
     return folder / "out"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-import osseo as api
+import osseo
 
 COMMAND = Path(sys.executable).with_name("osseo")
 
@@ -33,7 +33,7 @@ models = ["xgboost", "svr", "gaussian-process"]
 """
 
 
-def osseo(*arguments, **options):
+def command(*arguments, **options):
     """Run the real command."""
     done = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=400, **options)
     assert "Traceback" not in done.stderr, done.stderr
@@ -42,7 +42,7 @@ def osseo(*arguments, **options):
 
 def simulate(workers=1, **options):
     """Solve campaign.toml into the folder `out`."""
-    return api.run("campaign.toml", "out", until="simulate", workers=workers, quiet=True, **options)
+    return osseo.run("campaign.toml", "out", until="simulate", workers=workers, quiet=True, **options)
 
 
 def start(*arguments, **options):
@@ -89,15 +89,15 @@ class Witness:
 
     def done(self):
         try:
-            return api.status(self.out).done
-        except api.InputError:
+            return osseo.status(self.out).done
+        except osseo.InputError:
             return 0
 
     def look(self):
         if not any(self.out.glob("*results.zarr")) and not any(self.out.glob(".*.previous")):
             assert not self.stored
             return 0
-        store = api.open_store(self.out).load()
+        store = osseo.open_store(self.out).load()
         done = store.isel(case=store["status"] == "done")
         if done.sizes["case"]:
             assert (done["area"] == done["x"] * done["y"]).all()

@@ -3,8 +3,9 @@
 import time
 from pathlib import Path
 
-from osseo.campaign.runtime.driver import CANCEL, HEARTBEAT, LOCK, heartbeat
+from osseo.campaign.runtime.heartbeat import heartbeat
 from osseo.campaign.store import zarr_store
+from osseo.campaign.store.layout import CANCEL, HEARTBEAT, LOCK
 from osseo.cluster.network.keys import remove_keys
 from osseo.cluster.paths import keys_folder
 from osseo.cluster.slurm import batch
@@ -34,10 +35,7 @@ def cancel(folder: str | Path) -> bool:
         OsseoError: If the driver or a job has not ended after two minutes, or SLURM does not answer for half an hour.
 
     Example:
-        Stop a campaign that was submitted::
-
-            if osseo.cancel("runs/slurm"):
-                print("Cancelled.")
+        >>> osseo.cancel("runs/slurm")
     """
     folder = Path(folder)
     if not (folder / LOCK).exists() and not zarr_store.exists(folder):

@@ -16,10 +16,10 @@ from osseo.campaign.spec.validation import validate
 from osseo.campaign.stages.planning import check_can_run, output_folder, plan_design
 from osseo.campaign.stages.solving.simulate import simulate
 from osseo.campaign.stages.sweep import plan_sweep, tabulate_estimates, tabulate_values
+from osseo.campaign.store.checks.mesh_error import has_facets
+from osseo.campaign.store.files.tables import save_tables
 from osseo.campaign.store.layout import CONVERGENCE_TABLE, ESTIMATES_TABLE, TABLES
-from osseo.campaign.store.mesh_error import has_facets
 from osseo.campaign.store.rows import DONE
-from osseo.campaign.tabular.write import save_tables
 from osseo.errors import InputError
 from osseo.solver import models
 

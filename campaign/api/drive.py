@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from osseo.campaign.submitted.driver_job import run_driver_job
 
 if TYPE_CHECKING:
-    from .run import Outcome
+    from osseo.campaign.workflow import Outcome
 
 
 def drive(folder: Path) -> "Outcome | None":
@@ -19,10 +19,9 @@ def drive(folder: Path) -> "Outcome | None":
 def _run_campaign(folder: Path, in_worker_job: bool) -> "Outcome":
     # These take seconds to import, so they wait until the job handles SLURM's signals.
     from osseo.campaign.submitted.execution import run_submission
+    from osseo.campaign.workflow import Outcome
 
-    from .run import Outcome, carry_out
-
-    outcome = Outcome.of(folder, run_submission(folder, in_worker_job, carry_out))
+    outcome = Outcome.of(folder, run_submission(folder, in_worker_job))
     if outcome.status is None:
         return outcome
     return replace(outcome, status=replace(outcome.status, jobs=[]))  # those that SLURM still lists are ending

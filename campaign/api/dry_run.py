@@ -3,7 +3,6 @@
 import os
 import shutil
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from osseo.campaign.stages.planning import TablePlan, check, output_folder
@@ -14,8 +13,6 @@ from osseo.cluster.settings import ClusterSettings
 from osseo.cluster.slurm.commands import slurm_is_installed
 from osseo.cluster.slurm.layout import Layout, fit_layout
 from osseo.errors import InputError
-
-from .solve import solve_case
 
 
 @dataclass(frozen=True)
@@ -79,11 +76,9 @@ def dry_run(
         OsseoError: If loading the model crashes or hangs, or SLURM does not answer for half an hour.
 
     Example:
-        See what a campaign would cost before submitting it::
-
-            preview = osseo.dry_run("slurm.toml", submitted=True)
-            print(preview.to_do, preview.core_hours)
-            print(preview.scripts["driver"])
+        >>> preview = osseo.dry_run("slurm.toml", submitted=True)
+        >>> preview.to_do, preview.core_hours
+        >>> print(preview.scripts["driver"])
     """
     folder = output_folder(file, out)
     plan = check(Path(file), folder, workers=workers)
@@ -96,7 +91,7 @@ def dry_run(
     if isinstance(plan, TablePlan):
         estimate = Estimate(total_cases=len(plan.data))
     else:
-        estimate = estimate_remaining_work(plan, folder, retry_failed, partial(solve_case, threads=1))
+        estimate = estimate_remaining_work(plan, folder, retry_failed)
         free = shutil.disk_usage(existing_folder).free
         if estimate.disk_bytes > free:
             advice = "Choose another --out, or set fields.hdf5 = false."

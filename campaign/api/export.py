@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from osseo.campaign.store.case_files import field_files
-from osseo.campaign.store.ownership import guarding_overwrite
+from osseo.campaign.store.files.case_files import field_files
+from osseo.campaign.store.files.ownership import guarding_overwrite
 from osseo.campaign.store.rows import DONE, Rows
 from osseo.campaign.store.schema import LOADS
 from osseo.campaign.store.zarr_store import Store, rereading
-from osseo.campaign.tabular import write as spreadsheets
+from osseo.campaign.tabular.write import TABLE_SUFFIXES, write_table
 from osseo.errors import InputError, unknown
 from osseo.notes import say
 from osseo.solver.model import FIELD_SUFFIXES
@@ -53,13 +53,13 @@ def export(folder: str | Path, file: str | Path, case: str | None = None, *, ove
         with guarding_overwrite(file, overwrite):
             _export_case(folder, file, case)
         return 1
-    if suffix not in spreadsheets.SUFFIXES:
-        raise unknown("export format", file.suffix, (*spreadsheets.SUFFIXES, *CASE_SUFFIXES))
+    if suffix not in TABLE_SUFFIXES:
+        raise unknown("export format", file.suffix, (*TABLE_SUFFIXES, *CASE_SUFFIXES))
     table = results(folder)
     if case is not None:
         table = table[table["case_id"] == _solved_case(folder, case)["case_id"].item()]
     with guarding_overwrite(file, overwrite):
-        spreadsheets.write_table(table, file)
+        write_table(table, file)
     return len(table)
 
 

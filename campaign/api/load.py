@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from osseo.campaign.store.edits import say_if_edited
 from osseo.campaign.store.layout import SURROGATE, SURROGATE_DESCRIPTION
+from osseo.campaign.store.model_inputs.edits import say_if_edited
 from osseo.errors import InputError
-from osseo.files import current
+from osseo.files import readable_folder
 from osseo.surrogate.trained.surrogate import Surrogate
 
 
@@ -32,7 +32,7 @@ def load(folder: str | Path) -> Surrogate:
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"no such folder: {folder}")
-    surrogate_folder = current(folder / SURROGATE)
+    surrogate_folder = readable_folder(folder / SURROGATE)
     if (surrogate_folder / SURROGATE_DESCRIPTION).is_file():
         surrogate = Surrogate.load(surrogate_folder)
         say_if_edited(folder)

@@ -10,12 +10,12 @@ import pandas as pd
 from osseo import names
 from osseo.campaign.store import zarr_store
 from osseo.campaign.store.layout import BEST_DESIGNS, OPTIMIZE, PARETO_FRONT
+from osseo.campaign.tabular.predictions import tabulate
 from osseo.campaign.tabular.write import write_table
 from osseo.errors import InputError
 from osseo.surrogate.decisions.search import Search
 from osseo.surrogate.trained.surrogate import Prediction, Surrogate
 
-from ._tabulate import tabulate
 from .load import load
 
 if TYPE_CHECKING:

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from osseo import names
-from osseo.campaign.tabular.read import UserTable, read_table
+from osseo.campaign.tabular.predictions import tabulate
+from osseo.campaign.tabular.read import read_table
+from osseo.campaign.tabular.table import UserTable
 from osseo.errors import InputError
 from osseo.surrogate.data import Input, by_full_name, unused
 from osseo.surrogate.trained.surrogate import Surrogate
 
-from ._tabulate import tabulate
 from .load import load
 
 

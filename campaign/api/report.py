@@ -5,8 +5,8 @@ from pathlib import Path
 from osseo.campaign.report.page import write_report
 from osseo.campaign.runtime.driver import driving
 from osseo.campaign.store import zarr_store
+from osseo.campaign.store.files.surrogate_folder import read_metrics
 from osseo.campaign.store.layout import REPORT
-from osseo.campaign.store.surrogate_folder import read_metrics
 from osseo.cluster.settings import ClusterSettings
 from osseo.errors import InputError
 

@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from osseo.campaign.store.edits import say_if_edited
-from osseo.campaign.store.in_effect import without_unused
+from osseo.campaign.store.checks.in_effect import without_unused
+from osseo.campaign.store.model_inputs.edits import say_if_edited
 from osseo.campaign.store.rows import DONE
 from osseo.campaign.store.schema import BEYOND_LINEAR, LOADS, Column
 from osseo.campaign.store.zarr_store import Store, rereading
-from osseo.solver.deformation import MOTION, beyond_linear
+from osseo.solver.deformation import RELATIVE_DISPLACEMENT, beyond_linear
 
 _EXPORTED_KINDS = ("identity", "parameter", "derived", "setting", "output", "check", "mesh")
 
@@ -47,6 +48,6 @@ def results(folder: str | Path) -> pd.DataFrame:
         rows.rescale(scale, loads[scale])
     else:
         rows = cases.take(done, names)
-    if MOTION in rows.columns:
-        rows.add_column(BEYOND_LINEAR, beyond_linear(rows.columns), Column("check"))
+    if RELATIVE_DISPLACEMENT in rows.columns:
+        rows.add_column(BEYOND_LINEAR, np.asarray(beyond_linear(rows.columns)), Column("check"))
     return pd.DataFrame(rows.flat(), copy=False)

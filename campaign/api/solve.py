@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from osseo.campaign.stages.solving.single import solve_case
-from osseo.campaign.store.in_effect import no_effect
-from osseo.campaign.store.ownership import guarding_overwrite
+from osseo.campaign.store.checks.in_effect import no_effect
+from osseo.campaign.store.files.ownership import guarding_overwrite
 from osseo.campaign.wording import cell
 from osseo.errors import InputError, OsseoError, unknown
 from osseo.notes import say
 from osseo.solver import models
-from osseo.solver.deformation import MOTION, RUNAWAY, TOO_LARGE, beyond_linear, runs_away
+from osseo.solver.deformation import RELATIVE_DISPLACEMENT, RUNAWAY, TOO_LARGE, beyond_linear, runs_away
 from osseo.solver.model import FIELD_SUFFIXES, Case, Model, Result
-from osseo.solver.settings import Element, MeshSettings, Method, Sizing, one_of, size_factor
+from osseo.solver.settings import Element, MeshSettings, Sizing, SolverMethod, one_of, size_factor
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Setup:
     varied: Sequence[str] = ()
     """The parameters that the design gives several values."""
     mesh: MeshSettings = field(default_factory=MeshSettings)
-    method: Method = "auto"
+    method: SolverMethod = "auto"
 
 
 def solve(
@@ -89,7 +89,7 @@ def solve(
         one_of("sizing", sizing or setup.mesh.sizing, Sizing),
         size_factor(setup.mesh.size_factor if density is None else density),
     )
-    method = one_of("solver", solver or setup.method, Method)
+    method = one_of("solver", solver or setup.method, SolverMethod)
     with guarding_overwrite(field_file, overwrite) if field_file else nullcontext():
         result = solve_case(setup.model, Case(values, field_file, reuse=False), mesh, method, threads)
     _refuse_unused(must_have_effect, result.unused)
@@ -129,9 +129,9 @@ def _refuse_unused(given: Collection[str], unused: Collection[str]) -> None:
 
 def _judge_deformation(result: Result) -> None:
     """Raise if the body moves by more than its own size, and warn if it deforms too much for linear theory."""
-    if MOTION not in result.checks:
+    if RELATIVE_DISPLACEMENT not in result.checks:
         return
-    if runs_away(result.checks[MOTION]):
+    if runs_away(result.checks[RELATIVE_DISPLACEMENT]):
         raise OsseoError(f"the case failed: {RUNAWAY}")
     if beyond_linear(result.checks):
         say(f"This result is {TOO_LARGE}.")

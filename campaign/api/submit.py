@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from osseo.campaign.runtime.driver import claim
+from osseo.campaign.runtime.lock import claim
 from osseo.campaign.stages.planning import check, output_folder
 from osseo.campaign.submitted.files_used import files_used
 from osseo.campaign.submitted.queueing import layout_to_submit, queue_driver
@@ -38,10 +38,8 @@ def submit(
         OsseoError: If SLURM refuses the job for another reason, or does not answer for half an hour.
 
     Example:
-        Submit a campaign from a login node, and see how many of its cases are done::
-
-            job, folder = osseo.submit("slurm.toml")
-            print(osseo.status(folder).done)
+        >>> job, folder = osseo.submit("slurm.toml")
+        >>> osseo.status(folder).done
     """
     file = Path(file)
     folder = output_folder(file, out).resolve()

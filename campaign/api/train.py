@@ -12,7 +12,7 @@ from osseo.campaign.spec.config import site_settings, with_workers
 from osseo.campaign.spec.validation import validate
 from osseo.campaign.stages.planning import output_folder, refuse_too_few, stored_data, table_data
 from osseo.campaign.stages.train import Origin, learn
-from osseo.campaign.store.folder_owner import check_for_surrogate
+from osseo.campaign.store.files.folder_owner import check_for_surrogate
 from osseo.campaign.store.zarr_store import Store, rereading
 from osseo.campaign.workflow import Outcome
 from osseo.errors import InputError

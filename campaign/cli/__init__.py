@@ -14,9 +14,9 @@ from collections.abc import Callable
 
 from cyclopts import App, CycloptsError, Parameter
 
-from osseo import __version__
 from osseo.errors import InputError, OsseoError
 from osseo.notes import LOGGER
+from osseo.version import VERSION
 
 from . import cancel, converge, drive, export, init, optimize, predict, report, run, solve, status, submit, train
 
@@ -45,7 +45,7 @@ _BAD_PATH_ERRORS = (PermissionError, FileNotFoundError, NotADirectoryError, IsAD
 app = App(
     name="osseo",
     help="Finite-element campaigns and validated surrogates for implant biomechanics. For research only.",
-    version=__version__,
+    version=VERSION,
     help_format="plaintext",
     default_parameter=Parameter(negative=()),
     result_action="return_value",

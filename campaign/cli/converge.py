@@ -70,7 +70,7 @@ def converge(
 
 def format_sweep(sweep: "Sweep") -> str:
     """Return the sweep's status, and for each case a table of its outputs with a conclusion on each."""
-    from osseo.campaign.store.mesh_error import FACETS, FACETS_EXPLAINED
+    from osseo.campaign.store.checks.mesh_error import FACETS, FACETS_EXPLAINED
 
     paragraphs = [format_status(sweep.status)]
     for case, values in sweep.values.groupby("case", sort=False):

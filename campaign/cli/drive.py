@@ -11,9 +11,9 @@ def drive(folder: Path, /) -> int:
     Args:
         folder: The campaign folder.
     """
-    from osseo.campaign.api import drive as api
+    import osseo.campaign.api.drive
 
-    outcome = api.drive(folder)
+    outcome = osseo.campaign.api.drive.drive(folder)
     if outcome is None:  # Another job will go on.
         return 0
     print(format_outcome(outcome))

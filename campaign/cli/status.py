@@ -15,7 +15,7 @@ def status(folder: Path, /, *, json: bool = False) -> int:
         folder: The campaign folder.
         json: Print JSON.
     """
-    from osseo.campaign.store.edits import say_if_edited
+    from osseo.campaign.store.model_inputs.edits import say_if_edited
 
     state = osseo.status(folder)
     say_if_edited(folder)

@@ -1,15 +1,13 @@
-"""What several commands print: a campaign's status, the outcome of a run, the preview of a dry run, and JSON."""
+"""What several commands print: a campaign's status, a run's outcome, a dry run's preview, a design, and JSON."""
 
 import json
+from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from osseo.campaign.store.layout import REPORT
-from osseo.campaign.wording import cell, table
-
-from .printing.campaigns import counts
-from .printing.surrogates import accuracy, flag_agreement, protocol
+from osseo.campaign.wording import accuracy, cell, counts, flag_agreement, protocol, table
 
 if TYPE_CHECKING:
     from osseo.campaign.api.dry_run import Preview
@@ -18,11 +16,17 @@ if TYPE_CHECKING:
 
 SHOWN_CAUSES = 8
 SHOWN_IDS = 3
+INPUT_DIGITS = 6
 
 
 def format_json(content: object) -> str:
     """Return the output of a command's `--json`."""
     return json.dumps(content, indent=1)
+
+
+def format_assignments(values: Mapping[str, object]) -> str:
+    """Return inputs as the command line takes them, as in `length=12 material=steel`."""
+    return " ".join(f"{name}={cell(value, INPUT_DIGITS)}" for name, value in values.items())
 
 
 def format_status(status: "Status") -> str:
@@ -49,10 +53,10 @@ def format_outcome(outcome: "Outcome") -> str:
     paragraphs = []
     if outcome.status:
         paragraphs.append(format_status(outcome.status))
-    if outcome.metrics:
-        paragraphs += [protocol(outcome.metrics), table(*accuracy(outcome.metrics))]
-        if outcome.metrics["flag_agreement_percent"] is not None:
-            paragraphs.append(flag_agreement(outcome.metrics))
+    if metrics := outcome.metrics_record:
+        paragraphs += [protocol(metrics), table(*accuracy(metrics))]
+        if metrics.flag_agreement_percent is not None:
+            paragraphs.append(flag_agreement(metrics))
     paragraphs.append(format_location(outcome.folder))
     return "\n\n".join(paragraphs)
 

@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 import matplotlib.figure
 import pandas as pd
 
-from osseo.campaign.store.report_files import TABLES
-from osseo.campaign.store.surrogate_folder import FOLDER
+from osseo.campaign.store.layout import SURROGATE, TABLES
 from osseo.campaign.wording import R2_DIGITS, cell, with_limits
 
 MOST_ROWS = 100
@@ -19,7 +18,7 @@ MOST_ROWS = 100
 
 def surrogate_file(table: str) -> str:
     """Return the path in the campaign folder of one of the surrogate's tables."""
-    return f"{FOLDER}/{table}.csv"
+    return f"{SURROGATE}/{table}.csv"
 
 
 def tables_file(table: str) -> str:

@@ -7,7 +7,8 @@ from pathlib import Path
 import jinja2
 
 from osseo.campaign.runtime.driver import Driver
-from osseo.campaign.store.report_files import FIGURES, MANIFEST, PAGE, remove_report
+from osseo.campaign.store.files.report_files import remove_report
+from osseo.campaign.store.layout import FIGURES, REPORT, REPORT_MANIFEST
 from osseo.campaign.tabular.write import write_table
 from osseo.errors import InputError
 from osseo.files import replacing
@@ -40,7 +41,7 @@ def render(driver: Driver, fingerprint: str) -> None:
     text = templates.get_template("page.html").render(
         title=folder.name, sections=sections, images=images, fingerprint=fingerprint
     )
-    with replacing(folder / PAGE) as temporary:
+    with replacing(folder / REPORT) as temporary:
         temporary.write_text(text, encoding="utf-8")
 
 
@@ -50,10 +51,10 @@ def _figure_file(figure: Figure, suffix: str) -> str:
 
 def _claim_names(folder: Path, files: Sequence[str]) -> None:
     """List the report's files in its manifest. Raise if a file of the user's has one of their names, or the page's."""
-    for file in (PAGE, *files):
+    for file in (REPORT, *files):
         if (folder / file).exists():
             raise InputError(f"{folder / file} is not Osseo's, and the report needs that name: move it")
-    (folder / MANIFEST).write_text("\n".join(files))
+    (folder / REPORT_MANIFEST).write_text("\n".join(files))
 
 
 def _write_figures(driver: Driver, figures: Sequence[Figure]) -> dict[str, str]:

@@ -10,13 +10,14 @@ from osseo.campaign.metrics import Metrics
 from osseo.campaign.runtime.status import Status, status
 from osseo.campaign.stages.datasets import default_outputs
 from osseo.campaign.store import zarr_store
-from osseo.campaign.store.deformations import beyond_linear_cases
-from osseo.campaign.store.in_effect import without_unused
-from osseo.campaign.store.report_files import TABLES
-from osseo.campaign.store.rows import DONE, UNUSED, Rows
-from osseo.campaign.store.surrogate_folder import FOLDER, load_metrics
-from osseo.campaign.tabular.write import load_tables
-from osseo.files import current
+from osseo.campaign.store.checks.deformations import beyond_linear_cases
+from osseo.campaign.store.checks.in_effect import without_unused
+from osseo.campaign.store.files.surrogate_folder import read_metrics
+from osseo.campaign.store.files.tables import load_tables
+from osseo.campaign.store.layout import SURROGATE, TABLES
+from osseo.campaign.store.rows import DONE, Rows
+from osseo.campaign.store.schema import UNUSED
+from osseo.files import readable_folder
 from osseo.surrogate.tables import NamedTables, StudyTables
 from osseo.surrogate.trained.surrogate import Surrogate
 
@@ -58,7 +59,7 @@ class Sources:
     def read(cls, folder: Path) -> "Sources":
         """Read a campaign folder."""
         store = zarr_store.Store(folder) if zarr_store.exists(folder) else None
-        metrics = load_metrics(folder)
+        metrics = read_metrics(folder)
         return cls(
             folder=folder,
             store=store,
@@ -66,8 +67,8 @@ class Sources:
             cases=_solved_cases(store, metrics) if store else Rows(),
             solve_tables=SolveTables.from_names(load_tables(folder / TABLES)),
             metrics=metrics,
-            surrogate=Surrogate.load(current(folder / FOLDER)) if metrics else None,
-            study_tables=StudyTables.from_names(load_tables(current(folder / FOLDER))),
+            surrogate=Surrogate.load(readable_folder(folder / SURROGATE)) if metrics else None,
+            study_tables=StudyTables.from_names(load_tables(readable_folder(folder / SURROGATE))),
         )
 
     @property
@@ -93,7 +94,7 @@ def _reported_outputs(cases: Rows, metrics: Metrics | None) -> list[str]:
 def _solved_cases(store: zarr_store.Store, metrics: Metrics | None) -> Rows:
     stored = store.headings()
     wanted = {*stored.named(*_SHOWN_KINDS), *_SHOWN_COLUMNS, *_reported_outputs(stored, metrics)}
-    cases = store.read(names=wanted & stored.labels.keys())
+    cases = store.read(names=wanted & stored.schema.keys())
     done = cases["status"] == DONE
     for name in cases.columns:  # They are filtered one at a time, so that they are never all held twice.
         cases.columns[name] = cases[name][done]

@@ -4,17 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from osseo.campaign.store.layout import CANCEL, LOCK
-from osseo.campaign.store.layout import DRIVER_LOG as DRIVER_LOG
-from osseo.campaign.store.layout import HEARTBEAT as HEARTBEAT
 from osseo.errors import OsseoError
 
-from .heartbeat import BEAT_SECONDS as BEAT_SECONDS
 from .heartbeat import beating
-from .heartbeat import heartbeat as heartbeat
-from .lock import busy as busy
 from .lock import claim, locked
 from .progress import Progress
 
@@ -51,11 +46,11 @@ class Driver:
         if self._pool is None:
             self._pool = self.workers.enter_context(self._open_pool())
             # The pool calls this regularly while it works, which makes it the place to notice a cancellation.
-            self._pool.tend = partial(self._unless_cancelled, self._pool.tend)
+            self._pool.report_demand = partial(self._unless_cancelled, self._pool.report_demand)
         return self._pool
 
     def map(
-        self, stage: str, function: Callable[..., Answer], *arguments: Iterable[Any], light: bool = False
+        self, stage: str, function: Callable[..., Answer], *arguments: Iterable[object], light: bool = False
     ) -> Iterator[Answer]:
         """Yield the function's results in order, as `map` does, and show the progress under the name `stage`.
 

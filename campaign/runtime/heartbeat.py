@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import psutil
 
@@ -29,8 +29,8 @@ class Beat(TypedDict):
     pid: int
     born: float
     """When the process started, which tells it from a later one with the same `pid`."""
-    submitted: bool
-    """Whether the driver is a SLURM job."""
+    submitted: NotRequired[bool]
+    """Whether the driver is a SLURM job. A driver of release 0.1.0, which never is, leaves this out."""
     time: float
     stage: str
     rate: float | None

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from osseo.campaign.store.files.ownership import refuse_users_files
 from osseo.campaign.store.layout import LOCK
-from osseo.campaign.store.ownership import refuse_users_files
 from osseo.errors import InputError
 
 from .heartbeat import BEAT_SECONDS, heartbeat, is_from_this_host

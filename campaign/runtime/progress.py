@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Self
 
-from rich import progress as bars
+import rich.progress
 from rich.console import Console
 
 LINE_SECONDS = 15.0
@@ -27,18 +27,18 @@ class Progress:
     def __init__(self, quiet: bool = False) -> None:
         self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True)
         self._shows_bars = self._console.is_terminal
-        self._bars = bars.Progress(
-            bars.TextColumn("{task.description}", markup=False),
-            bars.BarColumn(),
-            bars.MofNCompleteColumn(),
-            bars.TimeElapsedColumn(),
-            bars.TimeRemainingColumn(),
+        self._bars = rich.progress.Progress(
+            rich.progress.TextColumn("{task.description}", markup=False),
+            rich.progress.BarColumn(),
+            rich.progress.MofNCompleteColumn(),
+            rich.progress.TimeElapsedColumn(),
+            rich.progress.TimeRemainingColumn(),
             console=self._console,
             disable=not self._shows_bars,
             redirect_stdout=False,
             speed_estimate_period=300,
         )
-        self._bar = bars.TaskID(0)
+        self._bar = rich.progress.TaskID(0)
         self._stage = "starting"
         self._total = self._done = self._failed = 0
         self._logged_at = 0.0

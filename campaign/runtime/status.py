@@ -11,6 +11,7 @@ from osseo.campaign.store.rows import DONE, FAILED, PENDING, REJECTED
 from osseo.campaign.store.schema import CASES, MESH_CHECKS
 from osseo.campaign.store.zarr_store import Store, rereading
 from osseo.cluster.slurm import batch
+from osseo.cluster.slurm.commands import NoAnswer
 
 from .driver import STARTED
 from .heartbeat import heartbeat
@@ -112,7 +113,7 @@ def _activity(folder: Path) -> Status:
         activity = Status(running=True, stage=beat["stage"], rate=beat["rate"], seconds_left=beat["seconds_left"])
     try:
         jobs = batch.jobs(folder)
-    except batch.NoAnswer as error:
+    except NoAnswer as error:
         return replace(activity, slurm_error=str(error))
     if not jobs:
         return replace(activity, driver_error=_driver_error(folder))

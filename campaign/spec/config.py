@@ -14,7 +14,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from osseo.cluster.settings import ClusterSettings
 from osseo.errors import InputError
-from osseo.solver.settings import Element, MeshSettings, Method, Sizing, size_factor
+from osseo.solver.settings import Element, MeshSettings, Sizing, SolverMethod, size_factor
 from osseo.strict import StrictModel
 from osseo.surrogate.settings import AnalysisSettings, Study, SurrogateSettings
 from osseo.text import read_text
@@ -75,7 +75,7 @@ class MeshSection(StrictModel):
 class SolverSection(StrictModel):
     """`[solver]`: how the linear systems are solved."""
 
-    method: Method = "auto"
+    method: SolverMethod = "auto"
 
 
 class FieldsSection(StrictModel):

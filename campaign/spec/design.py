@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from osseo.campaign.tabular.read import UserTable
+from osseo.campaign.tabular.table import UserTable
 from osseo.errors import InputError
 from osseo.solver.model import Model, Parameter
 from osseo.strict import StrictModel
@@ -125,15 +125,23 @@ def load_levels(model: Model, section: DesignSection) -> np.ndarray | None:
     given = model.by_parameter(section.scale)
     if not given:
         return None
-    others = [name for name in given if name != model.scale]
-    if not model.scale:
+    others = [name for name in given if name != model.scale_parameter]
+    if not model.scale_parameter:
         raise InputError(f"design.scale needs a model whose loads Osseo applies: list {others[0]} in design.parameters")
     if others:
-        raise InputError(f"design.scale: results are not exact multiples in {others[0]}, only in {model.scale}")
-    levels = axis(model.parameter(model.scale), given[model.scale], "design.scale")
+        raise InputError(
+            f"design.scale: results are not exact multiples in {others[0]}, only in {model.scale_parameter}"
+        )
+    levels = axis(model.parameter(model.scale_parameter), given[model.scale_parameter], "design.scale")
     if isinstance(levels, Range):
-        raise InputError(f"design.scale.{model.scale} needs a step or a count")
+        raise InputError(f"design.scale.{model.scale_parameter} needs a step or a count")
     return levels
+
+
+def log_ranges(model: Model, section: DesignSection) -> set[str]:
+    """Return the parameters that are given as a range with `log`, in `[design.parameters]` or `[design.scale]`."""
+    given = model.by_parameter(section.parameters) | model.by_parameter(section.scale)
+    return {name for name, value in given.items() if isinstance(value, dict) and validate(Range, value).log}
 
 
 def at_levels(design: Design, name: str, levels: np.ndarray) -> Design:

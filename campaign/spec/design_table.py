@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from osseo import names
-from osseo.campaign.tabular.read import UserTable, read_table
+from osseo.campaign.tabular.read import read_table
+from osseo.campaign.tabular.table import UserTable
 from osseo.errors import InputError, unknown
 from osseo.notes import say
 from osseo.solver.model import Model, Parameter

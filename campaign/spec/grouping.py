@@ -124,8 +124,10 @@ def _shared_parameters(model: Model, design: Design, section: DesignSection) -> 
 
 def _checked_group_by(model: Model, design: Design, group_by: Sequence[str]) -> list[str]:
     names = list(dict.fromkeys(model.parameter(name).name for name in group_by))
-    if model.scale in names:
-        raise InputError(f"design.group_by cannot hold {model.scale}: a case's load levels always stay together")
+    if model.scale_parameter in names:
+        raise InputError(
+            f"design.group_by cannot hold {model.scale_parameter}: a case's load levels always stay together"
+        )
     if absent := [name for name in names if name not in design.axes]:
         raise InputError(f"design.group_by has {absent[0]}, which the design does not give")
     return names

@@ -1,7 +1,7 @@
 """The `[model]` table of a campaign file. It is one of five records, according to how the model is given."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field, field_validator
 
@@ -22,14 +22,6 @@ class _ModelTable(StrictModel):
         content = self.model_dump(mode="json", exclude_none=True)
         kind = next(iter(content))
         return {kind: content[kind]} | {key: [] for key in _LISTS_OF_EVERY_KIND} | content
-
-    def __getattr__(self, key: str) -> Any:
-        """Return an empty value for the keys by which other kinds of model name their files."""
-        if key == "depends":
-            return []
-        if key in ("python", "mesh", "results"):
-            return None
-        raise AttributeError(key)
 
 
 class BuiltInModelTable(_ModelTable):

@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from osseo import names
-from osseo.campaign.store.findings import Findings
+from osseo.campaign.store.model_inputs.findings import Findings
 from osseo.campaign.store.zarr_store import Store
-from osseo.campaign.tabular.read import UserTable
+from osseo.campaign.tabular.table import UserTable
 from osseo.cluster.supervisor import call_apart
 from osseo.errors import InputError
 from osseo.solver import models

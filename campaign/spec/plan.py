@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from osseo.campaign.store.findings import Findings
-from osseo.campaign.store.in_effect import add_values_in_effect, without_unused
+from osseo.campaign.store.checks.in_effect import add_values_in_effect, without_unused
+from osseo.campaign.store.model_inputs.findings import Findings
 from osseo.campaign.store.rows import DEVELOPMENT, HELD_OUT, Rows
 from osseo.campaign.store.schema import CASES, LOADS, MESH_CHECKS, Column
 from osseo.errors import InputError
@@ -22,7 +22,7 @@ from osseo.surrogate.training import MOST_LEARNED_ROWS
 
 from .config import Config, MeshSection
 from .declarations import check_declarations, check_logarithms, checked_study
-from .design import Design, at_levels, draw, load_levels
+from .design import Design, at_levels, draw, load_levels, log_ranges
 from .grouping import group_cases
 from .ids import hashes
 from .models import load_model
@@ -90,12 +90,12 @@ def make_plan(
     check_logarithms(model, design)
     designed_rows = len(design)
     columns = _with_batches(model, design, batches)
-    scale = str(model.scale)
+    scale = str(model.scale_parameter)
     if levels is not None and np.ptp(design.columns[scale]) > 0:
         raise InputError(f"{scale} has several values both in design.scale and among the design's parameters")
 
     # Built-in models are linear in their load. A user's class has to show that it is.
-    if isinstance(model, StandIn) and model.scale:
+    if isinstance(model, StandIn) and model.scale_parameter:
         loads = columns[scale] if levels is None else np.append(columns[scale], levels)
         if reason := findings.scaling_fault or _why_not_multiples(model, loads):
             model = model.with_solved_levels()
@@ -106,7 +106,7 @@ def make_plan(
                 designed_rows *= len(levels)
                 levels = None
         elif levels is not None:
-            model.checking_at(levels)
+            model.check_scaling_at(levels)
     study = checked_study(model, config, design)
 
     # Rows that are equal, or that differ only in their load, are one case.
@@ -118,10 +118,10 @@ def make_plan(
     grouping = group_cases(model, design, config.design, grouped_columns, designed=first_rows < designed_rows)
     cases.add_column("group_id", grouping.ids, Column("identity"))
     cases.add_column("role", np.where(grouping.held_out, HELD_OUT, DEVELOPMENT).astype(object), Column("identity"))
-    _record_space(model, cases, design, levels)
+    _record_space(model, cases, design, levels, log_ranges(model, config.design))
 
     groups = {CASES: cases}
-    if model.scale and (levels is not None or len(cases) < len(rows)):
+    if model.scale_parameter and (levels is not None or len(cases) < len(rows)):
         groups[LOADS] = _load_rows(model, case_of_row, columns[scale], levels)
         if study.surrogate.method == "paper" and len(groups[LOADS]) > MOST_LEARNED_ROWS:
             raise InputError(f'surrogate.method = "paper" takes at most {MOST_LEARNED_ROWS:,} rows with load levels')
@@ -203,7 +203,7 @@ def _why_not_multiples(model: Model, loads: np.ndarray) -> str:
         if output.load_power is None:
             return f"{output.name} declares no load_power"
     if loads.min() <= 0:
-        return f"{model.scale} is not always positive"
+        return f"{model.scale_parameter} is not always positive"
     return ""
 
 
@@ -219,13 +219,14 @@ def _columns_for_grouping(
     return {name: in_effect[name] if name in stored else values[first_rows] for name, values in columns.items()}
 
 
-def _record_space(model: Model, cases: Rows, design: Design, levels: np.ndarray | None) -> None:
+def _record_space(model: Model, cases: Rows, design: Design, levels: np.ndarray | None, logarithmic: set[str]) -> None:
     """Add to the description of each parameter's column the space that it was drawn from."""
     axes = dict(design.axes)
     if levels is not None:
-        axes[str(model.scale)] = levels
+        axes[str(model.scale_parameter)] = levels
     for name in axes.keys() & cases.named("parameter"):
-        cases.schema[name] = replace(cases.schema[name], input=input_of(model.parameter(name), axes[name]))
+        space = input_of(model.parameter(name), axes[name], log_range=name in logarithmic)
+        cases.schema[name] = replace(cases.schema[name], input=space)
 
 
 def _load_rows(model: Model, case_of_row: np.ndarray, load_of_row: np.ndarray, levels: np.ndarray | None) -> Rows:
@@ -242,7 +243,7 @@ def _load_rows(model: Model, case_of_row: np.ndarray, load_of_row: np.ndarray, l
             raise InputError(f"{count:,} cases at {len(levels):,} load levels exceed the limit of {MOST_ROWS:,} rows")
         positions = np.arange(count).repeat(len(levels))
         loads = np.tile(levels, count)
-    scale = model.parameter(str(model.scale))
+    scale = model.parameter(str(model.scale_parameter))
     rows = Rows()
     position_column = Column("identity", long_name="Position of the case in the root group")
     rows.add_column("case", positions.astype(np.int32), position_column)

@@ -1,11 +1,8 @@
 """Describing the design space to surrogates, with one `Input` for each parameter or column of a table."""
 
-from typing import Any
-
 import numpy as np
 
-from osseo.campaign.store.schema import input_attributes
-from osseo.solver.model import Model, Parameter
+from osseo.solver.model import Parameter
 from osseo.surrogate.data import FEWEST_NODES, Input
 
 from .design import Axis, Range
@@ -16,8 +13,12 @@ MOST_COUNTS = 12
 """A table's column of no more consecutive whole numbers than this is searched only at those numbers."""
 
 
-def input_of(parameter: Parameter, axis: Axis) -> Input:
-    """Return what a surrogate needs to know of a parameter that the design varies along this axis."""
+def input_of(parameter: Parameter, axis: Axis, log_range: bool = False) -> Input:
+    """Return what a surrogate needs to know of a parameter that the design varies along this axis.
+
+    `log_range` says that the axis has the levels of a range with `log`. The spacing of any other levels is judged by
+    their values.
+    """
     default = parameter.default
     choices: tuple[float, ...] = ()
     if isinstance(axis, Range):
@@ -34,7 +35,7 @@ def input_of(parameter: Parameter, axis: Axis) -> Input:
             choices = tuple(sorted(axis.tolist()))
         limits = (float(axis.min()), float(axis.max()))
         log = parameter.log
-        log_spaced = is_log_spaced(axis)
+        log_spaced = log_range or is_log_spaced(axis)
     return Input(
         parameter.name,
         parameter.unit,
@@ -46,11 +47,6 @@ def input_of(parameter: Parameter, axis: Axis) -> Input:
         log_spaced=log_spaced,
         whole=parameter.whole,
     )
-
-
-def describe_input(model: Model, name: str, axis: Axis) -> dict[str, Any]:
-    """Return `input_of` a parameter in the form of stored attributes."""
-    return input_attributes(input_of(model.parameter(name), axis))
 
 
 def infer_input(name: str, values: np.ndarray) -> Input:

@@ -9,10 +9,10 @@ import pandas as pd
 
 from osseo.campaign.runtime.driver import Driver
 from osseo.campaign.spec.plan import Plan
+from osseo.campaign.store.files.tables import load_tables, remove_table, save_tables
 from osseo.campaign.store.layout import AUDIT_TABLE, TABLES
 from osseo.campaign.store.rows import DONE
 from osseo.campaign.store.zarr_store import Store
-from osseo.campaign.tabular.write import load_tables, remove_table, save_tables
 
 from .solving.tasks import mesh_statistics
 

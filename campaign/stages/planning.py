@@ -7,9 +7,9 @@ from pathlib import Path
 from osseo.campaign.spec.config import Config, read_config, with_workers
 from osseo.campaign.spec.model_table import ResultsTable
 from osseo.campaign.spec.plan import Plan, make_plan
-from osseo.campaign.store.folder_owner import check_for_cases, check_for_surrogate
-from osseo.campaign.store.in_effect import refuse_without_effect
-from osseo.campaign.store.ownership import original, refuse_users_files
+from osseo.campaign.store.checks.in_effect import refuse_without_effect
+from osseo.campaign.store.files.folder_owner import check_for_cases, check_for_surrogate
+from osseo.campaign.store.files.ownership import original, refuse_users_files
 from osseo.campaign.store.zarr_store import Store, rereading
 from osseo.cluster.supervisor import call_apart
 from osseo.errors import InputError, unknown

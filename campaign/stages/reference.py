@@ -11,13 +11,14 @@ from osseo import names
 from osseo.campaign.spec.config import ReferenceSection
 from osseo.campaign.spec.design_table import read_parameter
 from osseo.campaign.spec.plan import Plan
+from osseo.campaign.store.files.tables import remove_table, save_tables
 from osseo.campaign.store.layout import REFERENCE_TABLE, TABLES
 from osseo.campaign.store.rows import DONE, Rows
 from osseo.campaign.store.schema import Column
 from osseo.campaign.store.zarr_store import Store
 from osseo.campaign.tabular.grid import list_rows
-from osseo.campaign.tabular.read import UserTable, read_table
-from osseo.campaign.tabular.write import remove_table, save_tables
+from osseo.campaign.tabular.read import read_table
+from osseo.campaign.tabular.table import UserTable
 from osseo.errors import InputError
 from osseo.notes import say
 
@@ -61,7 +62,7 @@ def compare(plan: Plan, store: Store, folder: Path) -> None:
     solved = store.read().with_status(DONE)
     if not len(solved):
         return
-    scale = plan.model.scale
+    scale = plan.model.scale_parameter
     design_parameters = [name for name in reference.named("parameter") if name != scale]
     solved_positions, reference_positions = _match_designs(solved, reference, design_parameters)
     unmatched = np.delete(reference[ROW_NUMBER], reference_positions)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from osseo import names
 from osseo.campaign.spec.plan import Plan, buildable, variants
-from osseo.campaign.store.mesh_error import FACETS, is_singular
+from osseo.campaign.store.checks.mesh_error import FACETS, is_singular
 from osseo.campaign.store.rows import Rows
 from osseo.campaign.store.schema import CASES
 from osseo.errors import InputError

@@ -6,33 +6,32 @@ from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from osseo import __version__
 from osseo.campaign.metrics import Metrics, OutputMetrics
 from osseo.campaign.runtime.driver import Driver
-from osseo.campaign.store import surrogate_folder, zarr_store
-from osseo.campaign.store.derived import remove_derived
-from osseo.campaign.store.mesh_error import mesh_errors
+from osseo.campaign.store import zarr_store
+from osseo.campaign.store.checks.mesh_error import mesh_errors
+from osseo.campaign.store.files import surrogate_folder
+from osseo.campaign.store.files.derived import remove_derived
+from osseo.campaign.store.files.tables import save_tables
+from osseo.campaign.store.layout import TRAINING_CHECKPOINTS
+from osseo.campaign.store.metadata import provenance
 from osseo.campaign.store.zarr_store import Store
-from osseo.campaign.tabular.write import save_tables
 from osseo.files import replacing
 from osseo.hashing import short_hash
 from osseo.surrogate.data import Dataset
 from osseo.surrogate.settings import Study
-
-from .solving.simulate import provenance
+from osseo.version import VERSION
 
 if TYPE_CHECKING:
     from osseo.surrogate.analysis import StudyResult
 
 Result = TypeVar("Result")
 
-STEPS_FOLDER = ".stages"
-"""The finished steps of a study are kept here."""
 DEFAULT_STEP = "fitting"
 """The progress display calls work by this name if it is part of no named step."""
 
@@ -53,19 +52,19 @@ class Origin:
     @classmethod
     def of_store(cls, store: Store) -> "Origin":
         """Return the origin of the cases in a campaign's store."""
-        return cls(store.attrs["model"], store.attrs["grouping"], _by_output(mesh_errors(store)))
+        return cls(store.metadata.model, store.metadata.grouping, _by_output(mesh_errors(store)))
 
 
-def learn(data: Dataset, settings: Study, driver: Driver, origin: Origin) -> dict[str, Any]:
-    """Train and save the surrogate, and return the content of its `metrics.json`.
+def learn(data: Dataset, settings: Study, driver: Driver, origin: Origin) -> Metrics:
+    """Train and save the surrogate, and return its metrics.
 
     Nothing is done again for the same data and settings, and an interrupted study resumes after its last finished step.
     """
-    steps = _Steps(driver, driver.folder / STEPS_FOLDER, data.fingerprint())
+    steps = _Steps(driver, driver.folder / TRAINING_CHECKPOINTS, data.fingerprint())
     fingerprint = digest([steps.data_key, settings.model_dump_json(), origin])
     existing = surrogate_folder.metrics_if_whole(driver.folder)
     if existing and existing.fingerprint == fingerprint:
-        return existing.as_dict()
+        return existing
     if origin.file:  # The folder may hold files that were derived from the table's earlier content.
         remove_derived(driver.folder, keep_surrogate=True)
     from osseo.surrogate.analysis import study  # SciPy's statistics take a second to import.
@@ -83,12 +82,12 @@ def learn(data: Dataset, settings: Study, driver: Driver, origin: Origin) -> dic
     metrics = _metrics(result, data, settings, origin, driver.folder, fingerprint)
     metrics = surrogate_folder.write(driver.folder, metrics, write_files)
     steps.remove_stale()
-    return metrics.as_dict()
+    return metrics
 
 
 def digest(parts: object) -> str:
     """Return a short hash of the parts and of Osseo's version, so that no release reuses another's results."""
-    return short_hash([__version__, parts])
+    return short_hash([VERSION, parts])
 
 
 def _metrics(

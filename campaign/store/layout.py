@@ -4,6 +4,8 @@ Each name is a path from the campaign folder, unless its description says otherw
 name here, and a place in `TOP_LEVEL`.
 """
 
+from osseo.cluster import paths
+
 # Results
 
 STORE = "results.zarr"
@@ -65,13 +67,13 @@ HEARTBEAT = ".driver.json"
 """The running driver's process and progress, rewritten every few seconds."""
 CANCEL = ".cancel"
 """An empty file that asks the driver to stop."""
-LOGS = "logs"
+LOGS = paths.LOGS
 """The logs of the workers, which `osseo.cluster` writes, and that of a submitted driver."""
 DRIVER_LOG = f"{LOGS}/driver.log"
 """All that a submitted driver prints."""
-KEYS = ".keys"
+KEYS = paths.KEYS
 """The keys with which workers reach their driver. `osseo.cluster` writes them."""
-SLURM_MARK = ".slurm"
+SLURM_MARK = paths.SLURM_MARK
 """The sign that SLURM jobs have been submitted for this folder. `osseo.cluster` writes it."""
 
 # A submitted campaign

@@ -8,8 +8,8 @@ from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import Any, TypedDict
 
-from osseo import __version__
 from osseo.libraries import LIBRARIES
+from osseo.version import VERSION
 
 
 class Provenance(TypedDict):
@@ -60,7 +60,7 @@ def provenance() -> Provenance:
     """Return the provenance of work that starts now, in this process."""
     from importlib import metadata  # It is slow to import, and readers of a store do not need it.
 
-    versions = {"osseo": __version__, "python": platform.python_version()}
+    versions = {"osseo": VERSION, "python": platform.python_version()}
     for library in LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
             versions[library] = metadata.version(library)

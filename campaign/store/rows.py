@@ -9,10 +9,7 @@ import numpy as np
 from osseo.errors import InputError
 from osseo.solver.model import Value
 
-from .schema import CASES as CASES
-from .schema import MESH_CHECKS as MESH_CHECKS
-from .schema import PLANNED, Column, Kind
-from .schema import UNUSED as UNUSED
+from .schema import PLANNED, Column
 
 # The values of the column `role`.
 DEVELOPMENT = "development"
@@ -40,15 +37,6 @@ class Rows:
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.columns[name]
-
-    @property
-    def labels(self) -> dict[str, dict[str, Any]]:
-        """The schema in the form of stored attributes."""
-        return {name: column.to_attributes() for name, column in self.schema.items()}
-
-    def add(self, name: str, values: np.ndarray, kind: Kind, **attributes: object) -> None:
-        """Add a column that is described by stored attributes."""
-        self.add_column(name, values, Column.from_attributes(name, {"kind": kind, **attributes}))
 
     def add_column(self, name: str, values: np.ndarray, column: Column) -> None:
         """Add a column with its description."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from osseo.errors import InputError
-from osseo.solver.deformation import MOTION, STRAIN
+from osseo.solver.deformation import RELATIVE_DISPLACEMENT, STRAIN
 from osseo.solver.mesh.data import FACET_ANGLE
 from osseo.surrogate.data import Input
 
@@ -82,7 +82,7 @@ class Column:
 
     def to_attributes(self) -> dict[str, Any]:
         """Return the description as an array's attributes. Fields that do not apply are left out."""
-        described = {
+        described: dict[str, object] = {
             "kind": self.kind,
             "units": self.units,
             "long_name": self.long_name,
@@ -94,17 +94,17 @@ class Column:
         }
         attributes = {key: value for key, value in described.items() if value not in (None, "", [])}
         if self.input:
-            attributes |= input_attributes(self.input)
+            attributes |= _input_attributes(self.input)
         if not self.spacing_is_known:
             del attributes["log_spaced"]
         return attributes
 
 
-def input_attributes(space: Input) -> dict[str, Any]:
+def _input_attributes(space: Input) -> dict[str, object]:
     """Return the attributes in which the store keeps the space of a parameter."""
     if space.levels:
         return {"default": space.default, "levels": list(space.levels), "magnitudes": list(space.magnitudes)}
-    attributes = {
+    attributes: dict[str, object] = {
         "default": space.default,
         "limits": list(space.limits),
         "log_spaced": space.log_spaced,
@@ -143,7 +143,7 @@ def _input_from_attributes(name: str, attributes: Mapping[str, Any]) -> Input | 
 _DETAILS = {
     "residual": Column("check"),
     "imbalance_percent": Column("check"),
-    MOTION: Column("check", load_power=1),
+    RELATIVE_DISPLACEMENT: Column("check", load_power=1),
     STRAIN: Column("check", load_power=1),
     "method": Column("solver"),
     "iterations": Column("solver"),

@@ -8,7 +8,7 @@ it, and from then on each of its chunks is there and ends in a checksum.
 import asyncio
 import json
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import wraps
@@ -17,12 +17,13 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numpy as np
 import zarr
-from zarr.abc.buffer import Buffer
+from zarr.abc.buffer import Buffer, BufferPrototype
+from zarr.abc.store import ByteRequest
 from zarr.codecs import Crc32cCodec, ZstdCodec
 from zarr.storage import LocalStore
 
 from osseo.errors import InputError, describe
-from osseo.files import current, replacing, replacing_folder
+from osseo.files import readable_folder, replacing, replacing_folder
 
 from .layout import FINDINGS, STORE
 from .metadata import Metadata
@@ -54,8 +55,10 @@ class _DurableFiles(LocalStore):
     has_all_chunks = False
     """Whether every chunk must be there. Release 0.1.0 left out the chunks that hold no value."""
 
-    async def get(self, key: str, *arguments: Any, **options: Any) -> Buffer | None:
-        content = await super().get(key, *arguments, **options)
+    async def get(
+        self, key: str, prototype: BufferPrototype | None = None, byte_range: ByteRequest | None = None
+    ) -> Buffer | None:
+        content = await super().get(key, prototype, byte_range)
         is_chunk = key.rpartition("/")[2].startswith("c.")
         if content is None and is_chunk and self.has_all_chunks:
             raise ValueError(f"the chunk {key} is missing")
@@ -71,7 +74,7 @@ class _DurableFiles(LocalStore):
 
 def exists(folder: Path) -> bool:
     """Return whether a campaign folder has a store."""
-    return current(folder / STORE).is_dir()
+    return readable_folder(folder / STORE).is_dir()
 
 
 def rereading(read: Callable[Concatenate[Folder, Options], Answer]) -> Callable[Concatenate[Folder, Options], Answer]:
@@ -95,7 +98,7 @@ def rereading(read: Callable[Concatenate[Folder, Options], Answer]) -> Callable[
 
 def _generation(folder: Path) -> tuple[object, ...]:
     """Return a value that stays the same until the store is moved or replaced."""
-    path = current(folder / STORE)
+    path = readable_folder(folder / STORE)
     try:
         status = (path / "case_id" / "zarr.json").stat()
     except OSError:
@@ -111,7 +114,7 @@ class Store:
             raise InputError(f"no such folder: {folder}")
         if not exists(folder):
             raise InputError(f"{folder} holds no campaign: there is no {STORE} in it")
-        self.path = current(folder / STORE)
+        self.path = readable_folder(folder / STORE)
         self.files = _DurableFiles(self.path, read_only=not writable)
         self.damaged = False
         """Whether `salvage` has met any damage."""
@@ -129,13 +132,10 @@ class Store:
                 "run the campaign again. Cases with stored fields are not solved again."
             ) from None
         self.files.has_all_chunks = attributes.get("checksums", False)
-        self.attrs = attributes
 
     @classmethod
-    def create(cls, folder: Path, groups: Groups, metadata: Metadata | Mapping[str, Any]) -> "Store":
+    def create(cls, folder: Path, groups: Groups, metadata: Metadata) -> "Store":
         """Write a whole store, which takes the place of any that is there, and return it open for writing."""
-        if not isinstance(metadata, Metadata):
-            metadata = Metadata.from_attributes(metadata)
         attributes = {"osseo_format": FORMAT, "checksums": True, **asdict(metadata), "groups": list(groups)}
         with replacing_folder(folder / STORE) as new_store:
             root = zarr.create_group(_DurableFiles(new_store), attributes=attributes)
@@ -144,11 +144,15 @@ class Store:
                 for name in rows.columns:
                     _create_array(group, rows, name)
             _consolidate(root)
-            findings = current(folder / STORE) / FINDINGS
+            findings = readable_folder(folder / STORE) / FINDINGS
             if findings.exists():
                 with replacing(new_store / FINDINGS) as temporary:
                     temporary.write_bytes(findings.read_bytes())
         return cls(folder, writable=True)
+
+    def description_as_written(self) -> dict[str, object]:
+        """Return the format, metadata and groups exactly as the store's file has them, for a fingerprint."""
+        return dict(self._root.attrs)
 
     def read(self, group: str = CASES, names: Collection[str] | None = None) -> Rows:
         """Return a group's rows, with the named columns or with all. A group that is absent has no rows."""

@@ -19,10 +19,11 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NoReturn, TypeVar
+from typing import TYPE_CHECKING, NoReturn
 
-from osseo.campaign.runtime.driver import BEAT_SECONDS, DRIVER_LOG, STARTED, heartbeat
-from osseo.campaign.store.ownership import SUBMITTED
+from osseo.campaign.runtime.driver import STARTED
+from osseo.campaign.runtime.heartbeat import BEAT_SECONDS, heartbeat
+from osseo.campaign.store.layout import DRIVER_LOG, RESTARTS
 from osseo.cluster.network import vacancy
 from osseo.cluster.network.keys import Handover, remove_keys
 from osseo.cluster.paths import keys_folder
@@ -30,18 +31,17 @@ from osseo.cluster.slurm import batch
 from osseo.cluster.slurm.commands import NoAnswer, run_command, with_retries
 from osseo.errors import OsseoError
 
-MOST_RESTARTS = 200
-RESTART_TALLY = f"{SUBMITTED}/restarts"
-"""This file grows by one byte at each restart. SLURM's own count would begin again whenever a new job is submitted."""
+if TYPE_CHECKING:
+    from osseo.campaign.workflow import Outcome
 
-Outcome = TypeVar("Outcome")
+MOST_RESTARTS = 200
 
 
 class _OutOfTime(Handover):
     """The job is at its walltime. Unlike after any other handover, it must put itself back in the queue."""
 
 
-def run_driver_job(folder: Path, run_campaign: Callable[[bool], Outcome]) -> Outcome | None:
+def run_driver_job(folder: Path, run_campaign: Callable[[bool], "Outcome"]) -> "Outcome | None":
     """Call `run_campaign` as the campaign's one driver, and return its outcome, or None if another job will go on.
 
     `run_campaign` is told whether it runs in a worker's job.
@@ -146,7 +146,10 @@ def _exit_unless_out_of_time(*_: object) -> None:
 
 
 def _count_restart(folder: Path) -> int:
-    """Add one to the number of restarts, and return it."""
-    with (folder / RESTART_TALLY).open("a") as tally:
+    """Add one to the number of restarts, and return it.
+
+    The file grows by one byte each time. SLURM's own count would begin again whenever a new job is submitted.
+    """
+    with (folder / RESTARTS).open("a") as tally:
         tally.write("|")
         return tally.tell()

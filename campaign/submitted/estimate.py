@@ -4,7 +4,6 @@ The cost of one case is taken from the cases that are done. If there are none, o
 """
 
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,12 +12,13 @@ import numpy as np
 from osseo.campaign.spec.plan import Plan, buildable
 from osseo.campaign.stages.solving.bundles import mesh_settings
 from osseo.campaign.stages.solving.reconcile import read_all, reconcile, to_do
-from osseo.campaign.stages.solving.simulate import open_existing
-from osseo.campaign.store.rows import CASES, DONE, MESH_CHECKS, Rows
+from osseo.campaign.stages.solving.single import solve_case
+from osseo.campaign.store.files.folder_owner import open_existing
+from osseo.campaign.store.rows import DONE, Rows
+from osseo.campaign.store.schema import CASES, MESH_CHECKS
 from osseo.campaign.store.zarr_store import rereading
 from osseo.errors import OsseoError
-from osseo.solver.model import Case, Model, Result
-from osseo.solver.settings import MeshSettings
+from osseo.solver.model import Case
 
 COST_EXPONENT = 2.6
 """The time, the nodes and the files of a case grow as the mesh's size factor to the minus this power."""
@@ -29,9 +29,6 @@ MESH_SHARE = 0.35
 VTU_FACTOR = 3
 """The size of a VTU file, over that of a field file that holds its mesh."""
 NOTHING_TO_SOLVE = "nothing is left to solve"
-
-SolveCase = Callable[[Model, Case, MeshSettings], Result]
-"""Solves one case on one core, or raises `OsseoError`."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +58,7 @@ class _CaseCost:
     nodes: float = 0.0
 
 
-def estimate_remaining_work(plan: Plan, folder: Path, retry_failed: bool, solve_case: SolveCase) -> Estimate:
+def estimate_remaining_work(plan: Plan, folder: Path, retry_failed: bool) -> Estimate:
     """Compare the plan with what the campaign folder holds, and return the cost of the difference."""
     groups = reconcile(plan, _read_stored_groups(folder), retry_failed)
     positions_to_do = to_do(plan, groups, folder)
@@ -71,7 +68,7 @@ def estimate_remaining_work(plan: Plan, folder: Path, retry_failed: bool, solve_
     if case_count == 0 and len(checks) == 0:
         return Estimate(total_cases=len(cases), core_hours=0.0, disk_bytes=0.0)
 
-    cost = _cost_of_done_cases(plan, cases) or _cost_of_trial_case(plan, cases, solve_case)
+    cost = _cost_of_done_cases(plan, cases) or _cost_of_trial_case(plan, cases)
     check_factors = np.zeros(0)  # the cost of each mesh check, over that of an ordinary case
     if len(checks):
         check_factors = (cases["size_factor"][0] / checks["size_factor"]) ** COST_EXPONENT
@@ -119,7 +116,7 @@ def _cost_of_done_cases(plan: Plan, cases: Rows) -> _CaseCost | None:
     )
 
 
-def _cost_of_trial_case(plan: Plan, cases: Rows, solve_case: SolveCase) -> _CaseCost:
+def _cost_of_trial_case(plan: Plan, cases: Rows) -> _CaseCost:
     """Solve the first buildable case, and return its cost. A mesh finer than the default is extrapolated to."""
     position = next(buildable(plan.model, cases), None) if plan.model.has_fields else None
     if position is None:
@@ -131,8 +128,8 @@ def _cost_of_trial_case(plan: Plan, cases: Rows, solve_case: SolveCase) -> _Case
         case = Case(plan.model.defaults | row.parameters()[0], field_file, reuse=False)
         try:
             # A first solve, on the coarsest mesh, loads the solver, so that the second one's time leaves that out.
-            solve_case(plan.model, case, replace(mesh, size_factor=plan.model.sweep[0]))
-            trial = solve_case(plan.model, case, replace(mesh, size_factor=max(mesh.size_factor, 1)))
+            solve_case(plan.model, case, replace(mesh, size_factor=plan.model.sweep[0]), threads=1)
+            trial = solve_case(plan.model, case, replace(mesh, size_factor=max(mesh.size_factor, 1)), threads=1)
         except OsseoError as error:
             return _CaseCost(f"a trial case does not run on this machine: {error}")
         field_file_bytes = field_file.stat().st_size

@@ -1,15 +1,15 @@
 """Runs a submitted campaign inside its job: from the user's own files, or from their copies if any has been edited."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
-from osseo.campaign.runtime.driver import DRIVER_LOG, Driver, driving
+from osseo.campaign.metrics import Metrics
+from osseo.campaign.runtime.driver import Driver, driving
 from osseo.campaign.spec.config import Config
-from osseo.campaign.spec.plan import Plan
-from osseo.campaign.stages.planning import TablePlan, plan_campaign
-from osseo.campaign.store import edits
+from osseo.campaign.stages.planning import plan_campaign
+from osseo.campaign.store.layout import DRIVER_LOG, SUBMITTED_CAMPAIGN_FILE
+from osseo.campaign.store.model_inputs import edits
+from osseo.campaign.workflow import carry_out
 from osseo.cluster.network import vacancy
 from osseo.cluster.network.keys import Handover
 from osseo.cluster.paths import keys_folder
@@ -19,15 +19,11 @@ from .driver_job import end_other_jobs
 from .linking import linked_copies
 from .queueing import drive_command
 from .snapshot import Snapshot
-from .submission import CAMPAIGN_FILE_COPY, Submission, declared_version
-
-Metrics = TypeVar("Metrics")
-RunStages = Callable[[Plan | TablePlan, Driver, str | None, bool], Metrics]
-"""Takes a plan, its driver, `until` and `retry_failed`. It runs the stages, and returns the surrogate's metrics."""
+from .submission import Submission, declared_version
 
 
-def run_submission(folder: Path, in_worker_job: bool, run_stages: RunStages[Metrics]) -> Metrics:
-    """Drive the campaign that was submitted into a folder, and return what `run_stages` returns.
+def run_submission(folder: Path, in_worker_job: bool) -> Metrics | None:
+    """Drive the campaign that was submitted into a folder, and return its surrogate's metrics if one is trained.
 
     After a `Handover`, the driver's place is offered to the workers. After any other end, no job is left.
     """
@@ -40,7 +36,7 @@ def run_submission(folder: Path, in_worker_job: bool, run_stages: RunStages[Metr
         driver.on_reading = snapshot.note_reading
         try:
             with driver.workers:
-                metrics = _run_as_submitted(submission, snapshot, driver, run_stages)
+                metrics = _run_as_submitted(submission, snapshot, driver)
         except Handover:
             vacancy.offer(keys_folder(folder), drive_command(folder), folder / DRIVER_LOG)
             raise
@@ -48,22 +44,20 @@ def run_submission(folder: Path, in_worker_job: bool, run_stages: RunStages[Metr
             end_other_jobs(folder)
             raise
         # Record the files as they were submitted, so that whoever reads the results is told of any edit since.
-        campaign_file = {submission.file: submission.folder / CAMPAIGN_FILE_COPY}
+        campaign_file = {submission.file: submission.folder / SUBMITTED_CAMPAIGN_FILE}
         edits.remember(submission.folder, snapshot.copies_of_inputs(), campaign_file)
         end_other_jobs(folder)
     return metrics
 
 
-def _run_as_submitted(
-    submission: Submission, snapshot: Snapshot, driver: Driver, run_stages: RunStages[Metrics]
-) -> Metrics:
+def _run_as_submitted(submission: Submission, snapshot: Snapshot, driver: Driver) -> Metrics | None:
     """Run from the user's own files. If one is edited before that run has ended, run again from the copies."""
 
-    def run_from(config: Config, campaign_file: Path) -> Metrics:
+    def run_from(config: Config, campaign_file: Path) -> Metrics | None:
         plan = plan_campaign(config, campaign_file, driver.folder)
         if declared_version(plan) != submission.model_version:
             raise InputError("a file of the model has been added or edited, and no copy can stand in: submit it again")
-        return run_stages(plan, driver, submission.until, submission.retry_failed)
+        return carry_out(plan, driver, submission.until, submission.retry_failed)
 
     if not snapshot.edited_paths():
         try:

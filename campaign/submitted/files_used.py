@@ -9,9 +9,9 @@ from pathlib import Path
 from osseo.campaign.spec.config import Config
 from osseo.campaign.spec.plan import Plan
 from osseo.campaign.stages.planning import TablePlan
-from osseo.campaign.store.rows import CASES
+from osseo.campaign.store.schema import CASES
 from osseo.hashing import files_in
-from osseo.solver.user.tracking.source import literal_texts
+from osseo.solver.user.tracking.syntax import literal_texts
 from osseo.solver.user.tracking.watch import Watch
 
 MOST_FOLDER_FILES = 2000
@@ -36,7 +36,7 @@ def files_used(plan: Plan | TablePlan, home: Path, folder: Path) -> FilesUsed:
     known = [home / Path(name).expanduser() for name in _declared_paths(plan.config)]
     if isinstance(plan, TablePlan):
         return FilesUsed(known)
-    known += plan.model.own_files()
+    known += plan.model.user_files()
     known += [file for file in plan.findings.files() if file.is_file()]
 
     model_home = plan.model.home or home
@@ -54,15 +54,8 @@ def files_used(plan: Plan | TablePlan, home: Path, folder: Path) -> FilesUsed:
 
 def _declared_paths(config: Config) -> list[str]:
     """Return the paths that the campaign file gives."""
-    model = config.model
-    paths: list[object] = [model.results, config.design.table]
-    if config.reference:
-        paths.append(config.reference.table)
-    paths.append(model.mesh)
-    if model.python:
-        paths.append(model.python.rpartition(":")[0])  # the file in FILE:NAME
-    paths += model.depends
-    return [path for path in paths if isinstance(path, str)]
+    tables = [config.design.table, config.reference.table if config.reference else None]
+    return [*(table for table in tables if isinstance(table, str)), *config.model.paths()]
 
 
 def _strings_in_code(files: Iterable[Path]) -> set[str]:

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from osseo.campaign.store.ownership import COPIES, original
+from osseo.campaign.store.files.ownership import original
+from osseo.campaign.store.layout import SNAPSHOT_FILES
 
 from .snapshot import Snapshot
 
@@ -23,7 +24,7 @@ def linked_copies(snapshot: Snapshot) -> Iterator[None]:
 
     The links are removed afterwards, since a program that copies the campaign folder might follow them.
     """
-    tree = snapshot.folder / COPIES
+    tree = snapshot.folder / SNAPSHOT_FILES
     _remove_links(tree)  # a job that was killed leaves its links
     try:
         places = {link: snapshot.copy_of(link.parent) / link.name for link in snapshot.links}

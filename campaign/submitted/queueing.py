@@ -6,7 +6,9 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from osseo.campaign.runtime.driver import DRIVER_LOG, busy, heartbeat
+from osseo.campaign.runtime.heartbeat import heartbeat
+from osseo.campaign.runtime.lock import busy
+from osseo.campaign.store.layout import DRIVER_LOG
 from osseo.cluster.settings import ClusterSettings
 from osseo.cluster.slurm import batch
 from osseo.cluster.slurm.commands import NoAnswer, with_retries

@@ -1,7 +1,9 @@
 """Keeps a campaign's files as they were when it was submitted, and finds out which have been edited since.
 
-Each file is copied into `COPIES` under its whole path, so that relative paths between the copies still hold. Symbolic
-links are not copied. Instead, the snapshot notes where each link on the way to a file led.
+Each file is copied into `SNAPSHOT_FILES` under its whole path, so that relative paths between the copies still hold.
+Symbolic links are not copied. Instead, the snapshot notes where each link on the way to a file led.
+
+`SNAPSHOT_TAKEN` and `JOB_BEGUN` are empty files, so that their times are by the same clock as those of a user's files.
 
 Not every change is an edit, since a model may write files of its own while it runs. For a file that is not known to be
 an input, a change counts only if it cannot be the model's: the file is gone, or changed before the job began.
@@ -15,17 +17,13 @@ from pathlib import Path
 
 from pydantic import BaseModel, PrivateAttr
 
-from osseo.campaign.store.ownership import COPIES, SUBMITTED, original
+from osseo.campaign.store.files.ownership import original
+from osseo.campaign.store.layout import JOB_BEGUN, SNAPSHOT, SNAPSHOT_FILES, SNAPSHOT_TAKEN
 from osseo.errors import InputError
 from osseo.files import replacing
 from osseo.hashing import content_hash, files_in
 
 from .files_used import FilesUsed
-
-RECORD = f"{SUBMITTED}/snapshot.json"
-# These two are empty files. Their times are by the file system's clock, as are those of the user's files.
-TAKEN_STAMP = f"{SUBMITTED}/taken"
-JOB_BEGUN_STAMP = f"{SUBMITTED}/begun"
 
 MOST_BYTES = 4 * 2**30
 """Files beyond this total are not copied, and the job refuses to run if one of them is edited."""
@@ -69,14 +67,14 @@ class Snapshot(BaseModel):
                 snapshot._resolve_noting_links(path)
         snapshot.copy_of(home).mkdir(parents=True, exist_ok=True)
         snapshot._save()
-        (folder / TAKEN_STAMP).touch()
+        (folder / SNAPSHOT_TAKEN).touch()
 
     @classmethod
     def load_for_job(cls, folder: Path) -> "Snapshot":
         """Return the campaign folder's snapshot. The first call also notes the time at which the job began."""
-        if not (folder / JOB_BEGUN_STAMP).exists():
-            (folder / JOB_BEGUN_STAMP).touch()
-        return cls.model_validate_json((folder / RECORD).read_bytes())
+        if not (folder / JOB_BEGUN).exists():
+            (folder / JOB_BEGUN).touch()
+        return cls.model_validate_json((folder / SNAPSHOT).read_bytes())
 
     def copy_of(self, path: Path) -> Path:
         """Return the place for the copy of what an absolute path led to when the snapshot was taken."""
@@ -87,7 +85,7 @@ class Snapshot(BaseModel):
             else:
                 resolved /= part
                 resolved = self.links.get(resolved, resolved)
-        return self.folder / COPIES / resolved.relative_to("/")
+        return self.folder / SNAPSHOT_FILES / resolved.relative_to("/")
 
     def copies_of_inputs(self) -> list[Path]:
         """Return the copies of the files that are declared, or that the model is known to have read."""
@@ -133,7 +131,7 @@ class Snapshot(BaseModel):
 
     def is_changed_by_user(self, file: Path) -> bool:
         """Return whether a change cannot be the model's own: the file is gone, or changed before the job began."""
-        return not file.exists() or self._changed_at(file) < (self.folder / JOB_BEGUN_STAMP).stat().st_mtime_ns
+        return not file.exists() or self._changed_at(file) < (self.folder / JOB_BEGUN).stat().st_mtime_ns
 
     def _add(self, path: Path, free_bytes: int, is_known_input: bool) -> int:
         """Copy a file, or the files in a folder, as far as they fit in `free_bytes`. Return the bytes copied."""
@@ -167,12 +165,12 @@ class Snapshot(BaseModel):
         shutil.copy2(file, copy)
 
     def _save(self) -> None:
-        with replacing(self.folder / RECORD) as temporary:
+        with replacing(self.folder / SNAPSHOT) as temporary:
             temporary.write_text(self.model_dump_json())
 
     def _copies(self) -> Iterator[Path]:
         """Yield all copies, without the links that `linking` puts among them."""
-        for parent, _, file_names in os.walk(self.folder / COPIES):
+        for parent, _, file_names in os.walk(self.folder / SNAPSHOT_FILES):
             paths = (Path(parent, name) for name in file_names)
             yield from (path for path in paths if not path.is_symlink())
 
@@ -189,7 +187,7 @@ class Snapshot(BaseModel):
 
     def _is_edited_without_copy(self, file: Path) -> bool:
         """Return whether the times of a file show an edit. One that appeared during the job may be the model's own."""
-        if self._changed_at(file) <= (self.folder / TAKEN_STAMP).stat().st_mtime_ns:
+        if self._changed_at(file) <= (self.folder / SNAPSHOT_TAKEN).stat().st_mtime_ns:
             return False
         was_there = file in self.nearby or file in self.too_large
         return was_there or self.is_changed_by_user(file)

@@ -5,16 +5,15 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from osseo.campaign.spec.config import Config, read_config, validate
+from osseo.campaign.spec.config import Config, read_config
 from osseo.campaign.spec.plan import Plan
+from osseo.campaign.spec.validation import validate
 from osseo.campaign.stages.planning import TablePlan
-from osseo.campaign.store.ownership import SUBMITTED
+from osseo.campaign.store.layout import SUBMISSION, SUBMITTED, SUBMITTED_CAMPAIGN_FILE
 from osseo.cluster.slurm.layout import Layout
 
 from .snapshot import Snapshot
 
-RECORD = f"{SUBMITTED}/submission.json"
-CAMPAIGN_FILE_COPY = f"{SUBMITTED}/campaign.toml"
 _TABLES_WITH_PATHS = {"model", "design", "reference"}
 
 
@@ -34,18 +33,18 @@ class Submission(BaseModel):
     @classmethod
     def load(cls, folder: Path) -> "Submission":
         """Return the submission that is saved in a campaign folder."""
-        return cls.model_validate_json((folder / RECORD).read_bytes())
+        return cls.model_validate_json((folder / SUBMISSION).read_bytes())
 
     def save(self) -> None:
         """Write this record and a copy of the campaign file, after removing any earlier submission and its snapshot."""
         shutil.rmtree(self.folder / SUBMITTED, ignore_errors=True)
         (self.folder / SUBMITTED).mkdir(mode=0o700)  # the originals may lie in a private folder
-        shutil.copy2(self.file, self.folder / CAMPAIGN_FILE_COPY)
-        (self.folder / RECORD).write_text(self.model_dump_json(indent=1, exclude_unset=True))
+        shutil.copy2(self.file, self.folder / SUBMITTED_CAMPAIGN_FILE)
+        (self.folder / SUBMISSION).write_text(self.model_dump_json(indent=1, exclude_unset=True))
 
     def config(self) -> Config:
         """Return the campaign file's content as it was submitted, with the site's settings of that time."""
-        return read_config(self.folder / CAMPAIGN_FILE_COPY, self.layout.settings)
+        return read_config(self.folder / SUBMITTED_CAMPAIGN_FILE, self.layout.settings)
 
     def config_for_copies(self, snapshot: Snapshot) -> Config:
         """Return `config()`, with each absolute path that an edit affects replaced by the path of its copy."""

@@ -25,5 +25,6 @@ the row and the remedy. The caller names the columns that it expects; those that
 All steps share the regular expressions in `cells` and `summary_labels`, and the spellings in `units`. Long tables stay
 quick because whole columns are matched in Arrow, and only unusual rows are looked at one by one in Python.
 
-`write` writes CSV, xlsx and Parquet files, and needs nothing of the reader.
+`write` writes CSV, xlsx and Parquet files, and `predictions` lays out a surrogate's answers as a table. Neither needs
+anything of the reader.
 """

@@ -62,7 +62,7 @@ def equals_statistic(label: str, cell: str, number: float, above: np.ndarray) ->
     # A short number such as 0.0 may well be exact, so rounding may explain no more than 5 % of a number.
     rounding = min(0.51 * _last_digit_value(cell), 0.05 * abs(number))
     tolerance = max(rounding, 1e-9 * float(np.abs(above).max()), 1e-9 * abs(number))
-    return any(abs(statistic(above) - number) <= tolerance for statistic in _statistics_named(label))
+    return any(abs(float(statistic(above)) - number) <= tolerance for statistic in _statistics_named(label))
 
 
 def _last_digit_value(cell: str) -> float:

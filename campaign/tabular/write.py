@@ -1,13 +1,8 @@
-"""Writing tables as CSV, xlsx or Parquet, so that numbers keep all their digits and text never becomes a formula.
-
-A campaign keeps each of its tables twice: as `NAME.csv` for people, and as `parquet/NAME.parquet`, which keeps the
-columns' types. A CSV file that has no such twin is the user's, and is never replaced or removed.
-"""
+"""Writing tables as CSV, xlsx or Parquet, so that numbers keep all their digits and text never becomes a formula."""
 
 import itertools
 import math
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -19,7 +14,7 @@ from osseo.files import replacing
 if TYPE_CHECKING:
     from openpyxl.cell import Cell
 
-SUFFIXES = (".csv", ".parquet", ".xlsx")
+TABLE_SUFFIXES = (".csv", ".parquet", ".xlsx")
 MAX_XLSX_ROWS = 1_048_575
 """The rows that a worksheet holds below its header"""
 
@@ -31,8 +26,8 @@ _NEEDS_XLSX_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-
 
 def check_suffix(path: Path) -> None:
     """Raise unless the file's suffix is that of a format in which tables can be written."""
-    if path.suffix.lower() not in SUFFIXES:
-        raise unknown("table format", path.suffix, SUFFIXES)
+    if path.suffix.lower() not in TABLE_SUFFIXES:
+        raise unknown("table format", path.suffix, TABLE_SUFFIXES)
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
@@ -46,36 +41,6 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
                 table.to_parquet(file, index=False)
             case ".xlsx":
                 _write_xlsx(table, file)
-
-
-def save_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
-    """Write each of a campaign's tables as CSV and as Parquet. Remove the files of a table that has no rows."""
-    for name, table in tables.items():
-        if len(table) == 0:
-            remove_table(name, folder)
-            continue
-        csv_path, parquet_path = _table_paths(name, folder)
-        if csv_path.exists() and not parquet_path.exists():
-            raise InputError(f"{csv_path} is not Osseo's, and a table of Osseo's needs that name: move it")
-        write_table(table, parquet_path)
-        write_table(table, csv_path)
-
-
-def remove_table(name: str, folder: Path) -> None:
-    """Remove both files of a campaign's table, if Osseo wrote it."""
-    csv_path, parquet_path = _table_paths(name, folder)
-    if parquet_path.exists():
-        csv_path.unlink(missing_ok=True)
-        parquet_path.unlink()
-
-
-def load_tables(folder: Path) -> dict[str, pd.DataFrame]:
-    """Return all tables that `save_tables` wrote to a folder, by name."""
-    return {path.stem: pd.read_parquet(path) for path in folder.glob("parquet/*.parquet")}
-
-
-def _table_paths(name: str, folder: Path) -> tuple[Path, Path]:
-    return folder / f"{name}.csv", folder / "parquet" / f"{name}.parquet"
 
 
 def write_csv(table: pd.DataFrame, file: IO[bytes]) -> None:

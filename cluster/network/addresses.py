@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-from distributed.comm import get_address_host_port
+from distributed.comm.addressing import get_address_host_port
 
 from osseo.errors import InputError, describe
 from osseo.files import replacing

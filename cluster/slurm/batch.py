@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from osseo.cluster.paths import SLURM_MARK
 from osseo.errors import OsseoError
 from osseo.files import replacing
 from osseo.notes import say
@@ -23,8 +24,6 @@ from .commands import NoAnswer, cluster_options, run_command, slurm_is_installed
 
 Role = Literal["driver", "worker"]
 ROLES: tuple[Role, ...] = ("driver", "worker")
-MARK = ".slurm"
-"""The file in a campaign folder that holds its `_History`. A folder without it has never had a job."""
 CLEAN_UP_SECONDS = 60
 """How long a driver tries to cancel the other jobs. Any that are left end by themselves, as they find no driver."""
 
@@ -61,12 +60,12 @@ class _History:
 
     @classmethod
     def load(cls, folder: Path) -> "_History":
-        file = folder / MARK
+        file = folder / SLURM_MARK
         text = file.read_text() if file.exists() else ""
         return cls(**json.loads(text)) if text else cls()
 
     def save(self, folder: Path) -> None:
-        with replacing(folder / MARK) as temporary:
+        with replacing(folder / SLURM_MARK) as temporary:
             temporary.write_text(json.dumps(asdict(self)))
 
 
@@ -78,11 +77,11 @@ def job_name(folder: Path, role: Role) -> str:
 
 def jobs(folder: Path) -> list[Job]:
     """Return the campaign's jobs that are still in a queue. Raises `NoAnswer` if SLURM does not tell."""
-    if not (folder / MARK).exists() or not slurm_is_installed():
+    if not (folder / SLURM_MARK).exists() or not slurm_is_installed():
         return []
     history = _History.load(folder)
     # A folder that has been renamed still has its jobs. A copy has not, since the original is still in its place.
-    former_paths = [Path(path) for path in history.folders if not os.path.lexists(Path(path, MARK))]
+    former_paths = [Path(path) for path in history.folders if not os.path.lexists(Path(path, SLURM_MARK))]
     roles_by_name = {job_name(path, role): role for path in (folder, *former_paths) for role in ROLES}
     # Without --all, a user who is not root sees no job in a hidden partition.
     options = ["--me", "--all", "--noheader", f"--name={','.join(roles_by_name)}", "--format=%i|%j|%T|%R"]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from osseo.solver.deformation import MOTION, STRAIN
+from osseo.solver.deformation import RELATIVE_DISPLACEMENT, STRAIN
 from osseo.solver.mesh.data import Mesh
 
 from . import elasticity
@@ -144,7 +144,7 @@ class Solution:
         volumes = self._sampler.mapping.volumes.sum(axis=1)
         regions = (self.mesh.region == number for number in np.unique(self.mesh.region))
         largest_strain = max(Samples(strains[region], volumes[region]).percentile(99) for region in regions)
-        return {MOTION: self.max_displacement() / diagonal, STRAIN: largest_strain}
+        return {RELATIVE_DISPLACEMENT: self.max_displacement() / diagonal, STRAIN: largest_strain}
 
     @cached_property
     def _recovered(self) -> elasticity.Recovered:

@@ -11,7 +11,7 @@ from osseo.solver.linear.blocks import Operator
 from osseo.solver.mesh import quality, topology
 from osseo.solver.mesh.data import Mesh
 from osseo.solver.mesh.mapping import isoparametric_map
-from osseo.solver.settings import Method
+from osseo.solver.settings import SolverMethod
 
 from . import elasticity, ordering
 from .discrete import DiscreteProblem
@@ -54,7 +54,7 @@ class _SolvedLoad(NamedTuple):
 class System:
     """The assembled stiffness matrix of a problem. It serves every problem that differs from that only in its loads."""
 
-    def __init__(self, discretisation: Discretisation, problem: DiscreteProblem, method: Method) -> None:
+    def __init__(self, discretisation: Discretisation, problem: DiscreteProblem, method: SolverMethod) -> None:
         self.discretisation = discretisation
         self.problem = problem
         self.method = method

@@ -24,6 +24,11 @@ _PARDISO_ZERO_PIVOT = -4
 _SINGULAR = "the stiffness matrix is singular: some part is not held by the supports"
 
 
+def has_pardiso() -> bool:
+    """Return whether PARDISO is installed."""
+    return pypardiso is not None
+
+
 def factorise(matrix: BlockMatrix) -> Operator:
     """Factorise the matrix, and return the operator that applies its inverse. Raise if it is singular."""
     return _pardiso(matrix) if pypardiso else _superlu(matrix)

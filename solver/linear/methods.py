@@ -12,7 +12,7 @@ import numpy as np
 import pyamg
 
 from osseo.errors import OsseoError
-from osseo.solver.settings import Method
+from osseo.solver.settings import SolverMethod
 
 from . import coarse, direct
 from .blocks import BlockMatrix, Operator
@@ -22,22 +22,22 @@ DIRECT_NODES = 3000
 """Up to this many nodes, factorising is faster than another level of multigrid."""
 
 
-def iteration_limit(method: Method) -> int:
+def iteration_limit(method: SolverMethod) -> int:
     """Return the most iterations that a method may take for one load."""
     return {"direct": 10, "cg-jacobi": 100_000}.get(method, 2000)
 
 
-def memory_needed(method: Method, nodes: float, quadratic: bool) -> float:
+def memory_needed(method: SolverMethod, nodes: float, quadratic: bool) -> float:
     """Return the bytes that a whole case takes at its peak, from fits to measured runs with a margin."""
     needed = 0.4e9 + nodes * (5000 if quadratic else 7000)
     if method == "direct":
-        needed += nodes ** (4 / 3) * (600 if direct.pypardiso else 2500)
+        needed += nodes ** (4 / 3) * (600 if direct.has_pardiso() else 2500)
     if method == "cg-amg":
         needed += nodes * (12000 if quadratic else 8000)
     return needed
 
 
-def choose(method: Method, nodes: float, quadratic: bool, memory: float) -> Method:
+def choose(method: SolverMethod, nodes: float, quadratic: bool, memory: float) -> SolverMethod:
     """Return the method to use, which resolves `auto`. Raise if the case would need more than `memory` bytes."""
     if method == "auto":
         method = "direct" if nodes <= DIRECT_NODES else "cg-multigrid"
@@ -50,7 +50,9 @@ def choose(method: Method, nodes: float, quadratic: bool, memory: float) -> Meth
     return method
 
 
-def preconditioner(method: Method, matrix: BlockMatrix, nodes: coarse.Nodes, edge_ends: np.ndarray | None) -> Operator:
+def preconditioner(
+    method: SolverMethod, matrix: BlockMatrix, nodes: coarse.Nodes, edge_ends: np.ndarray | None
+) -> Operator:
     """Return a method's approximate inverse of the matrix. `edge_ends` is `topology.edge_ends`, or None for tet4."""
     if method == "direct":
         return direct.factorise(matrix)

@@ -16,22 +16,25 @@ FACET_ANGLE = "facet_angle"
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """Linear (tet4) or quadratic (tet10) tetrahedra in VTK's node order, with named parts. Numbers count from 0."""
+    """Linear (tet4) or quadratic (tet10) tetrahedra in VTK's node order, with named parts. Numbers count from 0.
+
+    Attributes:
+        points: The position of each node in mm, (nodes, 3).
+        cells: The nodes of each element, with the corners first, (elements, 4 or 10), as int32.
+        region: The region of each element, as a position in `region_names`, (elements,).
+        region_names: The names of the regions, which are the volumes that each have one material.
+        faces: The named surfaces, each as the nodes of its triangles, (triangles, 3 or 6).
+        node_sets: The named curves, points and other sets of nodes, each as a list of node numbers.
+        cell_sets: Further named volumes, which may overlap the regions, each as a mask (elements,).
+    """
 
     points: np.ndarray
-    """The position of each node in mm, (nodes, 3)."""
     cells: np.ndarray
-    """The nodes of each element, with the corners first, (elements, 4 or 10), as int32."""
     region: np.ndarray
-    """The region of each element, as a position in `region_names`, (elements,)."""
     region_names: tuple[str, ...]
-    """The names of the regions, which are the volumes that each have one material."""
     faces: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """The named surfaces, each as the nodes of its triangles, (triangles, 3 or 6)."""
     node_sets: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """The named curves, points and other sets of nodes, each as a list of node numbers."""
     cell_sets: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """Further named volumes, which may overlap the regions, each as a mask (elements,)."""
 
     @property
     def quadratic(self) -> bool:

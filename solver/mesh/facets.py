@@ -36,7 +36,7 @@ def facet_angle(mesh: Mesh) -> float:
 
     # Each region's boundary is a surface of its own, in which an edge joins two triangles. Edge e is of face e // 3.
     edge_nodes = np.sort(faces[:, EDGES[:3]], axis=2).reshape(-1, 2)
-    edge_label = topology.distinct(np.column_stack([edge_nodes, region.repeat(3)]))
+    edge_label = topology.row_labels(np.column_stack([edge_nodes, region.repeat(3)]))
     order = np.argsort(edge_label, kind="stable")
     joints = order[topology.occurrences(edge_label)[order] == 2].reshape(-1, 2)
     first, second = (joints // 3).T
@@ -70,7 +70,7 @@ def _straight_faces(mesh: Mesh) -> tuple[Array, Array]:
     """Return the corners of the flat triangles that bound each region, facing out of it, and their regions."""
     sides = topology.sides(mesh.cells)
     region = mesh.region.repeat(4)
-    label = topology.distinct(np.column_stack([np.sort(sides[:, :3], axis=1), region]))
+    label = topology.row_labels(np.column_stack([np.sort(sides[:, :3], axis=1), region]))
     on_boundary = topology.occurrences(label) == 1
     faces, region = sides[on_boundary], region[on_boundary]
     if mesh.quadratic:

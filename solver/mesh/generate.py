@@ -14,16 +14,9 @@ from osseo.solver.settings import MeshSettings
 
 from .cad import CURVE, POINT, SURFACE, VOLUME, Cad, Entity, Groups
 from .data import Mesh
+from .gmsh_library import gmsh
 from .refinement import with_mid_nodes
 from .sizing import Sizes
-
-try:
-    import gmsh
-except OSError as error:
-    raise OsseoError(
-        f"Gmsh cannot load ({error}). On Debian or Ubuntu: apt-get install libglu1-mesa libgl1 libgomp1 "
-        "libxcursor1 libxft2 libxinerama1 libxrender1. Without root, use the conda environment.yml."
-    ) from None
 
 # Gmsh's numbers for types of element and for surface meshers
 _TRIANGLE, _QUADRATIC_TRIANGLE = 2, 9

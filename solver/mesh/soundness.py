@@ -62,7 +62,7 @@ def _check_faces_pair_up(points: Array, corners: Array, side_labels: Array) -> N
     folded = (elements_at_face == 2) & ~facing_opposite_ways
     if not (overlapping | folded).any():
         return
-    element_labels = topology.distinct(np.sort(corners, axis=1))
+    element_labels = topology.row_labels(np.sort(corners, axis=1))
     doubled = topology.occurrences(element_labels) > 1
     if doubled.any():
         raise InputError(

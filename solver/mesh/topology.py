@@ -18,7 +18,7 @@ def sides(cells: Array) -> Array:
     return cells[:, SIDES[:, :nodes_per_side]].reshape(-1, nodes_per_side)
 
 
-def outer(cells: Array) -> Array:
+def boundary_sides(cells: Array) -> Array:
     """Return the rows of `sides` that are on the boundary."""
     return np.flatnonzero(occurrences(triangle_labels(sides(cells[:, :4]))) == 1)
 
@@ -28,7 +28,7 @@ def bodies(cells: Array) -> Array:
     return connected_rows(triangle_labels(sides(cells[:, :4])).reshape(-1, 4))
 
 
-def distinct(rows: Array) -> Array:
+def row_labels(rows: Array) -> Array:
     """Return a label for each row of non-negative integers. Labels count the distinct rows from 0, in sorted order."""
     # Packing a row into one integer is much faster than np.unique(axis=0).
     base = int(rows.max(initial=0)) + 1
@@ -56,7 +56,7 @@ def connected_rows(rows: Array) -> Array:
 
 def triangle_labels(triangles: Array) -> Array:
     """Return a label for each triangle. Triangles with the same corners have the same label."""
-    return distinct(np.sort(triangles[:, :3], axis=1))
+    return row_labels(np.sort(triangles[:, :3], axis=1))
 
 
 def orientations(triangles: Array) -> Array:

@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from helpers import osseo
+from helpers import command
 
 from osseo.solver import models
 from osseo.solver.fem.discrete import DiscreteProblem
@@ -23,9 +23,9 @@ def test_calculix_agrees_in_displacement_and_stress(here, element, sizing):
         '[model]\nname = "all-on-4"\n[design]\nmethod = "grid"\nparameters = { bar_material = "PEEK", load = 260 }\n'
         f'[mesh]\nelement = "{element}"\nsizing = "{sizing}"\ndensity = "coarse"\ncheck_cases = 0\n'
     )
-    assert osseo("run", "one.toml").returncode == 0
+    assert command("run", "one.toml").returncode == 0
     (file,) = here.glob("runs/one/fields/*/*.vtkhdf")
-    assert osseo("export", "runs/one", "case.inp", "--case", file.stem).returncode == 0
+    assert command("export", "runs/one", "case.inp", "--case", file.stem).returncode == 0
     subprocess.run(["ccx", "case"], check=True, capture_output=True)
 
     displacements, stresses = (

@@ -14,7 +14,7 @@ from vtkmodules.vtkIOHDF import vtkHDFReader
 
 import osseo
 from osseo.campaign.spec.ids import hashes
-from osseo.campaign.store.case_files import field_files, mesh_file, work_folder
+from osseo.campaign.store.files.case_files import field_files, mesh_file, work_folder
 from osseo.solver.formats import fields
 
 CAMPAIGN = """

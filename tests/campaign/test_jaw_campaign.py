@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray
-from helpers import JAW
-from helpers import osseo as command
+from helpers import JAW, command
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkFiltersGeneral import vtkCellDerivatives
 from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter

@@ -4,13 +4,13 @@ import json
 
 import gmsh
 import pytest
-from helpers import osseo as command
+from helpers import command
 from mesh_files import block, nodes_and_elements
 
 import osseo
 from osseo.campaign.cli.converge import format_sweep
 from osseo.campaign.stages.sweep import tabulate_values
-from osseo.campaign.store.mesh_error import FACETS, SINGULAR, mesh_errors
+from osseo.campaign.store.checks.mesh_error import FACETS, SINGULAR, mesh_errors
 from osseo.campaign.store.zarr_store import Store
 from osseo.solver.mesh.generate import session
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from osseo.campaign import wording
-from osseo.campaign.store.surrogate_folder import load_metrics, metrics_if_whole
+from osseo.campaign.store.files.surrogate_folder import metrics_if_whole, read_metrics
 from osseo.errors import InputError
 
 
@@ -18,7 +18,7 @@ def file(tmp_path):
 
 
 def test_an_old_file_opens_and_is_given_back_as_it_was(file, tmp_path):
-    metrics = load_metrics(tmp_path / "out")
+    metrics = read_metrics(tmp_path / "out")
     assert (metrics.crossed, metrics.cases_used, metrics.any_estimated) == ([], None, False)
     assert metrics.study.surrogate.bootstrap == 100
     assert json.dumps(metrics.as_dict()) == json.dumps(json.loads(file.read_text()))
@@ -26,7 +26,7 @@ def test_an_old_file_opens_and_is_given_back_as_it_was(file, tmp_path):
 
 
 def test_the_protocol_says_if_no_group_was_held_out(file, tmp_path):
-    metrics = load_metrics(tmp_path / "out")
+    metrics = read_metrics(tmp_path / "out")
     assert "Trained on 8 and tested on 2 parent geometries" in wording.protocol(metrics)
     assert "held out none" in wording.protocol(metrics.model_copy(update={"held_out_groups": 0}))
 
@@ -34,4 +34,4 @@ def test_the_protocol_says_if_no_group_was_held_out(file, tmp_path):
 def test_a_file_that_lacks_a_key_is_called_damaged(file, tmp_path):
     file.write_text(file.read_text().replace('"development_groups"', '"other"'))
     with pytest.raises(InputError, match=r"is damaged \(development_groups: .*train the surrogate again"):
-        load_metrics(tmp_path / "out")
+        read_metrics(tmp_path / "out")

@@ -9,7 +9,7 @@ from helpers import simulate
 
 import osseo
 from osseo.campaign.stages.planning import check
-from osseo.campaign.store.mesh_error import mesh_errors
+from osseo.campaign.store.checks.mesh_error import mesh_errors
 from osseo.campaign.store.zarr_store import Store
 from osseo.solver import models
 from osseo.solver.model import Case

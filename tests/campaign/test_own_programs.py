@@ -8,8 +8,7 @@ import sys
 import numpy as np
 import psutil
 import pytest
-from helpers import gone, wait_for
-from helpers import osseo as command
+from helpers import command, gone, wait_for
 
 import osseo
 

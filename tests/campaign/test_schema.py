@@ -9,8 +9,6 @@ from osseo.campaign.spec.plan import make_plan
 from osseo.campaign.spec.validation import validate
 from osseo.campaign.store import layout
 from osseo.campaign.store.schema import Column
-from osseo.cluster.settings import KEYS
-from osseo.cluster.slurm.batch import MARK
 from osseo.errors import InputError
 from osseo.strict import StrictModel
 from osseo.surrogate.trained.saving import DESCRIPTION
@@ -22,7 +20,7 @@ class Shapes(StrictModel):
 
 
 def test_the_layout_has_the_names_that_other_packages_write():
-    assert (layout.KEYS, layout.SLURM_MARK, layout.SURROGATE_DESCRIPTION) == (KEYS, MARK, DESCRIPTION)
+    assert (layout.KEYS, layout.SLURM_MARK, layout.SURROGATE_DESCRIPTION) == (".keys", ".slurm", DESCRIPTION)
 
 
 def test_a_choice_may_be_spelled_loosely_at_any_depth():

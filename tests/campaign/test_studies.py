@@ -7,8 +7,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LOGGED, Witness, function_campaign
-from helpers import osseo as command
+from helpers import LOGGED, Witness, command, function_campaign
 
 import osseo
 from osseo.campaign.runtime.driver import Driver

@@ -9,8 +9,7 @@ import time
 
 import psutil
 import pytest
-from helpers import JAW, LOGGED, Witness, function_campaign, gone, start, wait_for
-from helpers import osseo as command
+from helpers import JAW, LOGGED, Witness, command, function_campaign, gone, start, wait_for
 
 import osseo
 

@@ -8,20 +8,21 @@ import numpy as np
 import pandas as pd
 import pytest
 from formulas import QUICK, cross, dataset, formula, levels, sample, seeds, surrogate_of, trained
-from helpers import osseo as command
+from helpers import command
 from hypothesis import given
 from hypothesis import strategies as st
 from synthetic import beams
 
 import osseo
-from osseo.campaign.spec.config import Config, validate
+from osseo.campaign.spec.config import Config
 from osseo.campaign.spec.design import Range
 from osseo.campaign.spec.plan import make_plan
-from osseo.campaign.spec.space import describe_input
+from osseo.campaign.spec.space import input_of
+from osseo.campaign.spec.validation import validate
 from osseo.campaign.stages import datasets
 from osseo.campaign.store.rows import Rows
+from osseo.campaign.store.schema import Column
 from osseo.solver import models
-from osseo.surrogate.data import Input
 from osseo.surrogate.decisions.search import Search
 from osseo.surrogate.domain.territory import inside
 from osseo.surrogate.explanation import sensitivity
@@ -216,14 +217,23 @@ def test_the_load_is_searched_when_it_is_asked_for_and_what_is_fixed_is_refused(
 @pytest.mark.parametrize("log", [False, True])
 def test_analyses_spread_an_input_as_the_design_does(log):
     span, shares = Range(min=3, max=25, log=log), np.linspace(0, 1, 7)
-    labels = describe_input(models.get("all-on-4"), "cantilever_length", span)
-    assert Input("length", **labels).at(shares) == pytest.approx(span.at(shares))
+    space = input_of(models.get("all-on-4").parameter("cantilever_length"), span)
+    assert space.at(shares) == pytest.approx(span.at(shares))
+
+
+@pytest.mark.parametrize(("log", "middle"), [(False, 8.9), (True, 8)])
+@pytest.mark.parametrize(("table", "name"), [("parameters", "cantilever_length"), ("scale", "load")])
+def test_the_many_levels_of_a_narrow_range_keep_its_spacing(tmp_path, table, name, log, middle):
+    low, high = 5, 12.8
+    design = {"method": "grid", table: {name: {"min": low, "max": high, "count": 30, "log": log}}}
+    plan = make_plan(validate(Config, {"model": {"name": "all-on-4"}, "design": design}), tmp_path)
+    assert plan.cases.schema[name].input.at(np.array([0, 0.5, 1])) == pytest.approx([low, middle, high])
 
 
 def test_default_outputs_leave_out_lists():
     cases = Rows()
-    cases.add("by_implant", np.ones((3, 4)), "output", primary=True, dimensions=["implant"])
-    cases.add("stress", np.ones(3), "output")
+    cases.add_column("by_implant", np.ones((3, 4)), Column("output", primary=True, dimensions=("implant",)))
+    cases.add_column("stress", np.ones(3), Column("output"))
     assert datasets.default_outputs(cases) == ["stress"]
 
 

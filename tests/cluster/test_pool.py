@@ -8,7 +8,7 @@ import urllib.request
 
 import psutil
 import pytest
-import tasks_for_workers as tasks
+import tasks_for_workers
 from distributed import Client, LocalCluster
 from helpers import function_campaign
 
@@ -30,21 +30,21 @@ def results_by_position(stream):
 
 
 def test_a_crash_costs_one_item_and_the_child_is_kept_otherwise():
-    first, second, crash, last = supervise(tasks.process_ids, [["ok", "ok", "crash", "ok"]], Limits())
+    first, second, crash, last = supervise(tasks_for_workers.process_ids, [["ok", "ok", "crash", "ok"]], Limits())
     assert first == second != last
     assert crash == Failure("its process crashed (Aborted)")
-    assert supervise(tasks.process_ids, [["ok"]], Limits()) == [last]
+    assert supervise(tasks_for_workers.process_ids, [["ok"]], Limits()) == [last]
 
 
 def test_a_child_killed_from_outside_gets_a_second_try(tmp_path):
-    assert supervise(tasks.killed_once, [[tmp_path / "mark"]], Limits()) == ["survived"]
+    assert supervise(tasks_for_workers.killed_once, [[tmp_path / "mark"]], Limits()) == ["survived"]
 
 
 def test_inherited_thread_counts_do_not_oversubscribe(tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "8")
     with open_pool(ClusterSettings(), tmp_path) as pool:
-        assert list(pool.map(tasks.thread_counts, range(3))) == [{1}] * 3
+        assert list(pool.map(tasks_for_workers.thread_counts, range(3))) == [{1}] * 3
         assert pool.limits(1000).threads == 1
         assert 1 <= pool.limits(1).threads <= os.cpu_count()
 
@@ -53,7 +53,7 @@ def test_work_that_kills_every_worker_fails_alone(tmp_path, monkeypatch):
     monkeypatch.setattr("osseo.cluster.backlog.MOST_LOSSES", 3)
     with open_pool(ClusterSettings(workers=1), tmp_path) as pool:
         bundles = [["ok"]] * 5 + [["kill the worker"]] + [["ok"]] * 5
-        results = results_by_position(pool.stream(tasks.process_ids, bundles, Limits()))
+        results = results_by_position(pool.stream(tasks_for_workers.process_ids, bundles, Limits()))
     assert [position for position, (result,) in results.items() if isinstance(result, Failure)] == [5]
     assert len(results) == 11
 
@@ -73,7 +73,9 @@ def test_local_workers_are_as_many_as_cores_and_memory_allow(
 def test_work_that_outgrows_its_share_of_memory_runs_again_alone(tmp_path, monkeypatch):
     monkeypatch.setattr(Machine, "here", lambda: Machine(2, 0.6e9))
     with open_pool(ClusterSettings(workers=2), tmp_path) as pool:
-        results = results_by_position(pool.stream(tasks.hold_memory, [[0], [400], [0, 400], [900]], pool.limits(4)))
+        results = results_by_position(
+            pool.stream(tasks_for_workers.hold_memory, [[0], [400], [0, 400], [900]], pool.limits(4))
+        )
     too_large = Failure("it went over its memory limit of 0.6 GB", over_memory=True)
     assert results == {0: [0], 1: [400], 2: [0, 400], 3: [too_large]}
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 import tomli_w
-from helpers import JAW, LOGGED, Witness, function_campaign, start, wait_for
-from helpers import osseo as command
+from helpers import JAW, LOGGED, Witness, command, function_campaign, start, wait_for
 from private_slurm import output_words, private_slurm, why_unavailable
 
 import osseo

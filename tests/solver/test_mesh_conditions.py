@@ -46,7 +46,7 @@ def test_a_box_takes_the_exact_part_of_a_face(seed, quadratic):
     low, high = box.low[:2].clip(0, 1), box.high[:2].clip(0, 1)
     forces = nodal_forces(mesh, [OrientedLoad("z1", force=(0, 0, 1), box=box)])[:, 2]
     assert forces @ mesh.points[:, :2] == pytest.approx((low + high) / 2, abs=1e-9)
-    outer = replace(mesh, faces={"skin": topology.sides(mesh.cells)[topology.outer(mesh.cells)]})
+    outer = replace(mesh, faces={"skin": topology.sides(mesh.cells)[topology.boundary_sides(mesh.cells)]})
     box.low[2] = 1
     pressed = nodal_forces(outer, [OrientedLoad("skin", pressure=1, box=box)])
     assert pressed.sum(axis=0) == pytest.approx([0, 0, -np.prod(high - low)], abs=1e-9)
@@ -55,7 +55,7 @@ def test_a_box_takes_the_exact_part_of_a_face(seed, quadratic):
 def test_a_box_takes_the_exact_part_of_a_curved_face():
     mesh = block(1, quadratic=True)
     mesh.points[:, 2] *= 1 + mesh.points[:, 0] ** 2
-    mesh = replace(mesh, faces={"skin": topology.sides(mesh.cells)[topology.outer(mesh.cells)]})
+    mesh = replace(mesh, faces={"skin": topology.sides(mesh.cells)[topology.boundary_sides(mesh.cells)]})
     load = OrientedLoad("skin", pressure=1, box=Box.between(np.array([[0, 0, 1.49], [1, 1, 9]]), 1))
     assert nodal_forces(mesh, [load])[:, 2].sum() == pytest.approx(-0.3, rel=1e-3)
 

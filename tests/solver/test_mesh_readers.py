@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from mesh_files import bar_model, block, elset, lines, msh2, nodes_and_elements, nset, sides_at, surface
 
 from osseo import InputError
-from osseo.solver.formats import read as reading
-from osseo.solver.formats.contents import Contents
+from osseo.solver.formats.meshes.contents import Contents
+from osseo.solver.formats.meshes.read import READERS, Reader, read_mesh, source_files
 from osseo.solver.mesh import quality, topology
 
 BAR = block((20, 2, 2))
@@ -109,8 +109,8 @@ def test_abaqus_dialects(tmp_path_factory, seed, quadratic, habits):
         if "comma" in habits:
             text = re.sub(r"(?m)^(\d.*\d)$", r"\1,", text)
         (folder / name).write_text(text, newline="\r\n" if "windows" in habits else "\n")
-    assert_same(reading.read(folder / "deck.inp"), mesh, volume, topology.sides(mesh.cells)[top], pins)
-    assert len(reading.files(folder / "deck.inp")) == len(files)
+    assert_same(read_mesh(folder / "deck.inp"), mesh, volume, topology.sides(mesh.cells)[top], pins)
+    assert len(source_files(folder / "deck.inp")) == len(files)
 
 
 @settings(max_examples=30)
@@ -125,7 +125,7 @@ def test_gmsh_2_with_one_elementary_tag_and_elements_in_two_groups(tmp_path_fact
     elements = [(kind, [group, 0, 1, 1][:tags], nodes) for kind, group, members in listed for nodes in members]
     path = tmp_path_factory.mktemp("msh") / "a.msh"
     path.write_bytes(msh2(mesh.points, elements, '0 1 "Pins"\n2 1 "Top"\n3 1 "Bone"\n', binary=binary, numbers=node))
-    assert_same(reading.read(path), mesh, volume, top, pins)
+    assert_same(read_mesh(path), mesh, volume, top, pins)
 
 
 @pytest.mark.parametrize("binary", [False, True])
@@ -136,7 +136,7 @@ def test_labels_in_element_data_are_regions_and_measurements_are_not(tmp_path, b
     outputs = run(bar_model(tmp_path, content, "a.msh", materials=materials)).outputs
     assert outputs["max_displacement"] == pytest.approx(0.0625)
     (tmp_path / "a.msh").write_bytes(msh2(BAR.points, elements, labels=BAR.region + 3.5, binary=binary))
-    file = reading.read(tmp_path / "a.msh")
+    file = read_mesh(tmp_path / "a.msh")
     assert (file.groups, file.ignored) == ([], ["the element data 'color'"])
 
 
@@ -217,12 +217,12 @@ def test_calculix_solves_the_same_deck_to_the_same_answer(tmp_path):
 
 def test_a_surface_with_no_face_label_is_the_free_faces(tmp_path):
     (tmp_path / "a.inp").write_text(DECK + "*Surface, name=Skin\nLeft,\n" + elset("Left", LEFT))
-    file = reading.read(tmp_path / "a.inp")
+    file = read_mesh(tmp_path / "a.inp")
     a, b, c = file.points[next(group for group in file.groups if group.name == "Skin").members.T]
     assert np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2 == pytest.approx(4 + 4 * 20)
 
 
-@pytest.mark.parametrize("function", [reading.read, reading.files])
+@pytest.mark.parametrize("function", [read_mesh, source_files])
 def test_a_suffix_without_a_reader_is_refused(tmp_path, function):
     (tmp_path / "a.stl").write_text(DECK)
     with pytest.raises(InputError, match=r"a\.stl is neither a Gmsh \.msh nor an Abaqus \.inp file"):
@@ -234,7 +234,7 @@ def test_a_new_format_needs_only_a_row_in_the_table_of_readers(tmp_path, monkeyp
         with np.load(path) as arrays:
             return Contents(arrays["points"], arrays["cells"], groups=[])
 
-    monkeypatch.setitem(reading.READERS, ".npz", reading.Reader("a NumPy .npz", read_npz))
+    monkeypatch.setitem(READERS, ".npz", Reader("a NumPy .npz", read_npz))
     content = io.BytesIO()
     np.savez(content, points=BAR.points, cells=BAR.cells)
     outputs = run(bar_model(tmp_path, content.getvalue(), "bar.npz")).outputs

@@ -11,7 +11,7 @@ from mesh_files import block, together
 from scipy.spatial.transform import Rotation
 
 from osseo import InputError
-from osseo.solver.formats import read as reading
+from osseo.solver.formats.meshes.read import read_mesh
 from osseo.solver.mesh import refinement, topology
 from osseo.solver.mesh.data import Mesh
 from osseo.solver.mesh.facets import facet_angle
@@ -29,7 +29,7 @@ def meshed(folder, build, size, order=1):
         gmsh.option.setNumber("Mesh.ElementOrder", order)
         gmsh.model.mesh.generate(3)
         gmsh.write(str(folder / "a.msh"))
-    file = reading.read(folder / "a.msh")
+    file = read_mesh(folder / "a.msh")
     return Mesh(file.points, file.cells, np.zeros(len(file.cells), np.int32), ("ALL",))
 
 
@@ -45,7 +45,7 @@ def with_unshared_mid_node():
 
 
 def with_third_element():
-    face = topology.sides(CUBE.cells)[np.setdiff1d(range(4), topology.outer(CUBE.cells))[0]]
+    face = topology.sides(CUBE.cells)[np.setdiff1d(range(4), topology.boundary_sides(CUBE.cells))[0]]
     return together(
         CUBE, replace(CUBE, points=np.vstack([CUBE.points[face], [[3, 5, 9]]]), cells=np.arange(4)[None]), merged=True
     )

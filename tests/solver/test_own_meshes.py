@@ -189,5 +189,5 @@ def test_halving_keeps_a_curved_shape_and_one_conforming_body():
     volumes = [isoparametric_map(each.points, each.cells).volumes for each in (mesh, finer)]
     assert volumes[1].min() > 0
     assert volumes[1].sum() == pytest.approx(volumes[0].sum(), rel=1e-6)
-    assert len(topology.outer(finer.cells)) == 4 * len(topology.outer(mesh.cells))
+    assert len(topology.boundary_sides(finer.cells)) == 4 * len(topology.boundary_sides(mesh.cells))
     assert set(finer.points[finer.nodes_on("x1"), 0].round(12)) == {1}

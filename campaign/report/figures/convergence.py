@@ -15,7 +15,7 @@ MOST_NAMED_CASES = 4
 """With more cases than this, there is no room to name each."""
 
 
-def convergence_figure(values: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
+def draw_convergence(values: pd.DataFrame, estimates: pd.DataFrame) -> Figure:
     """Draw a panel for each output. Each case is relative to its finest mesh, since cases can differ sixty-fold."""
     has_nodes = values["nodes"].all()
     values = values.assign(x=values["nodes"] if has_nodes else 1 / values["size_factor"])

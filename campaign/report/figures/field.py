@@ -36,7 +36,7 @@ class _Polygons(NamedTuple):
     """(polygons,) the element that each is a piece of."""
 
 
-def mesh_and_stress(path: Path) -> Figure:
+def draw_mesh_and_stress(path: Path) -> Figure:
     """Draw three panels from a field file: the mesh by region, the stress on the surface, and that in a section."""
     stored = fields.read(path)
     mesh = stored.mesh
@@ -89,7 +89,7 @@ def _view_axes(towards_viewer: Array) -> Array:
 
 def _visible_surface(points: Array, corners: Array) -> tuple[_Polygons, Array]:
     """Return the outer triangles that face the viewer, the farthest first, and their (triangles, 1) brightness."""
-    outer_faces = topology.outer(corners)
+    outer_faces = topology.boundary_sides(corners)
     triangles = (points @ _view_axes(_TOWARDS_VIEWER).T)[topology.sides(corners)[outer_faces]]
     normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
     shown = np.flatnonzero(normals[:, 2] > 0)

@@ -15,7 +15,7 @@ from .style import GREY, heat_map, legend, panels, plain_log_ticks
 _ZONE_COLOURS = ("#cfe3f3", "#d5ecd9", "#fbeec1", "#f5cfc6")
 
 
-def examples(table: pd.DataFrame, output: str) -> Figure:
+def draw_examples(table: pd.DataFrame, output: str) -> Figure:
     """Draw each example's solved and predicted value among its zones, and its two flags."""
     figure, (zone_panel, flag_panel) = panels([output, "flag"], size=(4.6, 3.0))
     numbers = range(1, len(table) + 1)
@@ -44,7 +44,7 @@ def _draw_pairs(panel: Axes, numbers: range, solved: np.ndarray, predicted: np.n
     panel.set(xticks=numbers, xlabel="example")
 
 
-def confusion(table: pd.DataFrame) -> Figure:
+def draw_confusion(table: pd.DataFrame) -> Figure:
     """Draw the confusion matrix of the flags."""
     figure, (panel,) = panels([""], size=(3.6, 3.0))
     labels = [str(flag) for flag in range(len(FLAGS))]

@@ -30,7 +30,7 @@ class _LineStyle(NamedTuple):
     marker: str
 
 
-def shares(table: pd.DataFrame, columns: Mapping[str, str], label: str) -> Figure:
+def draw_shares(table: pd.DataFrame, columns: Mapping[str, str], label: str) -> Figure:
     """Draw a panel for each output, in which each input has a bar for each of the columns, given with their legends."""
     shown = table.groupby("output", sort=False).head(MOST_BARS)
     most_inputs = shown["output"].value_counts().max()
@@ -47,7 +47,7 @@ def shares(table: pd.DataFrame, columns: Mapping[str, str], label: str) -> Figur
     return figure
 
 
-def response_curves(curves: pd.DataFrame) -> Figure:
+def draw_response_curves(curves: pd.DataFrame) -> Figure:
     """Draw a panel for each of the most influential inputs, with each output's change and its interval.
 
     Outputs share a panel as ratios or, if some are not positive, each in units of its own largest change.

@@ -15,7 +15,7 @@ MOST_LABEL_CHARACTERS = 32
 """The names of levels are turned upright if together they are longer than this."""
 
 
-def distributions(counts: Mapping[str, pd.Series]) -> Figure:
+def draw_distributions(counts: Mapping[str, pd.Series]) -> Figure:
     """Draw a panel for each title, from the number of cases at each value."""
     figure, axes = panels(list(counts), size=(2.9, 2.0))
     for panel, cases in zip(axes, counts.values(), strict=True):
@@ -40,7 +40,7 @@ def _draw_distribution(panel: Axes, cases: pd.Series) -> None:
         panel.hist(values, bins=10, weights=cases, color=colour, edgecolor="white")
 
 
-def correlation_matrix(matrix: pd.DataFrame, input_count: int) -> Figure:
+def draw_correlation_matrix(matrix: pd.DataFrame, input_count: int) -> Figure:
     """Draw the matrix, with black lines between the inputs, which come first, and the outputs."""
     names = list(matrix)
     side = 2.4 + 0.4 * len(names)

@@ -9,7 +9,7 @@ _MARKERS = "os^D"
 _LINE_STYLES = ("-", "--", ":")
 
 
-def validation(table: pd.DataFrame) -> Figure:
+def draw_validation(table: pd.DataFrame) -> Figure:
     """Draw a panel for each output, with a bar for each solved value and a marker for each model's prediction."""
     figure, outputs = output_panels(table)
     for panel, _, output_rows in outputs:
@@ -24,7 +24,7 @@ def validation(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def trends(table: pd.DataFrame) -> Figure:
+def draw_trends(table: pd.DataFrame) -> Figure:
     """Draw a panel for each output, with each model's predictions along the first few lines of the trend."""
     figure, outputs = output_panels(table, size=(2.9, 2.9))
     for panel, _, output_rows in outputs:
@@ -37,7 +37,7 @@ def trends(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def timing(scores: pd.DataFrame) -> Figure:
+def draw_timing(scores: pd.DataFrame) -> Figure:
     """Draw each model's median time for each step, and their total."""
     milliseconds = 1000 * scores.groupby("model", sort=False).median().filter(like="_seconds")
     milliseconds["total"] = milliseconds.sum(axis=1)

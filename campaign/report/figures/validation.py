@@ -20,7 +20,7 @@ _STARS = {0.001: "***", 0.01: "**", 0.05: "*"}
 _NOT_SIGNIFICANT = "ns"
 
 
-def cross_validation(summary: pd.DataFrame, tests: pd.DataFrame | None) -> Figure:
+def draw_cross_validation(summary: pd.DataFrame, tests: pd.DataFrame | None) -> Figure:
     """Draw a panel for each output, with each model's mean loss, its deviation over the folds, and pairwise tests."""
     figure, outputs = output_panels(summary)
     for panel, output, rows in outputs:
@@ -53,7 +53,7 @@ def parity_sample(predictions: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(rows.sample(min(len(rows), MOST_POINTS), random_state=0) for _, rows in by_output)
 
 
-def parity(
+def draw_parity(
     predictions: pd.DataFrame, units: Mapping[str, str], columns: tuple[str, str] = ("solved", "predicted")
 ) -> Figure:
     """Draw a panel for each output, with the second of the columns against the first, and the line of equality."""
@@ -77,7 +77,7 @@ def parity(
     return figure
 
 
-def group_errors(errors: pd.DataFrame) -> Figure:
+def draw_group_errors(errors: pd.DataFrame) -> Figure:
     """Draw a strip for each output, with a dot for each held-out group's MAPE and a line at their median."""
     by_output = errors.dropna(subset="mape").groupby("output", sort=False)["mape"]
     figure, (panel,) = panels([""], size=(7, 0.6 + 0.32 * len(by_output)))
@@ -91,7 +91,7 @@ def group_errors(errors: pd.DataFrame) -> Figure:
     return figure
 
 
-def learning_curve(curve: pd.DataFrame) -> Figure:
+def draw_learning_curve(curve: pd.DataFrame) -> Figure:
     """Draw R², RMSE and MAPE against the number of groups, with a line for each output."""
     figure, axes = panels(["median R²", "RMSE, as a share of its first value", "MAPE, %"], size=(3.5, 2.9))
     r2_panel, rmse_panel, mape_panel = axes

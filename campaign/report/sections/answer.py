@@ -7,7 +7,7 @@ from osseo.campaign.metrics import Metrics
 from osseo.campaign.report.blocks import Alert, Blocks, Table
 from osseo.campaign.report.sources import Sources
 from osseo.campaign.runtime.status import Status
-from osseo.campaign.store.surrogate_folder import FOLDER, METRICS
+from osseo.campaign.store.layout import METRICS, SURROGATE
 from osseo.solver.deformation import TOO_LARGE
 
 from . import mesh_accuracy
@@ -22,7 +22,7 @@ def answer(sources: Sources) -> Blocks:
     """Yield the state of the cases, and then the surrogate's accuracy or whatever results there are without one."""
     metrics = sources.metrics
     if sources.store and sources.status:
-        yield f"{sources.store.attrs['model']}, {wording.counts(sources.status)}."
+        yield f"{sources.store.metadata.model}, {wording.counts(sources.status)}."
         yield from _problems(sources.status, len(sources.beyond_linear))
     elif metrics:
         yield f"{metrics.source}, {metrics.cases:,} rows of results."
@@ -65,7 +65,7 @@ def _surrogate(sources: Sources, metrics: Metrics) -> Blocks:
     caption = wording.protocol(metrics)
     if wording.MESH_ERROR_HEADING in header:
         caption += " The mesh error is the worst of the checked cases."
-    yield Table(caption, header, rows, f"{FOLDER}/{METRICS}")
+    yield Table(caption, header, rows, f"{SURROGATE}/{METRICS}")
 
     shap = sources.study_tables.shap
     if shap is not None:
@@ -89,7 +89,7 @@ def _solved_cases(sources: Sources) -> Blocks:
         return
     yield "No surrogate has been trained, so here are the solved cases themselves."
     names = sources.cases.varied("parameter", "derived")
-    scale = sources.store.attrs["scale"]
+    scale = sources.store.metadata.scale
     if scale and scale not in names:
         names.append(scale)
     yield Table.of("Solved cases.", pd.DataFrame({name: sources.cases[name] for name in (*names, *sources.outputs)}))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from osseo.campaign.report.blocks import Blocks, Figure, Table
-from osseo.campaign.report.figures import inputs as figures
+from osseo.campaign.report.figures.inputs import draw_correlation_matrix, draw_distributions
 from osseo.campaign.report.figures.style import with_unit
 from osseo.campaign.report.sources import Sources
 from osseo.campaign.stages.datasets import stored_loads
@@ -25,9 +25,9 @@ BINS = 1000
 
 def design(sources: Sources) -> Blocks:
     """Yield the table of the variables, the inputs' distributions and the correlation matrix."""
-    if sources.store and (sources.store.attrs["sweep"] or not len(sources.cases)):
+    if sources.store and (sources.store.metadata.sweep or not len(sources.cases)):
         return
-    units = {name: labels.get("units", "") for name, labels in sources.cases.labels.items()}
+    units = {name: column.units for name, column in sources.cases.schema.items()}
     counts = {name: value_counts(values) for name, values in _columns(sources)}
     rows = [
         {"name": name, "role": _role(sources, name), "unit": units.get(name, ""), "values": _describe(counted)}
@@ -39,14 +39,14 @@ def design(sources: Sources) -> Blocks:
     varied = [name for name, counted in counts.items() if len(counted) > 1 and _role(sources, name) == "input"]
     if varied:
         by_title = {with_unit(name, units.get(name, "")): counts[name] for name in varied[:MOST_DISTRIBUTIONS]}
-        yield Figure("inputs", "How the inputs are distributed.", partial(figures.distributions, by_title))
+        yield Figure("inputs", "How the inputs are distributed.", partial(draw_distributions, by_title))
 
     correlations = sources.study_tables.correlations
     if correlations is not None and 1 < len(correlations) <= MOST_CORRELATED:
         matrix = correlations.set_index(correlations.columns[0])
         input_count = len(set(matrix) - set(sources.outputs))
         caption = "Rank correlations of the numeric inputs and the outputs, over every load level."
-        yield Figure("correlations", caption, partial(figures.correlation_matrix, matrix, input_count))
+        yield Figure("correlations", caption, partial(draw_correlation_matrix, matrix, input_count))
 
 
 def _columns(sources: Sources) -> Iterator[tuple[str, np.ndarray]]:
@@ -57,7 +57,7 @@ def _columns(sources: Sources) -> Iterator[tuple[str, np.ndarray]]:
             yield from ((name, values.to_numpy()) for name, values in sources.study_tables.data.items())
         return
     cases = sources.cases
-    scale = store.attrs["scale"]
+    scale = store.metadata.scale
     done = store.read(names=["status"])["status"] == DONE
     loads = stored_loads(store, len(done))
     if loads:
@@ -66,7 +66,7 @@ def _columns(sources: Sources) -> Iterator[tuple[str, np.ndarray]]:
         if loads and name == scale:
             yield name, loads.of_rows(len(cases))
         elif loads and name in sources.outputs:
-            yield name, loads.expand(cases[name], cases[scale], cases.labels[name].get("load_power"))
+            yield name, loads.expand(cases[name], cases[str(scale)], cases.schema[name].load_power)
         else:
             yield name, cases[name]
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from osseo.campaign.report.blocks import Blocks, Figure, surrogate_file
-from osseo.campaign.report.figures import influence as figures
+from osseo.campaign.report.figures.influence import draw_response_curves, draw_shares
 from osseo.campaign.report.sources import Sources, drawn_rows
 
 
@@ -26,7 +26,7 @@ def drivers(sources: Sources) -> Blocks:
             f"Each input's share of the mean absolute SHAP value, over {tables.shap['rows'].min():,} "
             f"development rows ({surrogate_file('shap')})."
         )
-        draw = partial(figures.shares, drawn_rows(tables.shap), {"percent": "SHAP"}, "% of the total")
+        draw = partial(draw_shares, drawn_rows(tables.shap), {"percent": "SHAP"}, "% of the total")
         yield Figure("shap", caption, draw)
 
     if tables.sobol is not None:
@@ -34,7 +34,7 @@ def drivers(sources: Sources) -> Blocks:
         if surrogate.territory.failures:
             caption += " They take in the regions where cases failed, in which the surrogate only extrapolates."
         columns = {"first": "alone (first order)", "total": "with interactions (total)"}
-        draw = partial(figures.shares, drawn_rows(tables.sobol), columns, "share of the variance")
+        draw = partial(draw_shares, drawn_rows(tables.sobol), columns, "share of the variance")
         yield Figure("sobol", caption, draw)
 
     curves = tables.response_curves
@@ -44,4 +44,4 @@ def drivers(sources: Sources) -> Blocks:
             "the middle value, and none outside the trained space. Bands and bars are their "
             f"{100 * surrogate.confidence:g}% prediction intervals ({surrogate_file('response_curves')})."
         )
-        yield Figure("response_curves", caption, partial(figures.response_curves, drawn_rows(curves)))
+        yield Figure("response_curves", caption, partial(draw_response_curves, drawn_rows(curves)))

@@ -9,9 +9,10 @@ from functools import partial
 import pandas as pd
 
 from osseo.campaign.report.blocks import Alert, Blocks, Figure, Table, tables_file
-from osseo.campaign.report.figures.convergence import convergence_figure
+from osseo.campaign.report.figures.convergence import draw_convergence
 from osseo.campaign.report.sources import MOST_OUTPUTS, Sources, drawn_rows
-from osseo.campaign.store.mesh_error import FACETS, FACETS_EXPLAINED, has_facets, mesh_errors
+from osseo.campaign.store.checks.mesh_error import FACETS, FACETS_EXPLAINED, has_facets, mesh_errors
+from osseo.campaign.store.layout import CONVERGENCE_TABLE
 from osseo.solver.convergence import ASSUMED_ORDER, rounded_up
 
 
@@ -82,7 +83,7 @@ def convergence(sources: Sources) -> Blocks:
     yield Figure(
         "convergence",
         "Each output against the size of the mesh. A dashed line is still moving.",
-        partial(convergence_figure, drawn_rows(values), estimates),
+        partial(draw_convergence, drawn_rows(values), estimates),
     )
     yield Table.of(
         "Observed order, Richardson's estimate, and the grid convergence index of the finest mesh.",
@@ -92,5 +93,5 @@ def convergence(sources: Sources) -> Blocks:
     yield Table.of(
         "Changes are from the mesh before, in percent of the production mesh's value.",
         values,
-        file=tables_file("convergence"),
+        file=tables_file(CONVERGENCE_TABLE),
     )

@@ -15,15 +15,15 @@ def methods(sources: Sources) -> Blocks:
     metrics = sources.metrics
     runs = []
     if store:
-        runs += [("solves", Provenance.model_validate(run)) for run in store.attrs["runs"]]
+        runs += [("solves", Provenance.model_validate(run)) for run in store.metadata.runs]
         if "residual" in sources.cases.columns:
             yield "Each case is a linear-elastic finite-element solution, with bonded interfaces, in mm, N and MPa."
         yield "This campaign file repeats the run:"
-        yield Listing(tomli_w.dumps(_without_unset(store.attrs["campaign"])))
+        yield Listing(tomli_w.dumps(_without_unset(store.metadata.campaign)))
     if metrics:
         runs.append(("surrogate", metrics.run))
         yield from _surrogate_method(metrics)
-        if not store or metrics.settings != store.attrs["study"]:
+        if not store or metrics.settings != store.metadata.study:
             yield "The surrogate was trained with these settings:"
             yield Listing(tomli_w.dumps(_without_unset(metrics.settings)))
     yield _software(runs)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from osseo.campaign.report.blocks import Alert, Blocks, Figure, Table, surrogate_file
-from osseo.campaign.report.figures import flags as figures
+from osseo.campaign.report.figures.flags import draw_confusion, draw_examples
 from osseo.campaign.report.sources import Sources
 from osseo.campaign.wording import cell
 from osseo.surrogate import CAVEAT
@@ -22,12 +22,12 @@ def flags(sources: Sources) -> Blocks:
     examples = tables.flag_examples
     if examples is not None:
         caption = "A held-out row of each flag, then those nearest a limit."
-        yield Figure("flag_examples", caption, partial(figures.examples, examples, rule.output))
+        yield Figure("flag_examples", caption, partial(draw_examples, examples, rule.output))
         columns = {name: name.replace("_", " ") for name in examples if name != "group" and not name.endswith("_limit")}
         yield Table.of("Those examples.", examples, columns, surrogate_file("flag_examples"))
     if tables.flag_confusion is not None:
         caption = f"All held-out rows ({surrogate_file('flag_confusion')})."
-        yield Figure("flag_confusion", caption, partial(figures.confusion, tables.flag_confusion))
+        yield Figure("flag_confusion", caption, partial(draw_confusion, tables.flag_confusion))
     if tables.flag_recall is not None:
         caption = "Recall, with 95% cluster-bootstrap intervals."
         columns = {"flag": "solved flag", "rows": "rows", "recall": "predicted alike %"}

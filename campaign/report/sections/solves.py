@@ -7,9 +7,10 @@ import pandas as pd
 
 from osseo.campaign.report.blocks import Blocks, Figure, Table, tables_file
 from osseo.campaign.report.figures import field
-from osseo.campaign.report.figures.validation import parity, parity_sample
+from osseo.campaign.report.figures.validation import draw_parity, parity_sample
 from osseo.campaign.report.sources import Sources, drawn_rows
-from osseo.campaign.store.case_files import field_files
+from osseo.campaign.store.files.case_files import field_files
+from osseo.campaign.store.layout import REFERENCE_TABLE
 from osseo.campaign.store.rows import Rows
 from osseo.campaign.wording import MISSING, cell
 from osseo.solver.fem.equilibrium import IMBALANCE_LIMIT, RESIDUAL_LIMIT
@@ -26,7 +27,7 @@ def pictures(sources: Sources) -> Blocks:
     if not (len(cases) and "field_bytes" in cases.columns):
         return
     output = _ranking_output(sources)
-    worse = cases.labels[output].get("worse")
+    worse = cases.schema[output].worse
     order = np.argsort(-cases[output] if worse == "low" else cases[output])
     order = order[np.isfinite(cases[output][order])]
     for name, title, row in (
@@ -36,23 +37,23 @@ def pictures(sources: Sources) -> Blocks:
         case_id = cases["case_id"][row]
         path = field_files(sources.folder, case_id)[0]
         if fields.read_if_whole(path):
-            value = f"{output} {cell(float(cases[output][row]))} {cases.labels[output].get('units', '')}".strip()
+            value = f"{output} {cell(float(cases[output][row]))} {cases.schema[output].units}".strip()
             caption = f"{title}, with {value}: {_describe_case(cases, row)} ({case_id})."
-            yield Figure(name, caption, partial(field.mesh_and_stress, path))
+            yield Figure(name, caption, partial(field.draw_mesh_and_stress, path))
 
 
 def _ranking_output(sources: Sources) -> str:
     """Return the output that cases are ranked by: the screened one, or else the first that grows with the load."""
     if sources.surrogate and sources.surrogate.rule:
         return sources.surrogate.rule.output
-    scaled = [name for name in sources.outputs if sources.cases.labels[name].get("load_power")]
+    scaled = [name for name in sources.outputs if sources.cases.schema[name].load_power]
     return (scaled or sources.outputs)[0]
 
 
 def _describe_case(cases: Rows, row: int) -> str:
     """Return a case's load, and its values of the parameters that vary."""
     varied = cases.varied()
-    shown = [name for name in cases.named("parameter") if name in varied or cases.labels[name]["changes"] == "scale"]
+    shown = [name for name in cases.named("parameter") if name in varied or cases.schema[name].changes == "scale"]
     values = {name: cell(cases[name].item(row)) for name in shown}
     return ", ".join(f"{name} {value}" for name, value in values.items() if value not in ("", MISSING))
 
@@ -73,8 +74,8 @@ def reference(sources: Sources) -> Blocks:
     )
     caption = "Rank correlation with the reference table, and our value over its own."
     yield Table.new("reference_summary", caption, summary)
-    draw = partial(parity, parity_sample(drawn_rows(table)), units={}, columns=("reference", "solved"))
-    yield Figure("reference", f"Solved values against the reference table's ({tables_file('reference')}).", draw)
+    draw = partial(draw_parity, parity_sample(drawn_rows(table)), units={}, columns=("reference", "solved"))
+    yield Figure("reference", f"Solved values against the reference table's ({tables_file(REFERENCE_TABLE)}).", draw)
 
 
 def checks(sources: Sources) -> Blocks:

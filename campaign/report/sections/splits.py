@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from osseo.campaign.report.blocks import Blocks, Figure, Table, surrogate_file
-from osseo.campaign.report.figures import splits as figures
+from osseo.campaign.report.figures.splits import draw_timing, draw_trends, draw_validation
 from osseo.campaign.report.sources import Sources, drawn_rows
 from osseo.surrogate.data import unused
 from osseo.surrogate.validation.random_splits import OSSEO_REGRESSOR, SCALED_RANGE
@@ -48,13 +48,13 @@ def regressors(sources: Sources) -> Blocks:
 
     seed = min(SHOWN_SEED, scores["seed"].max())
     if tables.split_validation is not None:
-        draw = partial(figures.validation, _shown_rows(tables.split_validation, shown, seed))
+        draw = partial(draw_validation, _shown_rows(tables.split_validation, shown, seed))
         yield Figure("split_validation", f"The validation rows of seed {seed}.", draw)
     if tables.split_trends is not None:
-        draw = partial(figures.trends, _shown_rows(tables.split_trends, shown, seed))
+        draw = partial(draw_trends, _shown_rows(tables.split_trends, shown, seed))
         yield Figure("split_trends", f"Predictions for the new designs, seed {seed}.", draw)
     caption = "Time to fit, to validate, and to predict the new designs."
-    yield Figure("split_timing", caption, partial(figures.timing, scores))
+    yield Figure("split_timing", caption, partial(draw_timing, scores))
 
 
 def _by_seed(scores: pd.DataFrame, column: str, statistics: list[str], decimals: int) -> pd.DataFrame:
@@ -89,5 +89,5 @@ def extrapolation(sources: Sources) -> Blocks:
 
     best_two = summary[mean_column].drop(OSSEO_REGRESSOR).nsmallest(2).index
     rows = drawn_rows(table)
-    draw = partial(figures.validation, rows[rows["model"].isin([*best_two, OSSEO_REGRESSOR])])
+    draw = partial(draw_validation, rows[rows["model"].isin([*best_two, OSSEO_REGRESSOR])])
     yield Figure("extrapolation", f"The two best regressors, and Osseo's ({surrogate_file('extrapolation')}).", draw)

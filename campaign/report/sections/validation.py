@@ -10,7 +10,13 @@ import pandas as pd
 
 from osseo.campaign.metrics import Metrics
 from osseo.campaign.report.blocks import Blocks, Figure, Table, surrogate_file
-from osseo.campaign.report.figures import validation as figures
+from osseo.campaign.report.figures.validation import (
+    draw_cross_validation,
+    draw_group_errors,
+    draw_learning_curve,
+    draw_parity,
+    parity_sample,
+)
 from osseo.campaign.report.sources import Sources, drawn_rows
 from osseo.campaign.stages.adaptive import history
 from osseo.campaign.store.rows import Rows
@@ -71,7 +77,7 @@ def choice(sources: Sources) -> Blocks:
     caption = "Cross-validated loss, mean and standard deviation over the folds. The chosen model is blue."
     if tests is not None:
         caption += " Brackets are Holm-corrected Wilcoxon tests: *** p < 0.001, ** p < 0.01, * p < 0.05."
-    yield Figure("cross_validation", caption, partial(figures.cross_validation, drawn_rows(tables.cv_summary), tests))
+    yield Figure("cross_validation", caption, partial(draw_cross_validation, drawn_rows(tables.cv_summary), tests))
     caption = "Scores over the matched folds."
     yield Table.of(caption, tables.cv_summary, _CROSS_VALIDATION_COLUMNS, surrogate_file("cv_summary"))
     if tests is not None:
@@ -96,7 +102,7 @@ def holdout(sources: Sources) -> Blocks:
         yield Table.of("Osseo's default method on the same cases.", tables.beside, columns, surrogate_file("beside"))
     if tables.holdout_predictions is not None:
         units = {output.name: output.unit for output in surrogate.targets}
-        draw = partial(figures.parity, figures.parity_sample(drawn_rows(tables.holdout_predictions)), units)
+        draw = partial(draw_parity, parity_sample(drawn_rows(tables.holdout_predictions)), units)
         yield Figure("parity", "Predicted against solved.", draw)
     if tables.holdout_groups is not None:
         yield from _group_errors(tables.holdout_groups)
@@ -121,7 +127,7 @@ def _test_scores(scores: pd.DataFrame, columns: dict[str, str], any_estimated: b
 def _group_errors(groups: pd.DataFrame) -> Blocks:
     """Yield how the errors of the held-out groups are spread, and the worst groups."""
     if groups["mape"].notna().any():
-        draw = partial(figures.group_errors, drawn_rows(groups)[["output", "mape"]])
+        draw = partial(draw_group_errors, drawn_rows(groups)[["output", "mape"]])
         yield Figure("group_errors", "Each held-out group's error, and the median.", draw)
     spread = groups.groupby("output", sort=False)[["mape", "rmse"]].agg(["median", "min", "max"])
     spread.columns = [f"{metric.upper()} {statistic}" for metric, statistic in spread.columns]
@@ -154,11 +160,11 @@ def learning(sources: Sources) -> Blocks:
     """Yield the learning curve and, for an adaptive campaign, the error before each batch."""
     curve = sources.study_tables.learning_curve
     if curve is not None:
-        draw = partial(figures.learning_curve, drawn_rows(curve))
+        draw = partial(draw_learning_curve, drawn_rows(curve))
         yield Figure("learning_curve", _learning_curve_caption(sources.metrics), draw)
         caption = "Means and standard deviations over the folds."
         yield Table.of(caption, curve, _LEARNING_CURVE_COLUMNS, surrogate_file("learning_curve"))
-    if not (sources.store and sources.store.attrs["campaign"].get("adaptive")):
+    if not (sources.store and sources.store.metadata.campaign.get("adaptive")):
         return
     errors = history(sources.folder)["errors"]
     if errors:

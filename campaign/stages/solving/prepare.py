@@ -7,11 +7,11 @@ import numpy as np
 
 from osseo.campaign.runtime.driver import Driver
 from osseo.campaign.spec.plan import Plan
-from osseo.campaign.store import case_files
-from osseo.campaign.store.derived import remove_derived
-from osseo.campaign.store.folder_owner import open_existing
+from osseo.campaign.store.files import case_files
+from osseo.campaign.store.files.derived import remove_derived
+from osseo.campaign.store.files.folder_owner import open_existing
+from osseo.campaign.store.files.ownership import original
 from osseo.campaign.store.metadata import Metadata, provenance
-from osseo.campaign.store.ownership import original
 from osseo.campaign.store.rows import Groups
 from osseo.campaign.store.zarr_store import Store
 
@@ -51,7 +51,7 @@ def prepare_store(plan: Plan, driver: Driver, retry_failed: bool) -> Work:
     metadata = Metadata(
         model=plan.model.name,
         model_version=plan.model.version,
-        scale=plan.model.scale,
+        scale=plan.model.scale_parameter,
         sweep=plan.is_sweep,
         grouping=plan.grouping,
         campaign=plan.config.as_stored(),

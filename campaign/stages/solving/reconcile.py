@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from osseo.campaign.spec.plan import Plan
-from osseo.campaign.store import deformations
-from osseo.campaign.store.case_files import field_files, mesh_file
+from osseo.campaign.store.checks import deformations
+from osseo.campaign.store.files.case_files import field_files, mesh_file
 from osseo.campaign.store.rows import DONE, FAILED, PENDING, REJECTED, Groups, Rows
 from osseo.campaign.store.schema import CASES, LOADS, MESH_CHECKS, SUPERSEDED, Column
 from osseo.campaign.store.zarr_store import Store
@@ -33,7 +33,7 @@ def reconcile(plan: Plan, stored: Groups, retry_failed: bool) -> dict[str, Rows]
     planned = [rows for group, rows in groups.items() if group != LOADS]
     for rows in planned:
         _add_stored_results(rows, sources, plan.model, retry_failed)
-    load_factors = deformations.highest_load_factors(groups, plan.model.scale)
+    load_factors = deformations.highest_load_factors(groups, plan.model.scale_parameter)
     deformations.fail_runaways(groups[CASES], load_factors, np.arange(len(groups[CASES])))
 
     planned_ids = pd.Index(np.concatenate([rows["case_id"] for rows in planned]))
@@ -90,16 +90,16 @@ def _add_stored_results(rows: Rows, sources: list[Rows], model: Model, retry_fai
                 rows.add_blank_column(name, candidates[name][0], candidates.schema[name])
             rows[name][positions[holds]] = candidates[name][holds]
         stored_loads[positions[holds]] = candidate_loads[holds]
-    if model.scale:
-        rows.columns[model.scale] = stored_loads
-        rows.rescale(model.scale, wanted_loads)
+    if model.scale_parameter:
+        rows.columns[model.scale_parameter] = stored_loads
+        rows.rescale(model.scale_parameter, wanted_loads)
     if "field_bytes" in rows.columns:
         # The field files then count as lost. A worker rewrites them for the new load, with no solve.
         rows["field_bytes"][stored_loads != wanted_loads] = np.nan
 
 
 def _loads_of(rows: Rows, model: Model) -> np.ndarray:
-    return rows[model.scale] if model.scale else np.ones(len(rows))
+    return rows[model.scale_parameter] if model.scale_parameter else np.ones(len(rows))
 
 
 def _still_holds(stored: Rows, same_load: np.ndarray, retry_failed: bool) -> np.ndarray:

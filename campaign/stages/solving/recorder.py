@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from osseo.campaign.spec.plan import Plan
-from osseo.campaign.store import deformations
-from osseo.campaign.store.in_effect import unused_cell
+from osseo.campaign.store.checks import deformations
+from osseo.campaign.store.checks.in_effect import unused_cell
 from osseo.campaign.store.rows import DONE, FAILED, REJECTED, Groups, Rows
 from osseo.campaign.store.schema import CASES, UNUSED, Column, check_name, detail_column
 from osseo.cluster.supervisor import Failure
 from osseo.errors import InputError
 from osseo.notes import say
-from osseo.solver.deformation import MOTION
+from osseo.solver.deformation import RELATIVE_DISPLACEMENT
 from osseo.solver.model import Output
 
 from .saver import Saver
@@ -38,7 +38,7 @@ class Recorder:
         self._run_number = run_number
         self._on_reading = on_reading
         self._declared_outputs = {output.name: output for output in plan.model.outputs}
-        self._load_factors = deformations.highest_load_factors(groups, plan.model.scale)
+        self._load_factors = deformations.highest_load_factors(groups, plan.model.scale_parameter)
 
     def record(self, group: str, position: int, record: CaseRecord | Failure) -> bool:
         """Enter the record of one case, and return False if the case has failed."""
@@ -66,7 +66,7 @@ class Recorder:
             rows["status"][position] = REJECTED
         else:
             rows["status"][position] = FAILED if error else DONE
-        if MOTION in details and group == CASES:
+        if RELATIVE_DISPLACEMENT in details and group == CASES:
             deformations.fail_runaways(rows, self._load_factors, np.array([position]))
         self._saver.changed[group].add(position)
         return rows["status"][position] != FAILED

@@ -5,14 +5,13 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from osseo import __version__
 from osseo.campaign.runtime.driver import Driver
 from osseo.campaign.spec.plan import Plan
-from osseo.campaign.store import case_files, edits
-from osseo.campaign.store.folder_owner import open_existing as open_existing
-from osseo.campaign.store.metadata import provenance as provenance
+from osseo.campaign.store.files import case_files
+from osseo.campaign.store.model_inputs import edits
 from osseo.campaign.store.zarr_store import Store
 from osseo.solver.settings import RunSettings
+from osseo.version import VERSION
 
 from .bundles import Bundles
 from .prepare import Work, prepare_store
@@ -43,7 +42,7 @@ def _solve(plan: Plan, work: Work, driver: Driver) -> None:
     bundles = Bundles(plan, work.groups, work.wanted, size=min(max(even_share, SMALLEST_BUNDLE), LARGEST_BUNDLE))
     driver.progress.begin("solving", work.count)
     limits = pool.limits(len(bundles))
-    pool.probe(partial(probe, plan.model, driver.folder, __version__), len(bundles))
+    pool.probe(partial(probe, plan.model, driver.folder, VERSION), len(bundles))
     memory = max(limits.memory, limits.most_memory)
     settings = RunSettings(plan.config.solver.method, limits.threads, memory, plan.config.fields.vtu)
 
@@ -60,7 +59,7 @@ def _solve(plan: Plan, work: Work, driver: Driver) -> None:
 
 def _remember_inputs(plan: Plan, folder: Path) -> None:
     """Record the user's files that the results come from, so that readers can be told of later edits."""
-    paths = [*plan.model.own_files(), *plan.findings.files()]
+    paths = [*plan.model.user_files(), *plan.findings.files()]
     campaign_file = plan.home / plan.file_name
     if campaign_file.is_file():
         paths.append(campaign_file)

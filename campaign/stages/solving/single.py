@@ -8,11 +8,11 @@ import psutil
 from osseo.cluster.supervisor import Failure, Limits, call_apart, supervise
 from osseo.errors import InputError, OsseoError
 from osseo.solver.model import Case, Model, Result
-from osseo.solver.settings import MeshSettings, Method, RunSettings
+from osseo.solver.settings import MeshSettings, RunSettings, SolverMethod
 
 
 def solve_case(
-    model: Model, case: Case, mesh: MeshSettings, method: Method = "auto", threads: int | None = None
+    model: Model, case: Case, mesh: MeshSettings, method: SolverMethod = "auto", threads: int | None = None
 ) -> Result:
     """Solve a case and return its result, or raise if it fails. Later calls reuse the child process."""
     model.check(mesh)

@@ -7,11 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
 
-from osseo import __version__
-from osseo.campaign.store.case_files import field_files, mesh_file, work_folder
+from osseo.campaign.store.files.case_files import field_files, mesh_file, work_folder
 from osseo.errors import OsseoError, printable
 from osseo.solver.model import Case, Model, Result, Value, Values
 from osseo.solver.settings import MeshSettings, RunSettings
+from osseo.version import VERSION
 
 if TYPE_CHECKING:
     from osseo.solver.finite_element import FiniteElementModel
@@ -59,9 +59,8 @@ class Solve:
 
     def __call__(self, bundle: Sequence[CaseTask]) -> Iterator[CaseRecord]:
         """Solve the cases, and yield the record of each as soon as it is done."""
-        tasks = [CaseTask(*task) for task in bundle]
-        cases = [self._case(task) for task in tasks]
-        for case, result in zip(cases, self.model.run(cases, tasks[0].mesh, self.settings), strict=True):
+        cases = [self._case(task) for task in bundle]
+        for case, result in zip(cases, self.model.run(cases, bundle[0].mesh, self.settings), strict=True):
             yield self._record(case, result)
 
     def _case(self, task: CaseTask) -> Case:
@@ -95,8 +94,8 @@ class Solve:
 
 def probe(model: Model, folder: Path, version: str) -> None:
     """Raise, with the reason, if this worker could not do the campaign's work. `version` is the driver's."""
-    if version != __version__:
-        raise OsseoError(f"a worker has Osseo {__version__}, and the driver has {version}")
+    if version != VERSION:
+        raise OsseoError(f"a worker has Osseo {VERSION}, and the driver has {version}")
     if model.has_fields and not folder.is_dir():
         raise OsseoError(f"a worker cannot see {folder}: put the campaign on a file system that all nodes share")
     model.prepare()

@@ -10,8 +10,8 @@ import numpy as np
 
 from osseo.errors import InputError
 from osseo.names import loosely
-from osseo.solver.formats import read as reading
-from osseo.solver.formats.contents import Contents
+from osseo.solver.formats.meshes.contents import Contents
+from osseo.solver.formats.meshes.read import read_mesh
 from osseo.solver.mesh import cutting, quality, refinement, topology
 from osseo.solver.mesh.boxes import Box
 from osseo.solver.mesh.data import FACET_ANGLE, Mesh, MeshRecord, format_point
@@ -31,7 +31,7 @@ MARGIN = 0.25
 @lru_cache(1)
 def read_and_check(path: Path, content_hash: str, mm_per_unit: float, boxes: tuple[str, ...]) -> Selector:
     """Return the selector of a mesh file, which must be sound. The hash keeps a changed file out of the cache."""
-    file = reading.read(path)
+    file = read_mesh(path)
     points = file.points * mm_per_unit
     file = replace(file, points=points, cells=quality.positively_oriented(points, file.cells))
     check_sound(_without_parts(file))
@@ -263,7 +263,7 @@ class Builder:
         boxes = {name: box for name in self.keys.loads if (box := self._box(name))}
         if not boxes:
             return mesh
-        outer_faces = topology.sides(mesh.cells)[topology.outer(mesh.cells)]
+        outer_faces = topology.sides(mesh.cells)[topology.boundary_sides(mesh.cells)]
         faces, node_sets = dict(mesh.faces), dict(mesh.node_sets)
         for name, box in boxes.items():
             rows, _ = box.clip(mesh.points, outer_faces)

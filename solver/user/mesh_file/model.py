@@ -12,7 +12,7 @@ from osseo import names, notes
 from osseo.errors import InputError, OsseoError
 from osseo.hashing import digest, short_hash
 from osseo.solver.finite_element import FiniteElementModel
-from osseo.solver.formats import read as reading
+from osseo.solver.formats.meshes.read import source_files
 from osseo.solver.load_cases import by_load_case
 from osseo.solver.mesh.boxes import Box
 from osseo.solver.mesh.data import Mesh, MeshRecord
@@ -88,7 +88,7 @@ class MeshFileModel(FiniteElementModel):
         self.settings = settings
         self.path = (home / Path(settings.mesh).expanduser()).resolve()
         self.name = self.path.name
-        self._content_hash = digest(self.own_files())
+        self._content_hash = digest(self.user_files())
         # The sets that outputs need are stored with the fields, so new regions solve again and new measures do not.
         problem_settings = settings.model_dump(exclude={"outputs", "mesh"})
         self.version = short_hash([REVISION, self._content_hash, problem_settings, list(settings.measures)])
@@ -128,12 +128,12 @@ class MeshFileModel(FiniteElementModel):
         if ignored := builder.selector.file.ignored:
             notes.say(f"Only the mesh and its names are read from {self.name}. Ignored: {'; '.join(ignored)}.")
 
-    def own_files(self) -> list[Path]:
-        return reading.files(self.path)
+    def user_files(self) -> list[Path]:
+        return source_files(self.path)
 
     def prepare(self) -> None:
         """Raise if the file is no longer the one that the version was made from."""
-        if digest(self.own_files()) != self._content_hash:
+        if digest(self.user_files()) != self._content_hash:
             raise OsseoError(f"{self.name} changed during the run: run the campaign again")
 
     def mesh(self, p: Parameters, settings: MeshSettings) -> tuple[Mesh, MeshRecord]:

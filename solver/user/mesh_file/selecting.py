@@ -9,7 +9,7 @@ import numpy as np
 
 from osseo import names
 from osseo.errors import InputError
-from osseo.solver.formats.contents import Contents, Group, Kind
+from osseo.solver.formats.meshes.contents import Contents, Group, Kind
 from osseo.solver.mesh import topology
 from osseo.solver.mesh.data import format_point
 
@@ -137,7 +137,7 @@ class Selector:
 
     @cached_property
     def _outer_rows(self) -> Array:
-        return topology.outer(self.file.cells)
+        return topology.boundary_sides(self.file.cells)
 
     def _have_same_corners(self, first: Place, second: Place) -> bool:
         """Return whether two places differ at most in their mid-side nodes."""

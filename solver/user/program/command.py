@@ -20,7 +20,7 @@ from osseo.solver.settings import MeshSettings, RunSettings
 from osseo.solver.user.arguments import SIZE_FACTOR, Examples, as_argument, infer_parameter
 from osseo.solver.user.tracking.programs import ProgramMonitor
 from osseo.solver.user.tracking.scripts import absolute_paths
-from osseo.solver.user.tracking.watch import Watch, changed
+from osseo.solver.user.tracking.watch import Watch, changed_error
 from osseo.strict import StrictModel
 
 from .inputs import InputFiles
@@ -84,7 +84,7 @@ class CommandModel(Model):
         if not shutil.which(self.home / program if "/" in program else program):
             raise OsseoError(f"a worker cannot run {program}: it is not on the PATH there, or not executable")
 
-    def own_files(self) -> list[Path]:
+    def user_files(self) -> list[Path]:
         """Return the files that the command names, what `depends` lists, and the templates."""
         return [*self._inputs.declared, *self._inputs.template_files]
 
@@ -150,7 +150,7 @@ class CommandModel(Model):
             # The watch hashes the files first, so that no edit can slip in between this check and its own.
             watch = Watch(self.home, self._inputs.declared)
             if digest(self._inputs.declared) != self._inputs_hash:
-                raise changed(f"a file that {self.name} uses")
+                raise changed_error(f"a file that {self.name} uses")
             self._monitor = ProgramMonitor(watch)
         return self._monitor
 

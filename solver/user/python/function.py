@@ -60,7 +60,7 @@ class FunctionModel(Model):
         """Import the user's file into this process."""
         load(self.source)
 
-    def own_files(self) -> list[Path]:
+    def user_files(self) -> list[Path]:
         """Return the function's file, the modules next to it that it imports, and what `depends` lists."""
         return self.source.files()
 
@@ -84,7 +84,7 @@ class FunctionModel(Model):
         code.as_imported.restore()
         try:
             arguments = {name: self._as_argument(name, value) for name, value in case.values.items()}
-            outputs = code.call(case, partial(code.object, **arguments, **mesh_arguments))
+            outputs = code.call(case, partial(code.definition, **arguments, **mesh_arguments))
             result.accept(as_numbers(outputs))
         except ModelChanged:
             raise

@@ -182,26 +182,26 @@ class StandIn(FiniteElementModel):
     def explain(self, error: Exception) -> str:
         return load(self.source).explain(error)
 
-    def own_files(self) -> list[Path]:
+    def user_files(self) -> list[Path]:
         return self.source.files()
 
     def files_read(self) -> Mapping[str, str]:
         return load(self.source).watch.files_read
 
-    def vouch_for(self, files_read: Mapping[str, str]) -> bool:
-        return load(self.source).watch.vouch_for(files_read)
+    def accept_if_unchanged(self, files_read: Mapping[str, str]) -> bool:
+        return load(self.source).watch.accept_if_unchanged(files_read)
 
     def with_solved_levels(self) -> "StandIn":
         """Return the same model with its `scale` parameter as an ordinary load, so that each level is a case."""
         model = copy(self)
         model.parameters = [
-            replace(parameter, changes="load") if parameter.name == self.scale else parameter
+            replace(parameter, changes="load") if parameter.name == self.scale_parameter else parameter
             for parameter in self.parameters
         ]
-        del model.scale  # the cached value
+        del model.scale_parameter  # the cached value
         return model
 
-    def checking_at(self, levels: np.ndarray) -> None:
+    def check_scaling_at(self, levels: np.ndarray) -> None:
         """Have the outputs that could vanish at both limits of the load checked at some of its levels too."""
         evenly_spaced = np.linspace(0, len(levels) - 1, min(len(levels), CHECKED_LEVELS)).round().astype(int)
         self.trial_loads = np.sort(levels)[evenly_spaced].tolist()
@@ -223,7 +223,8 @@ class StandIn(FiniteElementModel):
         return self._instance or _new_instance(self.source)
 
     def _run_geometry_without_meshing(self, p: Parameters, settings: MeshSettings) -> None:
-        from osseo.solver.mesh.generate import gmsh, session
+        from osseo.solver.mesh.generate import session
+        from osseo.solver.mesh.gmsh_library import gmsh
 
         self.rejection(p)
         view = self._view(p, self.changing("mesh"))
@@ -290,14 +291,14 @@ def _new_instance(source: Source) -> FiniteElementModel:
         raise
     except OsseoError as error:
         raise InputError(str(error)) from None
-    if not (isinstance(code.object, type) and issubclass(code.object, FiniteElementModel)):
+    if not (isinstance(code.definition, type) and issubclass(code.definition, FiniteElementModel)):
         raise InputError(f"{source} must be a function, or a subclass of osseo.modelling.FiniteElementModel")
     for method in ("run", "worst"):
-        if getattr(code.object, method) is not getattr(FiniteElementModel, method):
+        if getattr(code.definition, method) is not getattr(FiniteElementModel, method):
             raise InputError(f"{source} defines {method}, a name that Osseo's solver keeps for itself")
     code.as_imported.restore()
     try:
-        model = code.object()
+        model = code.definition()
         model.name = str(source)
         _ = model.parameters  # raises if the class declares none
     except Exception as error:

@@ -18,7 +18,7 @@ from osseo.solver.user.tracking.scratch import Scratch
 from osseo.solver.user.tracking.source import Source
 from osseo.solver.user.tracking.syntax import with_local_imports
 from osseo.solver.user.tracking.tracing import EVENTS, Trace, Tracer
-from osseo.solver.user.tracking.watch import Watch, changed
+from osseo.solver.user.tracking.watch import Watch, changed_error
 
 from .variables import Variables
 
@@ -36,10 +36,10 @@ class UserCode:
         # The watch hashes the files first, so that no edit can slip in between this check and its own.
         self.watch = Watch(self._home, [*modules, *source.depends])
         if Source.of(source.file, source.name, source.depends).version != source.version:
-            raise changed(f"{source.file.name}, or a file that it uses,")
+            raise changed_error(f"{source.file.name}, or a file that it uses,")
         self._scratch = Scratch(self._home)
         self._tracer = Tracer(self.watch, self._scratch, modules, source.depends)
-        self.object: Any = getattr(self._import(), source.name)
+        self.definition: Any = getattr(self._import(), source.name)
         """The function or class."""
         self.as_imported = self.variables()
         """The variables of the user's modules right after the import."""

@@ -6,7 +6,7 @@ A stored result is valid only while the model's inputs are unchanged. Those inpu
    whatever `depends` lists. A hash of them is the model's `version`, which is a part of every case id (`source.py`).
 2. *Observed* inputs show only when a case runs. Each worker collects them with their hashes in a `Watch`, and sends
    them to the driver with its results. The driver stores them. If one differs at a later run, the driver derives a
-   new version, so that all cases get new ids and are solved again (`osseo.campaign.store.findings`).
+   new version, so that all cases get new ids and are solved again (`osseo.campaign.store.model_inputs.findings`).
 
 An input of either kind that changes *during* a run raises `ModelChanged`, which stops the run.
 

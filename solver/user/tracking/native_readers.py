@@ -13,7 +13,7 @@ _FLAGS_OF_HDF5_MODE = {"r": os.O_RDONLY, "w": os.O_WRONLY | os.O_TRUNC}
 def report_reads(package: str) -> None:
     """Patch a package to report the files that it opens, if it is `gmsh` or `h5py`."""
     if package == "gmsh":
-        from osseo.solver.mesh.generate import gmsh
+        from osseo.solver.mesh.gmsh_library import gmsh
 
         gmsh.open = _reporting_gmsh_read(gmsh.open)
         gmsh.merge = _reporting_gmsh_read(gmsh.merge)

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from osseo.errors import InputError
 
-from .source import literal_texts
-from .syntax import with_local_imports
+from .syntax import literal_texts, with_local_imports
 
 LARGEST_SCRIPT = 10**6
 """A file of more bytes is not taken for a script."""

@@ -1,15 +1,14 @@
 """The identity of a user's Python model: where its code is, and a version that covers its declared inputs."""
 
-import ast
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from osseo import names
 from osseo.hashing import digest
 
-from .syntax import Definition, definitions, parse, with_local_imports
+from .syntax import Definition, definitions, with_local_imports
 
 
 @dataclass(frozen=True)
@@ -43,10 +42,3 @@ class Source:
     def definition(self) -> Definition:
         """Return the syntax tree of the function or class."""
         return definitions(self.file)[self.name]
-
-
-def literal_texts(file: Path) -> Iterator[str]:
-    """Yield every string literal in a Python file. Any of them may be the name of an input."""
-    for node in ast.walk(parse(file)):
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            yield node.value

@@ -67,3 +67,10 @@ def files_tested_for_existence(file: Path) -> Iterator[str]:
 def environment_variables(file: Path) -> list[str]:
     """Return the environment variables that a file looks up by a literal name."""
     return _VARIABLE_LOOKUP.findall(ast.unparse(parse(file)))  # unparsing drops comments and unifies the quotes
+
+
+def literal_texts(file: Path) -> Iterator[str]:
+    """Yield every string literal in a Python file. Any of them may be the name of an input."""
+    for node in ast.walk(parse(file)):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield node.value

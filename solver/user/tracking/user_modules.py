@@ -10,8 +10,7 @@ from osseo.hashing import files_in
 from osseo.libraries import LIBRARIES
 
 from .native_readers import report_reads
-from .source import literal_texts
-from .syntax import environment_variables, files_tested_for_existence, imported_packages
+from .syntax import environment_variables, files_tested_for_existence, imported_packages, literal_texts
 from .watch import Watch
 
 

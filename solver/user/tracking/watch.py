@@ -49,7 +49,7 @@ def hash_now(home: Path, key: str) -> str | None:
     return _file_hash(os.path.normpath(home / key))
 
 
-def changed(name: str) -> ModelChanged:
+def changed_error(name: str) -> ModelChanged:
     """Return the error for an input that changed during the run. `name` is its key, or a description of it."""
     return ModelChanged(f"{name.removeprefix(ON_PATH)} changed during the run: run the campaign again")
 
@@ -90,7 +90,7 @@ class Watch:
             self.files_read |= dict.fromkeys(self._keys_of(Path(path)), present_hash)
         first_hash = self._first_hashes.setdefault(path, present_hash)
         if present_hash != first_hash:
-            raise changed(os.path.relpath(path, self.home))
+            raise changed_error(os.path.relpath(path, self.home))
 
     def note_program(self, name: str) -> None:
         """Note that the model starts the program of this name from the PATH."""
@@ -101,7 +101,7 @@ class Watch:
         if not _MACHINE_VARIABLE.search(name):
             self._note_key(VARIABLE + name)
 
-    def vouch_for(self, files_read: Mapping[str, str]) -> bool:
+    def accept_if_unchanged(self, files_read: Mapping[str, str]) -> bool:
         """Return whether the inputs of an earlier result still have these hashes. If so, they count as read now."""
         for key, earlier_hash in files_read.items():
             if hash_now(self.home, key) not in (earlier_hash, None):

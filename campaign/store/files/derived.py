@@ -3,10 +3,11 @@
 import shutil
 from pathlib import Path
 
-from osseo.campaign.tabular.write import remove_table
+from osseo.campaign.store import layout
 
-from . import layout, surrogate_folder
+from . import surrogate_folder
 from .report_files import remove_report
+from .tables import remove_table
 
 
 def remove_derived(folder: Path, keep_surrogate: bool = False) -> None:

@@ -15,7 +15,8 @@ def parse(path: Path, sections: Sections) -> ParsedMesh:
     Gmsh is given a copy of just the mesh's sections, alone in a folder. It would run anything else in the file as a
     script, and a .opt file next to it too.
     """
-    from osseo.solver.mesh.generate import gmsh, session
+    from osseo.solver.mesh.generate import session
+    from osseo.solver.mesh.gmsh_library import gmsh
 
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "mesh.msh")
@@ -38,7 +39,7 @@ def _write_mesh_sections(path: Path, sections: Sections) -> None:
 
 def _mesh_in_session() -> ParsedMesh:
     """Return the mesh that Gmsh has open, with one batch for each type of element in each entity."""
-    from osseo.solver.mesh.generate import gmsh
+    from osseo.solver.mesh.gmsh_library import gmsh
 
     node_numbers, coordinates, _ = gmsh.model.mesh.getNodes(returnParametricCoord=False)
     batches = []

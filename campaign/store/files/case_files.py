@@ -9,9 +9,8 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from osseo.campaign.store.layout import FIELDS, MESHES, WORK
 from osseo.files import PARTIAL
-
-from .layout import FIELDS, MESHES, WORK
 
 _CASE_ID = "c[0-9a-f]{16}"
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from osseo.errors import InputError
-from osseo.solver.formats.contents import Kind
-from osseo.solver.formats.numbering import Numbering
+from osseo.solver.formats.meshes.contents import Kind
+from osseo.solver.formats.meshes.numbering import Numbering
 
 from .blocks import Block, canonical
 from .placement import from_local_system, place_instance

@@ -60,7 +60,8 @@ class ParsedMesh:
 def type_name(type_number: int) -> str:
     """Return Gmsh's name for a type of element, or its number if Gmsh does not know it or cannot be loaded."""
     try:
-        from osseo.solver.mesh.generate import gmsh, session
+        from osseo.solver.mesh.generate import session
+        from osseo.solver.mesh.gmsh_library import gmsh
 
         with session():
             name, *_ = gmsh.model.mesh.getElementProperties(type_number)

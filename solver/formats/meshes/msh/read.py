@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from osseo.errors import InputError
-from osseo.solver.formats.contents import Contents
-from osseo.solver.formats.numbering import Numbering
+from osseo.solver.formats.meshes.contents import Contents
+from osseo.solver.formats.meshes.numbering import Numbering
 from osseo.solver.mesh import topology
 
 from . import element_data, version2, version4
@@ -74,10 +74,10 @@ def _merge_repeated_cells(nodes_by_batch: Members) -> tuple[np.ndarray, dict[Bat
     batch_sizes = [len(nodes) for nodes in nodes_by_batch.values()]
     rows = np.arange(len(cells))
     if len(nodes_by_batch) > 1:
-        cell_ids = topology.distinct(np.sort(cells, axis=1))
+        cell_ids = topology.row_labels(np.sort(cells, axis=1))
         first_groups = [batch.physical_groups[0] if batch.physical_groups else 0 for batch in nodes_by_batch]
         group_of_cell = np.repeat(first_groups, batch_sizes)
-        if _has_repeats(cell_ids) and not _has_repeats(topology.distinct(np.column_stack([cell_ids, group_of_cell]))):
+        if _has_repeats(cell_ids) and not _has_repeats(topology.row_labels(np.column_stack([cell_ids, group_of_cell]))):
             _, first_listings, rows = np.unique(cell_ids, return_index=True, return_inverse=True)
             cells = cells[first_listings]
     rows_by_batch = np.split(rows, np.cumsum(batch_sizes)[:-1])

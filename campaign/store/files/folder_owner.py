@@ -8,13 +8,14 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from osseo.campaign.store import zarr_store
+from osseo.campaign.store.rows import DONE
+from osseo.campaign.store.schema import CASES
+from osseo.campaign.store.zarr_store import Store
 from osseo.errors import InputError
 
-from . import surrogate_folder, zarr_store
+from . import surrogate_folder
 from .ownership import original
-from .rows import DONE
-from .schema import CASES
-from .zarr_store import Store
 
 
 def open_existing(folder: Path, sweep: bool) -> Store | None:

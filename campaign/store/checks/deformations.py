@@ -7,11 +7,10 @@ The load is no part of a case's id, so this is judged anew from the stored numbe
 import numpy as np
 import pandas as pd
 
-from osseo.solver.deformation import LINEAR_LIMITS, MOTION, RUNAWAY, runs_away
-
-from .rows import DONE, FAILED, Groups, Rows
-from .schema import CASES, LOADS
-from .zarr_store import Store
+from osseo.campaign.store.rows import DONE, FAILED, Groups, Rows
+from osseo.campaign.store.schema import CASES, LOADS
+from osseo.campaign.store.zarr_store import Store
+from osseo.solver.deformation import LINEAR_LIMITS, RELATIVE_DISPLACEMENT, RUNAWAY, runs_away
 
 
 def highest_load_factors(groups: Groups, scale: str | None) -> np.ndarray:
@@ -24,9 +23,9 @@ def highest_load_factors(groups: Groups, scale: str | None) -> np.ndarray:
 
 def fail_runaways(cases: Rows, load_factors: np.ndarray, positions: np.ndarray) -> None:
     """Mark as failed those of the cases at `positions` that run away at their highest load."""
-    if MOTION not in cases.columns:
+    if RELATIVE_DISPLACEMENT not in cases.columns:
         return
-    motions = cases[MOTION][positions] * load_factors[positions]
+    motions = cases[RELATIVE_DISPLACEMENT][positions] * load_factors[positions]
     runaways = positions[(cases["status"][positions] == DONE) & runs_away(motions)]
     cases["status"][runaways] = FAILED
     cases["error_cause"][runaways] = RUNAWAY
@@ -43,7 +42,7 @@ def with_runaways_done(stored: Rows) -> Rows:
 
 def beyond_linear_cases(store: Store) -> pd.DataFrame:
     """Return the solved cases that deform too much for linear theory at their highest load, the worst first."""
-    if MOTION not in store.headings().schema:
+    if RELATIVE_DISPLACEMENT not in store.headings().schema:
         return pd.DataFrame()
     names = ["case_id", "status", *LINEAR_LIMITS]
     scale = store.metadata.scale

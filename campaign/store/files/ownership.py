@@ -5,14 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from osseo.campaign.store import layout
 from osseo.errors import InputError
 from osseo.files import replacing
 from osseo.hashing import content_hash, short_hash
-
-from . import layout
-
-SUBMITTED = layout.SUBMITTED
-COPIES = layout.SNAPSHOT_FILES
 
 
 def original(path: Path) -> Path:

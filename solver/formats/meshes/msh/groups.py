@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from osseo.solver.formats.contents import Group, Kind
+from osseo.solver.formats.meshes.contents import Group, Kind
 
 from .element_data import ElementData, Labels
 from .elements import Batch

@@ -6,12 +6,11 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from osseo.campaign.store.files.ownership import original
+from osseo.campaign.store.layout import INPUT_STAMPS
 from osseo.files import replacing
 from osseo.hashing import content_hash, files_in
 from osseo.notes import say
-
-from .layout import INPUT_STAMPS
-from .ownership import original
 
 
 def remember(folder: Path, paths: Iterable[Path], copies: Mapping[Path, Path] | None = None) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from osseo.solver.formats.contents import Contents
+from osseo.solver.formats.meshes.contents import Contents
 
 from . import vocabulary
 from .assembly import Assembly

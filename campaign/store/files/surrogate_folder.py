@@ -14,28 +14,16 @@ from typing import Any
 from pydantic import ValidationError
 
 from osseo.campaign.metrics import Metrics
+from osseo.campaign.store.layout import METRICS, SURROGATE
 from osseo.errors import InputError, describe
-from osseo.files import current, replacing_folder, sync
+from osseo.files import readable_folder, replacing_folder, sync
 from osseo.hashing import content_hash
 from osseo.surrogate.trained.saving import ARRAYS, DESCRIPTION
 
-FOLDER = "surrogate"
-METRICS = "metrics.json"
 
-
-def read_metrics(folder: Path) -> dict[str, Any] | None:
-    """Return the content of the surrogate's `metrics.json` unchecked, or None if there is no surrogate."""
-    try:
-        return json.loads(_metrics_file(folder).read_text())
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except ValueError as error:
-        raise _damaged(folder, describe(error)) from None
-
-
-def load_metrics(folder: Path) -> Metrics | None:
-    """Return the surrogate's metrics as a record, or None if there is no surrogate. Raise if they are damaged."""
-    content = read_metrics(folder)
+def read_metrics(folder: Path) -> Metrics | None:
+    """Return the surrogate's metrics, or None if there is no surrogate. Raise if they are damaged."""
+    content = _unchecked_metrics(folder)
     if not content:
         return None
     try:
@@ -46,8 +34,18 @@ def load_metrics(folder: Path) -> Metrics | None:
         raise _damaged(folder, f"{key}: {problem['msg']}") from None
 
 
+def _unchecked_metrics(folder: Path) -> dict[str, Any] | None:
+    """Return the content of the surrogate's `metrics.json` unchecked, or None if there is no surrogate."""
+    try:
+        return json.loads(_metrics_file(folder).read_text())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except ValueError as error:
+        raise _damaged(folder, describe(error)) from None
+
+
 def _metrics_file(folder: Path) -> Path:
-    return current(folder / FOLDER) / METRICS
+    return readable_folder(folder / SURROGATE) / METRICS
 
 
 def _damaged(folder: Path, reason: str) -> InputError:
@@ -57,10 +55,10 @@ def _damaged(folder: Path, reason: str) -> InputError:
 def metrics_if_whole(folder: Path) -> Metrics | None:
     """Return the surrogate's metrics, or None if any of its files is lost or damaged, or cannot be checked."""
     with suppress(InputError, FileNotFoundError):
-        metrics = load_metrics(folder)
+        metrics = read_metrics(folder)
         if metrics is None or metrics.files is None:
             return None
-        surrogate = current(folder / FOLDER)
+        surrogate = readable_folder(folder / SURROGATE)
         if all(content_hash(surrogate / name).hex() == expected for name, expected in metrics.files.items()):
             return metrics
     return None
@@ -71,8 +69,8 @@ def write(folder: Path, metrics: Metrics, write_files: Callable[[Path], None]) -
 
     `write_files` is given an empty folder, and fills it with everything but the metrics.
     """
-    old = current(folder / FOLDER)
-    with replacing_folder(folder / FOLDER) as new:
+    old = readable_folder(folder / SURROGATE)
+    with replacing_folder(folder / SURROGATE) as new:
         write_files(new)
         hashes = {str(path.relative_to(new)): content_hash(path).hex() for path in sorted(_osseo_files(new))}
         metrics = metrics.model_copy(update={"files": hashes})
@@ -86,7 +84,7 @@ def write(folder: Path, metrics: Metrics, write_files: Callable[[Path], None]) -
 
 def remove(folder: Path) -> None:
     """Remove the surrogate, and leave the user's files."""
-    surrogate = current(folder / FOLDER)
+    surrogate = readable_folder(folder / SURROGATE)
     # The description goes first, so that nothing predicts from half a surrogate.
     (surrogate / DESCRIPTION).unlink(missing_ok=True)
     # The Parquet files go last, because they are what marks the CSV files as Osseo's.
@@ -124,9 +122,9 @@ def source_file(folder: Path) -> Path | None:
     # The metrics are read unchecked, so that damage elsewhere in them does not hide whose folder this is.
     metrics = {}
     with suppress(InputError):
-        metrics = read_metrics(folder) or {}
+        metrics = _unchecked_metrics(folder) or {}
     path = metrics.get("source_file")
-    if "source_file" not in metrics and (current(folder / FOLDER) / "data.csv").exists():
+    if "source_file" not in metrics and (readable_folder(folder / SURROGATE) / "data.csv").exists():
         # Release 0.1.0 kept only the table's name, and a copy of the data where there was no store.
         path = metrics.get("source")
     return (folder.resolve() / path).resolve() if path else None

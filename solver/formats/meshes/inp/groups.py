@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from osseo.names import loosely
-from osseo.solver.formats.contents import Group
+from osseo.solver.formats.meshes.contents import Group
 from osseo.solver.mesh import quality, topology
 from osseo.solver.mesh.elements import SIDES
 
@@ -149,5 +149,5 @@ class _GroupBuilder:
     def _is_free_face(self) -> np.ndarray:
         """A mask of the faces that no two cells share, (cells, 4)."""
         is_free = np.zeros(4 * len(self._assembly.cells), bool)
-        is_free[topology.outer(self._assembly.cells)] = True
+        is_free[topology.boundary_sides(self._assembly.cells)] = True
         return is_free.reshape(-1, 4)

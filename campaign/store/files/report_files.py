@@ -2,10 +2,7 @@
 
 from pathlib import Path
 
-from .layout import FIGURES, REPORT, REPORT_MANIFEST, TABLES
-
-PAGE = REPORT
-MANIFEST = REPORT_MANIFEST
+from osseo.campaign.store.layout import FIGURES, REPORT, REPORT_MANIFEST, TABLES
 
 
 def remove_report(folder: Path) -> None:

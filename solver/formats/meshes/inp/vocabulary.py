@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from osseo.errors import InputError
-from osseo.solver.formats.contents import Kind
+from osseo.solver.formats.meshes.contents import Kind
 
 from .blocks import Block, canonical
 

@@ -5,12 +5,11 @@ from dataclasses import asdict, dataclass, fields, replace
 import numpy as np
 import pandas as pd
 
+from osseo.campaign.store.rows import DONE, Rows
+from osseo.campaign.store.schema import MESH_CHECKS
+from osseo.campaign.store.zarr_store import Store
 from osseo.solver.convergence import LEAST_GROWTH, error_percent
 from osseo.solver.mesh.data import FACET_ANGLE
-
-from .rows import DONE, Rows
-from .schema import MESH_CHECKS
-from .zarr_store import Store
 
 # The remarks that stand in place of an error that cannot be known.
 NOT_REFINED = "unknown (mesh not refined)"

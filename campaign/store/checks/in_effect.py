@@ -7,11 +7,10 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from osseo.campaign.store.rows import REJECTED, Rows
+from osseo.campaign.store.schema import UNUSED, Column
 from osseo.errors import InputError
 from osseo.solver.model import Model
-
-from .rows import REJECTED, Rows
-from .schema import UNUSED, Column
 
 _SEPARATOR = "/"
 """What stands between the names in a cell of `UNUSED`. No parameter may have it in its name."""

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from osseo.errors import InputError, unknown
-from osseo.solver.formats.numbering import Numbering
+from osseo.solver.formats.meshes.numbering import Numbering
 
 from .assembly import Assembly
 from .blocks import Block, canonical

@@ -45,12 +45,12 @@ READERS = {
 """The reader for each file suffix, in lower case."""
 
 
-def read(path: Path) -> Contents:
+def read_mesh(path: Path) -> Contents:
     """Return the nodes, tetrahedra and named groups in a mesh file."""
     return _reader_for(path).read(path)
 
 
-def files(path: Path) -> list[Path]:
+def source_files(path: Path) -> list[Path]:
     """Return a mesh file and all the files that it includes. A model's version is a hash of these."""
     reader = _reader_for(path)
     if reader.included_files:

@@ -11,14 +11,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TypedDict
 
+from osseo.campaign.store.files.ownership import original
+from osseo.campaign.store.layout import FINDINGS, STORE
 from osseo.errors import InputError, OsseoError
-from osseo.files import current, replacing
+from osseo.files import readable_folder, replacing
 from osseo.hashing import short_hash
 from osseo.solver.model import Model
-from osseo.solver.user.tracking.watch import MISSING, ON_PATH, VARIABLE, changed, hash_now
-
-from .layout import FINDINGS, STORE
-from .ownership import original
+from osseo.solver.user.tracking.watch import MISSING, ON_PATH, VARIABLE, changed_error, hash_now
 
 
 class LevelsMustBeSolved(OsseoError):
@@ -71,7 +70,7 @@ class Findings:
         """Raise if a file has changed since the run began."""
         for key in self._first_hashes:
             if hash_now(self._home, key) != self._run_hashes[key]:
-                raise changed(key)
+                raise changed_error(key)
 
     def note_scaling_fault(self, reason: str) -> LevelsMustBeSolved:
         """Record why the load levels are not multiples of each other, and return the error to raise."""
@@ -98,7 +97,7 @@ class Findings:
         if expected != workers_hash and key.startswith(VARIABLE):
             raise OsseoError(f"the workers and this shell have different values of {key}: set it alike in both")
         if expected not in (workers_hash, None):
-            raise changed(key)
+            raise changed_error(key)
 
     def _key_of(self, name: str) -> str:
         """Return the key of a file. A model that runs from a submitted copy gets the keys that its original would."""
@@ -110,7 +109,7 @@ class Findings:
     @property
     def _path(self) -> Path | None:
         """The findings' file. It lies inside the store, so that no result is ever kept without it."""
-        return current(self._store) / FINDINGS if self._store else None
+        return readable_folder(self._store) / FINDINGS if self._store else None
 
     def _read(self) -> dict[str, _Entry]:
         if not (self._path and self._path.is_file()):

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from osseo.errors import InputError
-from osseo.solver.formats.limits import LARGEST_FILE, MOST_INCLUDES
+from osseo.solver.formats.meshes.limits import LARGEST_FILE, MOST_INCLUDES
 from osseo.text import read_text
 
 from .blocks import KEYWORD_LINE, Block

@@ -1,0 +1,1 @@
+"""The files beside the store: where they lie, whose they are, and when they may be replaced or removed."""

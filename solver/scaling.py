@@ -1,7 +1,7 @@
 """Carrying a case to another load, and checking that this is exact.
 
 In linear elasticity a multiple of the load gives the same multiple of the displacements, so a campaign solves one load
-level and derives the others. That holds only if the model's loads are proportional to its `scale` parameter, nothing
+level and derives the others. That holds only if the model's loads are proportional to its `scale_parameter`, nothing
 else depends on that, and each output follows its `load_power`. The checks here try all this at other loads.
 """
 

@@ -192,7 +192,7 @@ class StandIn(FiniteElementModel):
         return load(self.source).watch.accept_if_unchanged(files_read)
 
     def with_solved_levels(self) -> "StandIn":
-        """Return the same model with its `scale` parameter as an ordinary load, so that each level is a case."""
+        """Return the same model with its `scale_parameter` as an ordinary load, so that each level is a case."""
         model = copy(self)
         model.parameters = [
             replace(parameter, changes="load") if parameter.name == self.scale_parameter else parameter

@@ -26,6 +26,7 @@ from common import write_campaign
 import osseo
 from osseo.campaign.stages import datasets
 from osseo.campaign.store.zarr_store import Store
+from osseo.surrogate.data import Dataset
 from osseo.surrogate.domain import territory
 from osseo.surrogate.settings import Study, SurrogateSettings
 from osseo.surrogate.training import train
@@ -76,7 +77,7 @@ class Trial:
     def solve(self, designs: pd.DataFrame) -> np.ndarray:
         return self.evaluate(self.formula, designs) * self.random.lognormal(0, self.noise, len(designs))
 
-    def campaign(self, **design: object) -> datasets.Dataset:
+    def campaign(self, **design: object) -> Dataset:
         (self.folder / "model.py").write_text(
             "from numpy import cos, exp, log, maximum, pi, sin, sqrt\n"
             "def model(a: float, b: float, c: float, d: float):\n"
@@ -88,7 +89,7 @@ class Trial:
         osseo.run(file, self.folder / "out", workers=1, until="simulate", quiet=True)
         return datasets.from_store(Store(self.folder / "out"), Study())
 
-    def table(self, designs: pd.DataFrame) -> datasets.Dataset:
+    def table(self, designs: pd.DataFrame) -> Dataset:
         designs.assign(y=self.solve(designs)).to_csv(self.folder / "results.csv", index=False)
         return datasets.from_table(self.folder / "results.csv", NAMES, ["y"], None, self.seed)
 
@@ -97,14 +98,14 @@ def levels(count: int) -> list[float]:
     return np.linspace(1, 2, count).round(6).tolist()
 
 
-def sampled(trial: Trial) -> datasets.Dataset:
+def sampled(trial: Trial) -> Dataset:
     """A Sobol sample of two to four inputs."""
     fixed = dict.fromkeys(NAMES[trial.size(2, 3, 4) :], 1.5)
     trial.fresh = trial.fresh.assign(**fixed)
     return trial.campaign(cases=trial.size(20, 40, 80, 160), parameters=dict.fromkeys(NAMES, RANGE) | fixed)
 
 
-def grid(trial: Trial) -> datasets.Dataset:
+def grid(trial: Trial) -> Dataset:
     """Two or three inputs at 4 to 10 levels."""
     shape = [(5, 5, 1), (7, 6, 1), (10, 8, 1), (4, 4, 4), (6, 5, 4)][trial.size(0, 1, 2, 3, 4)]
     axes = {name: levels(count) if count > 1 else 1.5 for name, count in zip(NAMES, (*shape, 1), strict=True)}
@@ -112,58 +113,58 @@ def grid(trial: Trial) -> datasets.Dataset:
     return trial.campaign(method="grid", parameters=axes)
 
 
-def crossed(trial: Trial) -> datasets.Dataset:
+def crossed(trial: Trial) -> Dataset:
     """A table of results: geometries at several loads."""
     loads = pd.DataFrame({"d": levels(trial.size(4, 6, 8))})
     return trial.table(trial.sample(trial.size(12, 20, 35), NAMES[:3]).merge(loads, how="cross"))
 
 
-def table_by_levels(trial: Trial) -> datasets.Dataset:
+def table_by_levels(trial: Trial) -> Dataset:
     """A campaign's table of 7 to 25 designs, crossed with the levels of a fourth input."""
     rows = trial.sample(trial.size(7, 12, 25), NAMES[1:]).to_dict("records")
     return trial.campaign(method="table", table=rows, parameters={"a": levels(trial.size(5, 7))})
 
 
-def few_levels(trial: Trial) -> datasets.Dataset:
+def few_levels(trial: Trial) -> Dataset:
     """A sample in which two inputs have 3 and 4 levels. So have the fresh designs."""
     axes = {"a": levels(4), "c": levels(3)}
     trial.fresh = trial.fresh.assign(**{name: trial.random.choice(axis, FRESH) for name, axis in axes.items()})
     return trial.campaign(cases=trial.size(25, 50, 100), parameters=dict.fromkeys(NAMES, RANGE) | axes)
 
 
-def noisy(trial: Trial) -> datasets.Dataset:
+def noisy(trial: Trial) -> Dataset:
     """A table with 3% noise."""
     trial.noise = 0.03
     return trial.table(trial.sample(trial.size(30, 80, 200)))
 
 
-def near_copies(trial: Trial) -> datasets.Dataset:
+def near_copies(trial: Trial) -> Dataset:
     """A table with each design three times, its inputs scattered by 0.2% of their ranges."""
     designs = pd.concat([trial.sample(trial.size(20, 40, 60))] * 3)
     return trial.table(designs + trial.random.normal(0, 0.002, designs.shape))
 
 
-def failed_region(trial: Trial) -> datasets.Dataset:
+def failed_region(trial: Trial) -> Dataset:
     """A sample of which about a quarter fails."""
     trial.failing = ["a < 1.25", "a + b > 3.3", "(b > 1.5) & (c < 1.5)"][trial.size(0, 1, 2)]
     return trial.campaign(cases=trial.size(40, 80, 160), parameters=dict.fromkeys(NAMES, RANGE))
 
 
-def own_loads(trial: Trial) -> datasets.Dataset:
+def own_loads(trial: Trial) -> Dataset:
     """A table of specimens, each at 6 loads of its own, and measured again each time with a scatter of 0.4%."""
     specimens = pd.concat([trial.sample(trial.size(14, 20, 35), NAMES[:3])] * 6, ignore_index=True)
     measured = specimens + trial.random.normal(0, 0.004, specimens.shape)
     return trial.table(measured.join(trial.sample(len(measured), NAMES[3:])))
 
 
-def crowded(trial: Trial) -> datasets.Dataset:
+def crowded(trial: Trial) -> Dataset:
     """A table of 10 or 20 spread runs, and 60 of an optimiser that closes in on a point."""
     steps = trial.random.normal(0, np.geomspace(0.15, 0.01, 60)[:, None], (60, len(NAMES)))
     closing = pd.DataFrame(trial.random.uniform(1.2, 1.8, len(NAMES)) + steps, columns=NAMES).clip(1, 2)
     return trial.table(pd.concat([trial.sample(trial.size(10, 20)), closing]))
 
 
-Kind = Callable[[Trial], datasets.Dataset]
+Kind = Callable[[Trial], Dataset]
 KINDS = (sampled, grid, crossed, table_by_levels, few_levels, noisy, near_copies, failed_region, own_loads, crowded)
 
 

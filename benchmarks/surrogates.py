@@ -47,7 +47,7 @@ def model(bone_quality, bar_material, implant_diameter, implant_length, distal_t
 
 
 def stored(folder: Path) -> tuple[Dataset, Study]:
-    study = Study.model_validate(Store(folder).attrs["study"])
+    study = Study.model_validate(Store(folder).metadata.study)
     return datasets.from_store(Store(folder), study), study
 
 

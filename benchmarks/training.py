@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from subprocess import DEVNULL
 
@@ -22,7 +23,7 @@ from common import SPACE, machine, peak_bytes, verdict, write_campaign
 import osseo
 from osseo.campaign.spec.config import read_config
 from osseo.campaign.spec.plan import MOST_ROWS, make_plan
-from osseo.campaign.store.rows import CASES
+from osseo.campaign.store.schema import CASES
 from osseo.campaign.store.zarr_store import Store
 from osseo.campaign.tabular.write import write_table
 from osseo.surrogate.trained.surrogate import Surrogate
@@ -80,12 +81,13 @@ def campaign(folder: Path, cases: int) -> list[object]:
     for group, rows in plan.groups.items():
         example = solved.read(group)
         for name in example.results():
-            rows.add(name, example[name].repeat(len(rows), axis=0), **example.labels[name])
+            rows.add_column(name, example[name].repeat(len(rows), axis=0), example.schema[name])
         for name in USUAL.keys() & rows.columns.keys():
             rows.columns[name] = noisy(name, rows.columns, random) * rows["load"] / LOAD
     assert len(plan.groups[CASES]) == cases
-    attrs = solved.attrs | {"campaign": plan.config.model_dump(mode="json", exclude={"cluster"}, exclude_none=True)}
-    Store.create(folder / f"campaign-{cases}", plan.groups, attrs | {"grouping": plan.grouping})
+    settings = plan.config.model_dump(mode="json", exclude={"cluster"}, exclude_none=True)
+    metadata = replace(solved.metadata, campaign=settings, grouping=plan.grouping)
+    Store.create(folder / f"campaign-{cases}", plan.groups, metadata)
     return [folder / f"campaign-{cases}"]
 
 

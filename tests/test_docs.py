@@ -113,7 +113,7 @@ def keys_of(annotation):
 
 @cache
 def help_text(*command):
-    return helpers.osseo(*command, "--help", env=os.environ | {"COLUMNS": "200"}).stdout
+    return helpers.command(*command, "--help", env=os.environ | {"COLUMNS": "200"}).stdout
 
 
 def commands():
@@ -246,6 +246,7 @@ def test_the_python_reference_is_what_the_docstrings_say():
 
 
 def test_the_architecture_page_names_real_files():
-    paths = re.findall(r"`((?:campaign|solver|surrogate|cluster|osseo|tests)/[\w/.]*)`", prose(DOCS / "architecture.md"))
+    text = prose(DOCS / "architecture.md")
+    paths = re.findall(r"`((?:campaign|solver|surrogate|cluster|osseo|tests)/[\w/.]*)`", text)
     assert paths
     assert [path for path in paths if "NAME" not in path and not (ROOT / path).exists()] == []

@@ -15,16 +15,26 @@ import pandas as pd
 
 from osseo.surrogate.data import Dataset
 from osseo.surrogate.learners.fitting import Recipe
+from osseo.surrogate.learners.kernels import gaussian, squared_distances
 from osseo.surrogate.learners.pipeline import Pipeline
-from osseo.surrogate.learners.predictors import Predictor, Trees
+from osseo.surrogate.learners.predictors import Kernel, Predictor, Trees
 
 Array = np.ndarray
+Game = Callable[[Array], Array]
+"""A function from (coalitions, players) ones and zeros to the (coalitions, rows) mean predictions of some rows.
+
+shap explains this in place of the predictor. That lets a player own several columns, and the background have weights.
+"""
 
 BACKGROUND_ROWS = 30
 TASK_ROWS = 75
 """One task explains this many rows together."""
 EXACT_PLAYERS = 9
 """Up to this many players, every coalition is tried. With more players, equally many coalitions are sampled."""
+EXACT_GAUSSIAN_PLAYERS = 14
+"""The same limit for a predictor with a Gaussian kernel, such as an SVR, whose coalitions cost far less."""
+SAMPLES_PER_PLAYER = 8
+"""At least this many coalitions are sampled for each player, since too few would not determine the values."""
 MOST_KERNEL_VALUES = 1e9
 """With the physical method, fewer rows are explained where an output would take more work than this."""
 TREE_COST = 20
@@ -100,35 +110,58 @@ def _plan(data: Dataset, recipe: Recipe, pipeline: Pipeline, rows: int) -> _Expl
         tasks = [partial(tree_values, predictor, players, batch) for batch in batches]
     else:
         background = _clustered_background(x, recipe.seed) if paper else _random_background(x, random)
-        explain = partial(shapley_values, predictor, players, background)
-        tasks = [partial(explain, batch, seed=number) for number, batch in enumerate(batches)]
+        tasks = [partial(shapley_values, predictor, players, background, batch) for batch in batches]
     return _Explanation(recipe.output.name, inputs, tasks)
 
 
-def shapley_values(predictor: Predictor, players: Array, background: Background, x: Array, seed: int = 0) -> Array:
-    """Return the (rows, players) Shapley values of the rows `x`, from shap's KernelExplainer.
+def shapley_values(predictor: Predictor, players: Array, background: Background, x: Array) -> Array:
+    """Return the (rows, players) Shapley values of the rows `x`. `players` gives each column's player number.
 
-    `players` gives each column's player number. The values are exact for up to `EXACT_PLAYERS` players.
-
-    shap is shown a model that takes a coalition, as ones and zeros, and has one output for each row of `x`. That lets a
-    player own several columns, and explains all the rows in one call.
+    The values are exact for up to `EXACT_PLAYERS` players, or `EXACT_GAUSSIAN_PLAYERS` with a Gaussian kernel.
     """
-    import shap
-
     columns_of_players = _columns_of_players(players)
     count = len(columns_of_players)
     if not count:
         return np.zeros((len(x), 0))
+    if isinstance(predictor, Kernel) and predictor.shape == "gaussian":
+        mean_predictions = partial(_mean_gaussian_predictions, predictor, background)
+        most_exact = EXACT_GAUSSIAN_PLAYERS
+    else:
+        mean_predictions = partial(_mean_predictions, predictor, background)
+        most_exact = EXACT_PLAYERS
+
+    def game(rows: Array, coalitions: Array) -> Array:
+        return mean_predictions(coalitions @ columns_of_players > 0, rows)
+
+    if count <= most_exact:
+        return _exact_values(partial(game, x), count)
+    np.random.seed(0)  # shap samples coalitions from the global generator.
+    # Each row gets a sample of its own, so that the errors average out over the rows.
+    return np.array([_sampled_values(partial(game, row[None]), count) for row in x])
+
+
+def _exact_values(game: Game, players: int) -> Array:
+    """Return the (rows, players) Shapley values from shap's ExactExplainer, which tries every coalition."""
+    import shap
+
+    def masker(present: Array, everyone: Array) -> Array:
+        return (present * everyone)[None]
+
+    explanation = shap.ExactExplainer(game, masker)(np.ones((1, players)), silent=True)
+    return explanation.values.reshape(players, -1).T
+
+
+def _sampled_values(game: Game, players: int) -> Array:
+    """Return the (players,) Shapley values of a game of one row, as shap's KernelExplainer estimates them."""
+    import shap
+
+    nobody = np.zeros((1, players))
+    everyone = np.ones((1, players))
     # shap rounds values below 1e-10 to zero, so it gets the predictions in units of their own size.
-    unit = np.abs(predictor(np.vstack([x, background.rows]))).max() or 1.0
-
-    def model(coalitions: Array) -> Array:
-        return _mean_predictions(predictor, background, coalitions @ columns_of_players > 0, x) / unit
-
-    np.random.seed(seed)  # shap samples coalitions from the global generator.
-    explainer = shap.KernelExplainer(model, np.zeros((1, count)))
-    values = explainer.shap_values(np.ones(count), nsamples=2**EXACT_PLAYERS, l1_reg=0, silent=True)
-    return unit * values.reshape(count, len(x)).T
+    unit = np.abs(game(np.vstack([nobody, everyone]))).max() or 1.0
+    explainer = shap.KernelExplainer(lambda coalitions: game(coalitions)[:, 0] / unit, nobody)
+    samples = max(2**EXACT_PLAYERS, SAMPLES_PER_PLAYER * players)
+    return unit * explainer.shap_values(everyone[0], nsamples=samples, l1_reg=0, silent=True)
 
 
 def _columns_of_players(players: Array) -> Array:
@@ -144,6 +177,24 @@ def _mean_predictions(predictor: Predictor, background: Background, masks: Array
         mixed = np.where(block[:, None, None], x[:, None], background.rows)  # (masks, rows, background, columns)
         predictions.append(predictor(mixed.reshape(-1, x.shape[1])))
     return np.concatenate(predictions).reshape(len(masks), len(x), -1) @ background.weights
+
+
+def _mean_gaussian_predictions(kernel: Kernel, background: Background, masks: Array, x: Array) -> Array:
+    """Return what `_mean_predictions` does, much faster, for a predictor with a Gaussian kernel.
+
+    That kernel is a product over the columns, so the background's factor is averaged once for all the rows.
+    """
+
+    def factor(rows: Array, columns: Array) -> Array:
+        return gaussian(squared_distances((rows * kernel.stretch)[:, columns], kernel.centres[:, columns]))
+
+    radial = []
+    for mask in masks:
+        absent = background.weights @ factor(background.rows, ~mask)  # (centres,)
+        radial.append(factor(x, mask) @ (kernel.weights * absent))
+    linear_present = masks @ (x * kernel.slopes).T
+    linear_absent = ~masks @ (background.weights @ background.rows * kernel.slopes)
+    return np.array(radial) + linear_present + linear_absent[:, None] + kernel.offset
 
 
 def tree_values(trees: Trees, players: Array, x: Array) -> Array:

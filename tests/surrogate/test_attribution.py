@@ -1,10 +1,12 @@
 """Shapley values, Sobol indices and response curves, against functions for which they are known."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import shap
+from scipy.special import comb
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 from synthetic import beams
@@ -26,27 +28,73 @@ def problem(columns, rows=60):
     return x, x[:, 0] * x[:, 1] + np.sin(x[:, 2]) + x[:, -1]
 
 
-@pytest.mark.parametrize("columns", [5, attribution.EXACT_PLAYERS, 15])
-@pytest.mark.parametrize("rows", [1, 4])
-def test_shapley_values_of_a_linear_function_with_one_product(columns, rows):
-    """A linear term belongs to its player. Each factor of a product gets its step times the other's mean of both ends.
+def linear_with_product(columns, rows, product):
+    """Return the computed and the true Shapley values of a linear function plus a multiple of one product.
 
-    Of 15 players the coalitions are sampled. For an odd number shap draws each with its complement, which is exact for
-    products of two.
+    A linear term belongs to its player. Each factor of a product gets its step times the other's mean of both ends.
     """
-    x, _ = problem(columns)
+    x = np.random.default_rng(0).normal(size=(60, columns))
     background = x[:3]
     explained = x[3 : 3 + rows]
     slopes = np.arange(columns) - 2.0
     steps = explained[:, None] - background
     midpoints = (explained[:, None] + background) / 2
     expected = slopes * steps
-    expected[..., 0] += steps[..., 0] * midpoints[..., 1]
-    expected[..., 1] += steps[..., 1] * midpoints[..., 0]
-    values = attribution.shapley_values(
-        lambda x: x @ slopes + x[:, 0] * x[:, 1], np.arange(columns), Background(background, WEIGHTS), explained
-    )
-    assert values == pytest.approx(WEIGHTS @ expected, abs=1e-8)
+    expected[..., 0] += product * steps[..., 0] * midpoints[..., -1]
+    expected[..., -1] += product * steps[..., -1] * midpoints[..., 0]
+
+    def function(x):
+        return x @ slopes + product * x[:, 0] * x[:, -1]
+
+    values = attribution.shapley_values(function, np.arange(columns), Background(background, WEIGHTS), explained)
+    return values, WEIGHTS @ expected
+
+
+@pytest.mark.parametrize("columns", [1, 2, 5, attribution.EXACT_PLAYERS, 15])
+@pytest.mark.parametrize("rows", [1, 4])
+def test_shapley_values_of_a_linear_function_with_one_product(columns, rows):
+    """Of 15 players the coalitions are sampled, but each with its complement, which is exact for products of two."""
+    values, expected = linear_with_product(columns, rows, product=1)
+    assert values == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize("columns", [10, 16])
+def test_sampled_values_of_an_even_number_of_players_add_up_and_their_errors_average_out(columns):
+    """shap draws a coalition of exactly half the players without its complement, so a product has a sampling error."""
+    values, expected = linear_with_product(columns, 25, product=1)
+    assert values.sum(axis=1) == pytest.approx(expected.sum(axis=1))
+    assert values == pytest.approx(expected, abs=0.1)
+    assert values.mean(axis=0) == pytest.approx(expected.mean(axis=0), abs=0.01)
+
+
+@pytest.mark.parametrize("columns", [10, 16, 64, 300])
+def test_sampled_values_of_a_linear_function_are_exact_for_any_number_of_players(columns):
+    values, expected = linear_with_product(columns, 1, product=0)
+    assert values == pytest.approx(expected, abs=1e-6)
+
+
+def test_sampled_values_do_not_depend_on_the_unit_of_the_output():
+    x, _ = problem(12)
+    background = Background(x[:3], WEIGHTS)
+    usual = attribution.shapley_values(lambda x: np.sin(x.sum(axis=1)), np.arange(12), background, x[3:5])
+    tiny = attribution.shapley_values(lambda x: 1e-14 * np.sin(x.sum(axis=1)), np.arange(12), background, x[3:5])
+    assert tiny / 1e-14 == pytest.approx(usual)
+
+
+@pytest.mark.parametrize("columns", [10, attribution.EXACT_GAUSSIAN_PLAYERS])
+def test_the_values_of_an_svr_are_exact_for_more_players(columns):
+    """The reference is the definition: a player's weighted gains over all the coalitions that it can join."""
+    x, y = problem(columns)
+    svr = replace(LEARNERS["svr"](x, y, 0), slopes=x[-1])
+    present = np.arange(2**columns)[:, None] >> np.arange(columns) & 1  # Row i holds the binary digits of i.
+    worth = sum(weight * svr(np.where(present, x[3], row)) for weight, row in zip(WEIGHTS, x[:3], strict=True))
+    expected = []
+    for player in range(columns):
+        without = np.flatnonzero(present[:, player] == 0)
+        gains = worth[without + 2**player] - worth[without]
+        expected.append((gains / comb(columns - 1, present[without].sum(axis=1))).sum() / columns)
+    values = attribution.shapley_values(svr, np.arange(columns), Background(x[:3], WEIGHTS), x[3:5])
+    assert values[0] == pytest.approx(expected, abs=1e-10)
 
 
 @pytest.mark.parametrize("size", [1, 1e-14])

@@ -31,12 +31,12 @@ MOST_DRAWN = 2_000_000
 
 def random_forest(x: Array, y: Array, seed: int, trees: int = TREES) -> Trees:
     """Fit scikit-learn's random forest."""
-    from sklearn.ensemble import RandomForestRegressor
+    from .forest import RandomForest
 
     # scikit-learn splits no node whose variance is below 2e-16, whatever the output's unit. Dividing by a power of two
     # brings the values to a safe size without rounding them.
     unit = 2.0 ** np.frexp(y.std())[1]
-    forest = RandomForestRegressor(trees, max_features=0.8, max_samples=min(len(y), MOST_ROWS), random_state=seed)
+    forest = RandomForest(trees, max_features=0.8, max_samples=min(len(y), MOST_ROWS), random_state=seed)
     forest.fit(x, y / unit)
     # Each tree is freed once it is copied, so that a large forest is not held twice.
     return _join([_copy_tree(forest.estimators_.pop(0), unit / trees) for _ in range(trees)])

@@ -59,6 +59,13 @@ def test_the_arrays_predict_what_the_papers_pipeline_does(learner):
     assert predicted == pytest.approx(expected, abs=(1e-3 if learner == "svr" else 1e-5) * float(expected.max()))
 
 
+def test_the_forest_has_the_very_trees_of_scikit_learns_own():
+    x = np.random.default_rng(0).normal(size=(50, 6))
+    y = np.sin(x).sum(axis=1)
+    expected = RandomForestRegressor(20, max_features=0.8, random_state=3).fit(x[:30], y[:30]).predict(x)
+    assert random_forest(x[:30], y[:30], seed=3, trees=20)(x) == pytest.approx(expected, abs=1e-12)
+
+
 def test_the_forest_is_the_same_whatever_the_unit_of_the_output():
     x = np.random.default_rng(0).normal(size=(30, 3))
     y = np.sin(x).sum(axis=1)

@@ -7,7 +7,7 @@ rows × rows × features and has no sparse form, so it does not reach the sizes 
 import numpy as np
 from scipy import linalg, optimize
 
-from .kernels import Covariance, matern, matern_derivative, squared_distances
+from .kernels import Covariance, matern_and_decline, squared_distances
 from .predictors import Kernel
 
 Array = np.ndarray
@@ -77,13 +77,16 @@ class HyperparameterPosterior:
         self.bounds = np.log([(1e-3, 30.0)] * features + [(1e-4, 1e4), (1e-6, 10.0), (1e-7, 2.0)])
 
     def cost_and_gradient(self, logarithms: Array) -> tuple[float, Array]:
-        """Return the negative logarithm of the density, up to a constant, and its gradient."""
+        """Return the negative logarithm of the density, up to a constant, and its gradient.
+
+        Values without noise, such as the load levels of one case, make the matrix nearly singular. The cost's rounding
+        error is then as large as the optimiser's tolerance, and decides where it stops. So a mere change in the order
+        of this arithmetic changes the widths of prediction intervals.
+        """
         covariance = _covariance(logarithms)
         stretched = self.x * covariance.stretch
-        squared = squared_distances(stretched, stretched)
         # The gradient needs the parts of the covariance matrix one by one.
-        radial = matern(squared.copy())
-        radial *= covariance.matern_variance
+        radial, decline = matern_and_decline(squared_distances(stretched, stretched), covariance.matern_variance)
         linear = covariance.slope_variance * self.products
         matrix = radial + linear
         matrix += 1
@@ -97,11 +100,11 @@ class HyperparameterPosterior:
 
         # Each `by_` array is twice the derivative of the cost with respect to what it names.
         by_matrix = inverse - np.outer(weights, weights)
-        by_squared = matern_derivative(squared)
-        by_squared *= by_matrix
         # A squared distance changes with the logarithm of a stretch by twice the squared difference in that feature.
-        laplacian = by_squared.sum(axis=1)[:, None] * stretched - by_squared @ stretched
-        by_stretch = 4 * covariance.matern_variance * np.einsum("ij,ij->j", stretched, laplacian)
+        # The sum over all the pairs of rows is then a quadratic form in the Laplacian of these pair weights.
+        pair_weights = decline * by_matrix
+        laplacian = pair_weights.sum(axis=1)[:, None] * stretched - pair_weights @ stretched
+        by_stretch = -2 * np.einsum("ij,ij->j", stretched, laplacian) / 3
         by_variances = [
             np.vdot(by_matrix, radial),
             np.vdot(by_matrix, linear),

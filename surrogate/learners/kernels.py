@@ -33,13 +33,15 @@ def matern(squared: Array) -> Array:
     return squared
 
 
-def matern_derivative(squared: Array) -> Array:
-    """Return the derivative of `matern` with respect to the squared distances, which it overwrites."""
-    distance = np.sqrt(squared, out=squared)
-    derivative = distance + 1
-    derivative *= _decay(distance)
-    derivative *= -1 / 6
-    return derivative
+def matern_and_decline(squared: Array, variance: float) -> tuple[Array, Array]:
+    """Return the variance times `matern`, and its decline, which is -6 times its derivative by the squared distance.
+
+    The decline is the variance times (1 + d) exp(-d). That is also a term of the kernel, so it is computed only once.
+    """
+    distance = np.sqrt(squared)
+    decay = variance * np.exp(-distance)
+    decline = (1 + distance) * decay
+    return decline + squared * decay / 3, decline
 
 
 def _decay(values: Array) -> Array:

@@ -6,7 +6,7 @@ Nothing is pickled, so reading a surrogate runs no code and needs NumPy alone.
 import json
 import zipfile
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -64,8 +64,10 @@ def save(surrogate: SurrogateRecord, folder: Path) -> None:
     np.savez(folder / ARRAYS, allow_pickle=False, **arrays)
 
 
-def fields_of(record: Any) -> Saved:
+def fields_of(record: object) -> Saved:
     """Return a dataclass's fields by name. Unlike `dataclasses.asdict`, it copies no array."""
+    if not is_dataclass(record):
+        raise TypeError(f"a {type(record).__name__} cannot be saved in a surrogate")
     return {field.name: getattr(record, field.name) for field in fields(record)}
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from .record import SurrogateRecord
 WIDEST_LOG_INTERVAL = 100.0
 """Far outside, half the width of a logarithm's interval stops here, so that its ends stay finite."""
 
-Rejections = Callable[[Sequence[Mapping[str, Any]]], Sequence[str]]
+Rejections = Callable[[Sequence[Mapping[str, float | str]]], Sequence[str]]
 """A function that returns, for each design, the reason why the model cannot build it, or an empty string."""
 Intervals = dict[str, tuple[np.ndarray, np.ndarray]]
 """For each output, the lower and the upper ends of its intervals."""
@@ -35,19 +34,32 @@ def interval_ends(intervals: Intervals) -> tuple[Columns, Columns]:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """A surrogate's answer for some designs. Each array has one value per design."""
+    """What `Surrogate.predict` returns. Each array has one value for each design, in the order of the designs.
+
+    Attributes:
+        inputs: The array of each input, by name, with the defaults filled in.
+        outputs: The array of each output's predicted values, by name, in the output's unit.
+        intervals: For each output, a pair of arrays with the lower and the upper ends of its prediction intervals.
+            Their level is the setting `surrogate.confidence`.
+        findings: The reasons why designs are outside the trained space, or an empty list if none is. Each has the
+            `name` of the input to blame and a boolean `mask` of the designs, and `str` gives the reason in words.
+        screening: The arrays `flag`, `flag_reason` and `flag_uncertain`, by name. If the screened output is
+            proportional to the load, there are also `largest_load` and `largest_load_cautious`. The dict is empty if
+            the surrogate has no screening rule.
+    """
 
     inputs: dict[str, np.ndarray]
     outputs: dict[str, np.ndarray]
     intervals: Intervals
     findings: list[Finding]
-    """The reasons why designs are outside the trained space."""
     screening: dict[str, np.ndarray]
-    """The columns from `Surrogate.screen`."""
 
     @property
     def outside(self) -> dict[str, np.ndarray]:
-        """For each input that puts some designs outside the trained space, a mask of those designs."""
+        """For each input that puts some designs outside the trained space, a boolean mask of those designs.
+
+        Their predictions and intervals cannot be trusted. The dict is empty if all the designs are inside.
+        """
         outside = {}
         for name in self.inputs:
             masks = [finding.mask for finding in self.findings if finding.name == name]
@@ -97,9 +109,26 @@ class Surrogate(SurrogateRecord):
         return all(pipeline.transform.scale for pipeline in self.pipelines.values())
 
     def predict(self, designs: Mapping[str, object], cautious: bool = False) -> Prediction:
-        """Predict the designs. Each input is one value or an array, and one that is left out takes its default.
+        """Predict the outputs of one design or of many at once, each with its interval.
 
-        If `cautious`, the uncertain edge of a region where cases failed counts as outside too.
+        Args:
+            designs: The values of the inputs, by name. Each is either a list or array with a value for each design, or
+                a single value that all the designs share. An input that is left out takes its default.
+            cautious: Whether the uncertain edge of a region where cases failed also counts as outside the trained
+                space.
+
+        Returns:
+            A `Prediction`, which holds arrays even for a single design. Look at its `outside` before you trust it.
+
+        Raises:
+            InputError: If a name or value is invalid, an input without a default is left out, or the lists are empty or
+                differ in length.
+
+        Example:
+            >>> surrogate = osseo.load("runs/quickstart")
+            >>> prediction = surrogate.predict({"cantilever_length": [8, 12, 16], "load": 200})
+            >>> low, high = prediction.intervals["max_displacement"]
+            >>> prediction.outputs["max_displacement"], high - low, prediction.outside
         """
         numbers = self._numbers(designs)
         nearest_nodes, locations = at_nodes(self.factors, self.inputs, numbers)

@@ -25,8 +25,8 @@ MOST_ROWS = 20_000
 """A tree of the forest, or an SVR, sees at most this many rows, because their cost grows faster than the rows."""
 TREES = 400
 """The size of the paper's forest."""
-MOST_DRAWN = 2_000_000
-"""With the physical method, the trees of a forest draw at most this many rows in all, which makes about 80 MB."""
+MOST_DRAWN = 1_000_000
+"""With the physical method, the trees of a forest draw at most this many rows in all. That bounds its time and size."""
 
 
 def random_forest(x: Array, y: Array, seed: int, trees: int = TREES) -> Trees:

@@ -50,6 +50,7 @@ MEMBERS_FOR_USERS = {
     "nodal_stress",
     "Surrogate": "predict",
     "Parameter": "",
+    "Result": "",
     "Ring": "",
     "Rod": "",
     "Zone": "",

@@ -59,6 +59,11 @@ def combine_load_cases(declared: Sequence[Output], measured: Sequence[Measured])
         if output.name in measured_names:
             outputs[output.name] = _worst(output, values_of(output.name)).tolist()
         elif listed_name in measured_names:
+            if len(measured) > output.dimensions.get(LOAD_CASE, 0):
+                raise InputError(
+                    f"there are {len(measured)} load cases, which is more than {output.name} is declared for: "
+                    "raise the count in by_load_case"
+                )
             outputs[output.name] = values_of(listed_name).tolist()
     return outputs
 

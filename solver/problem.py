@@ -79,7 +79,10 @@ class Load:
             point, the nodes share it equally.
         pressure: A uniform pressure in MPa, on an outer surface only. A positive one pushes into the body.
         where: A function that limits the load to a part of a surface. It gets points (..., 3) in mm, and returns a
-            mask (...) of those that are loaded. The edge of that part need not follow the mesh.
+            mask (...) of those that are loaded. The edge of that part need not follow the mesh. A force keeps its
+            resultant, and its edge is found to about an eighth of an element. For a pressure, the loaded area is
+            measured to about 0.1 %, and the case fails if the mesh is too coarse for that. A separate spot that is
+            smaller than an eighth of an element can go unseen.
         case: The number of its load case. Loads with the same number act together, and each load case is solved by
             itself.
 

@@ -149,6 +149,8 @@ class Input:
         return numbers
 
     def _as_floats(self, values: object) -> np.ndarray:
+        if isinstance(values, bool):
+            raise InputError(f"{self.name} must be a number, not {values}")
         try:
             return np.array(values, float, ndmin=1)
         except (TypeError, ValueError) as error:

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from osseo.errors import InputError
 from osseo.surrogate.trained.surrogate import Surrogate
 
 from .load import load
@@ -19,7 +22,7 @@ def predict(surrogate: str | Path | Surrogate, design: Mapping[str, object] | No
     Returns:
         A dict that is the same as the output of `osseo predict --json`.
 
-        - `inputs`: the design, with the defaults filled in.
+        - `inputs`: the design, with the defaults filled in. A boolean is a level, and so is the text "True" or "False".
         - `outputs`: the predicted value of each output.
         - `intervals`: the lower and upper limit of each output, at the level `confidence`.
         - `flag`: the screening flag, or None if the surrogate has no screening. With a flag come `flag_reason` and
@@ -36,7 +39,10 @@ def predict(surrogate: str | Path | Surrogate, design: Mapping[str, object] | No
     """
     if not isinstance(surrogate, Surrogate):
         surrogate = load(surrogate)
-    prediction = surrogate.predict(design or {})
+    design = {} if design is None else dict(design)
+    if several := [name for name, value in design.items() if np.size(np.array(value, object)) > 1]:
+        raise InputError(f"{several[0]} has several values: to predict many designs, use osseo.load(folder).predict")
+    prediction = surrogate.predict(design)
     screening = {name: values.item() for name, values in prediction.screening.items()}
     remarks = [f"{finding}." for finding in prediction.findings]
     if surrogate.remark:

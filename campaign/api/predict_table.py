@@ -41,6 +41,8 @@ def predict_table(
         >>> answers = osseo.predict_table("runs/quickstart", "designs.csv", {"load": 200})
         >>> answers[answers["outside"] == ""]
     """
+    if isinstance(table, pd.DataFrame):
+        raise InputError("predict_table takes a file: for a data frame, use osseo.load(folder).predict(dict(table))")
     if not isinstance(surrogate, Surrogate):
         surrogate = load(surrogate)
     spellings = surrogate.input_names

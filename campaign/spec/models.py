@@ -59,9 +59,17 @@ def stored_model(store: Store) -> StoredModel:
     """Return the model that a store's campaign ran. Raise if it has been edited since."""
     config = validate(Config, store.metadata.campaign)
     home = (store.path.resolve().parent / store.metadata.campaign_folder).resolve()
-    model, _ = load_model(config, home)
+    if_moved = (
+        f"The model was looked for in {home}. If the campaign folder has been moved or copied, run the campaign file "
+        f"once with --out {store.path.parent}"
+    )
+    try:
+        model, _ = load_model(config, home)
+    except InputError as error:
+        raise InputError(f"{error}. {if_moved}") from None
     if Findings(store.path.parent, model).version != store.metadata.model_version:
-        raise InputError(f"{model.name} has changed since this campaign ran: run the campaign again")
+        changed = f"{model.name} has changed since this campaign ran: run the campaign again"
+        raise InputError(f"{changed}. {if_moved}" if model.user_files() else changed)
     return StoredModel(model, config, home)
 
 

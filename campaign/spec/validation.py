@@ -1,10 +1,9 @@
 """Validating settings with pydantic, and reporting the first fault in one plain line."""
 
-from collections.abc import Sequence
-from typing import Literal, TypeVar, get_args, get_origin
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
 
 from osseo.errors import InputError, unknown
 from osseo.strict import alternatives
@@ -54,7 +53,7 @@ def validate(kind: type[Settings], content: object, where: str = "", table: str 
     raise InputError(where + _describe((unknown_keys or faults)[0], kind, table))
 
 
-def _describe(fault: ErrorDetails, kind: type[BaseModel], table: str) -> str:
+def _describe(fault: Mapping[str, Any], kind: type[BaseModel], table: str) -> str:
     location, given = fault["loc"], fault["input"]
     keys = _keys_in([table, *location] if table else location)
     key = ".".join(keys)

@@ -10,8 +10,13 @@ from osseo.solver.mesh import elements, topology
 from osseo.solver.mesh.data import Mesh, format_point
 from osseo.solver.problem import Load, OrientedLoad
 
+from .patches import find_patch
+
 PIECES_PER_SIDE = 8
-"""The edge of a load's `where` may cross a face, so each side of the face is cut into this many pieces."""
+"""The edge of a force's `where` may cross a face, so each side of the face is cut into this many pieces.
+
+That is close enough, as the resultant of a force does not depend on the area. That of a pressure does: see `patches`.
+"""
 
 
 class _Quadrature(NamedTuple):
@@ -63,9 +68,15 @@ def _quadrature(mesh: Mesh, load: Load) -> _Quadrature:
     faces = mesh.faces[mesh.part_name(load.name)]
     places, weights = elements.TRIANGLE_PLACES, elements.TRIANGLE_WEIGHTS
     if isinstance(load, OrientedLoad) and load.box:
-        rows, pieces = load.box.clip(mesh.points, faces)
-        area_shares = np.abs(np.linalg.det(pieces))
-        return _Quadrature(faces[rows], places @ pieces, np.outer(area_shares, weights))
+        return _quadrature_of_pieces(faces, *load.box.clip(mesh.points, faces))
+    if load.where and load.pressure:
+        patch = find_patch(mesh.points, faces, load.where)
+        if patch is None:
+            raise InputError(
+                f"the part of {load.name} that the pressure's `where` keeps is too fine for this mesh to measure its "
+                "area: use smaller elements there, or make that part a surface of its own"
+            )
+        return _quadrature_of_pieces(faces, patch.rows, patch.pieces)
     if load.where:
         pieces = elements.triangle_pieces(PIECES_PER_SIDE)
         centres = elements.shape_functions(faces.shape[1], pieces.mean(axis=1)) @ mesh.points[faces]
@@ -74,6 +85,13 @@ def _quadrature(mesh: Mesh, load: Load) -> _Quadrature:
         piece_weights = np.kron(loaded[touched], weights / len(pieces))
         return _Quadrature(faces[touched], (places @ pieces).reshape(1, -1, 3), piece_weights)
     return _Quadrature(faces, places[None], np.tile(weights, (len(faces), 1)))
+
+
+def _quadrature_of_pieces(faces: np.ndarray, rows: np.ndarray, pieces: np.ndarray) -> _Quadrature:
+    """Return the rule for triangles within faces, given by the row of each one's face and the places of its corners."""
+    area_shares = np.abs(np.linalg.det(pieces))
+    weights = np.outer(area_shares, elements.TRIANGLE_WEIGHTS)
+    return _Quadrature(faces[rows], elements.TRIANGLE_PLACES @ pieces, weights)
 
 
 def _inward_signs(mesh: Mesh, faces: np.ndarray, load: Load) -> np.ndarray:

@@ -37,6 +37,8 @@ class Samples:
 
         Each sorted value stands at its cumulative weight less half its own, with linear interpolation between them.
         """
+        if not 0 <= percent <= 100:
+            raise ValueError(f"a percentile must be from 0 to 100, not {percent:g}")
         order = np.argsort(self.values)
         weights = self.weights[order]
         cumulative = np.cumsum(weights)
@@ -48,4 +50,4 @@ class Samples:
 
     def exceeded_in(self, volume: float) -> float:
         """Return the value that only `volume` mm³ exceed. It is a peak that a singular edge cannot drive up."""
-        return self.percentile(100 - 100 * volume / self.weights.sum())
+        return self.percentile(max(0, 100 - 100 * volume / self.weights.sum()))

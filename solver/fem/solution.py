@@ -95,6 +95,13 @@ class Solution:
             shape: Any hashable object with a method `distance(points)`, which gets points (..., 3) and returns their
                 distances from it (...), both in mm. `Rod` and `Ring` are for element sizes, and do not serve here.
             reach: The largest distance from the shape, in mm.
+
+        Example:
+            >>> class Tip:
+            ...     def distance(self, points):
+            ...         return np.linalg.norm(points - (40, 0, 0), axis=-1)
+            >>> def measure(self, p, solution):
+            ...     return {"tip_stress": solution.near("BEAM", Tip(), reach=3).von_mises.mean()}
         """
         return self._sample(self._sampler.near(region, shape, reach), self.strain)
 

@@ -152,7 +152,23 @@ class Search:
                 "The cases limit this answer. Better designs are predicted, but were passed over because "
                 f"{'; or '.join(obstacles[:MOST_OBSTACLES])}. More cases there would show whether they are sound."
             )
-        return self._predict(best), self._predict(front)
+        prediction = self._predict(best)
+        self.remarks += self._remarks_on_load_range(prediction)
+        return prediction, self._predict(front)
+
+    def _remarks_on_load_range(self, best: Prediction) -> list[str]:
+        """Return a remark if the load is an objective and stopped at the end of its range, beyond which it could go."""
+        name = self.surrogate.scale
+        if name is None or name not in self.objectives or not self.surrogate.exact_in_load:
+            return []
+        low, high = self.surrogate.input(name).limits
+        end = low if self.objectives[name] > 0 else high
+        if not np.isclose(best.inputs[name], end, rtol=1e-3).any():
+            return []
+        return [
+            f"The search stopped at {name}={end:g}, where the campaign's levels end. "
+            f"To search beyond that, give a range as {name}=LOW:HIGH."
+        ]
 
     def _refuse_constant_outputs(self, shares: Array) -> None:
         """Raise if an output that is an objective is the same for all these designs."""

@@ -61,3 +61,16 @@ def test_the_examples_in_docstrings_run(module):
     failed, attempted = doctest.testmod(module)
     assert attempted
     assert not failed
+
+
+def test_more_load_cases_than_a_list_is_declared_for_are_refused():
+    tip = model.Output("tip", worse="high")
+    declared = [tip, load_cases.by_load_case(tip, 2)]
+    assert load_cases.combine_load_cases(declared, [{"tip": 1}, {"tip": 2}]) == {"tip": 2, "tip_by_load_case": [1, 2]}
+    with pytest.raises(OsseoError, match="3 load cases"):
+        load_cases.combine_load_cases(declared, [{"tip": 1}, {"tip": 2}, {"tip": 3}])
+
+
+def test_a_percentile_beyond_100_is_refused():
+    with pytest.raises(ValueError, match="from 0 to 100"):
+        samples.Samples(np.arange(3.0), np.ones(3)).percentile(150)

@@ -153,3 +153,26 @@ def test_the_most_helpful_cases_are_where_the_data_are_not():
     chosen = acquisition.most_helpful(data[data.columns["length"] < 12], candidates, 0, 5)
     assert len(set(chosen)) == 5
     assert candidates["length"][chosen].min() > 14
+
+
+def test_a_search_says_when_it_stops_at_the_highest_load_level(trained):
+    highest = trained.surrogate.input("load").limits[1]
+    search = Search(trained.surrogate, {}, {"load": -1}, ["stress<=1e9"])
+    best, _ = search.run(1)
+    assert best.inputs["load"] == pytest.approx([highest], rel=1e-3)
+    assert f"stopped at load={highest:g}" in search.remarks[-1]
+
+    wider = Search(trained.surrogate, {"load": f"1:{3 * highest}"}, {"load": -1}, ["stress<=1e9"])
+    assert wider.run(1)[0].inputs["load"] == pytest.approx([3 * highest], rel=1e-3)
+    assert not any("stopped at" in remark for remark in wider.remarks)
+
+
+def test_predict_takes_a_row_of_a_table_but_not_several_values(trained):
+    design = trained.surrogate.usual_design
+    assert osseo.predict(trained.surrogate, pd.Series(design)) == osseo.predict(trained.surrogate, design)
+    with pytest.raises(osseo.InputError, match="load has several values"):
+        osseo.predict(trained.surrogate, design | {"load": [100, 200]})
+    with pytest.raises(osseo.InputError, match="load must be a number"):
+        osseo.predict(trained.surrogate, design | {"load": True})
+    with pytest.raises(osseo.InputError, match="takes a file"):
+        osseo.predict_table(trained.surrogate, pd.DataFrame([design]))

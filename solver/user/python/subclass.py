@@ -33,7 +33,7 @@ from .variables import Variables
 if TYPE_CHECKING:
     from osseo.solver.fem.solution import Solution
 
-CHECKS_VERSION = "2"
+CHECKS_VERSION = "3"
 """The `post_version` of users' classes. Raising it has results that passed fewer checks measured again."""
 CHECKED_LEVELS = 12
 """The most load levels that the check of scaling takes in, besides the limits."""

@@ -11,7 +11,7 @@ quick: gmsh
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m quick
 
 test: gmsh
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 
 test-lowest:
 	sh scripts/check-lowest.sh $(PYTHON)

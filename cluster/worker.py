@@ -106,10 +106,18 @@ def _parse_options() -> WorkerOptions:
     return WorkerOptions(given.keys, given.name, given.nthreads, given.interface, given.death_timeout, given.rejoin)
 
 
+def _drop_heartbeat_traceback(record: logging.LogRecord) -> bool:
+    """Keep Dask's message on a missed heartbeat to one line. It is usual when the driver ends a campaign."""
+    if record.getMessage().startswith("Failed to communicate with scheduler"):
+        record.exc_info = None
+    return True
+
+
 def main() -> None:
     """Run a worker with the options on the command line."""
     logging.getLogger("distributed").setLevel(logging.WARNING)
     logging.getLogger("distributed.worker.state_machine").setLevel(logging.ERROR)  # it names each task that is cut off
+    logging.getLogger("distributed.worker").addFilter(_drop_heartbeat_traceback)
     try:
         with dask.config.set(DASK_CONFIG):
             asyncio.run(serve(_parse_options()))

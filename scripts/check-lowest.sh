@@ -47,6 +47,7 @@ if [ $# = 0 ]; then
         tests/cluster/test_pool.py::test_ports_are_private_and_keys_are_removed \
         tests/cluster/test_scripts.py \
         tests/solver/test_mesh_soundness.py \
+        tests/solver/test_pinned_results.py \
         tests/solver/test_verification.py \
         tests/surrogate/test_attribution.py \
         tests/surrogate/test_protocol.py \

@@ -9,6 +9,24 @@ from hypothesis import settings
 settings.register_profile("quick", derandomize=True, max_examples=12, deadline=None, database=None)
 settings.load_profile("quick")
 
+QUICK_FILES = {
+    "tests": "install names",
+    "campaign": "format_1 function_models metrics plan schema table_formats table_traps tables typed_values",
+    "cluster": "backlog scripts",
+    "solver": "convergence mesh_readers mesh_soundness own_meshes patches pinned_results problem properties "
+    "verification",
+    "surrogate": "gaussian_process papers protocol statistics stored_forest",
+}
+"""The files that `make quick` runs, by folder."""
+
+
+def pytest_collection_modifyitems(items):
+    """Mark the quick tests, and run them last. The cluster's go first, as others can compute while those wait."""
+    for item in items:
+        if item.path.stem.removeprefix("test_") in QUICK_FILES[item.path.parent.name].split():
+            item.add_marker("quick")
+    items.sort(key=lambda item: (bool(item.get_closest_marker("quick")), item.path.parent.name != "cluster"))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _environment(tmp_path_factory):

@@ -5,7 +5,9 @@ import pytest
 from helpers import LOGGED, Witness, function_campaign, simulate
 
 import osseo
+from osseo.campaign.spec.models import stored_model
 from osseo.campaign.stages.planning import check
+from osseo.campaign.store.zarr_store import Store
 
 
 def test_growth_solves_only_the_new_cases_and_shrinking_loses_none(here):
@@ -102,3 +104,14 @@ def test_a_dry_run_counts_and_estimates_and_writes_nothing(here):
     assert preview.to_do == 7200
     assert preview.core_hours == pytest.approx(2 * osseo.open_store("out")["seconds_solve"].mean().item())
     assert osseo.status("out").total == 10
+
+
+def test_a_folder_that_was_moved_says_so_and_works_again_after_a_run(here):
+    function_campaign(here, "return {'z': x + y}", cases=3)
+    simulate()
+    (here / "archive").mkdir()
+    moved = (here / "out").rename(here / "archive" / "out")
+    with pytest.raises(osseo.InputError, match="has been moved or copied"):
+        stored_model(Store(moved))
+    osseo.run("campaign.toml", moved, until="simulate", quiet=True)
+    assert stored_model(Store(moved)).home == here

@@ -10,8 +10,6 @@ from osseo import InputError
 from osseo.solver.fem.loads import nodal_forces
 from osseo.solver.problem import Load
 
-pytestmark = pytest.mark.quick
-
 MESH = cube(3, quadratic=True)
 
 

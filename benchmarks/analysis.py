@@ -68,7 +68,7 @@ def folds(model: str, rows: pd.DataFrame, output: str) -> np.ndarray:
     splits = [
         one
         for seed in range(5)
-        for one in GroupKFold(5, shuffle=True, random_state=seed).split(rows, groups=rows["group_id"])
+        for split in GroupKFold(5, shuffle=True, random_state=seed).split(rows, groups=rows["group_id"])
     ]
     scoring = ["neg_root_mean_squared_error", "r2"]
     return -cross_validate(pipeline(model), rows, rows[output], cv=splits, scoring=scoring, n_jobs=-1)[
@@ -103,7 +103,7 @@ def plain(table: pd.DataFrame, chosen: dict[str, str]) -> dict[str, float]:
     members, order = list(unseen.groupby("group_id").indices.values()), random.permutation(seen["group_id"].unique())
     for output, model in chosen.items():
         marks = [time.perf_counter()]
-        losses = [folds(one, seen, output) for one in ("random-forest", "xgboost", "svr")]
+        losses = [folds(candidate, seen, output) for candidate in ("random-forest", "xgboost", "svr")]
         stats.friedmanchisquare(*losses), [stats.wilcoxon(*pair) for pair in combinations(losses, 2)]
         fitted = pipeline(model).fit(seen, seen[output])
         marks.append(time.perf_counter())
@@ -129,7 +129,7 @@ def latency(table: pd.DataFrame, chosen: dict[str, str]) -> None:
     ours, row = osseo.load(FOLDER), seen[LEVELS + NUMBERS].head(1)
     design = row.to_dict("records")[0]
     slow, quick = (
-        timed(lambda: [one.predict(row) for one in theirs], 100)[0],
+        timed(lambda: [fitted.predict(row) for fitted in theirs], 100)[0],
         timed(lambda: osseo.predict(ours, design), 100)[0],
     )
     print(

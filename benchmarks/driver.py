@@ -39,9 +39,9 @@ def real_record(folder: Path) -> CaseRecord:
 
 def scaled(value: Any, factor: float) -> Any:
     if isinstance(value, dict):
-        return {name: scaled(one, factor) for name, one in value.items()}
+        return {name: scaled(item, factor) for name, item in value.items()}
     if isinstance(value, list):
-        return [scaled(one, factor) for one in value]
+        return [scaled(item, factor) for item in value]
     return value * factor if isinstance(value, float) else value
 
 

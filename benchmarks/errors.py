@@ -177,7 +177,7 @@ def measure(kind: Kind, formula: str, seed: int, settings: SurrogateSettings) ->
     true, (low, high) = trial.solve(trial.fresh), answer.intervals["y"]
     inside = territory.inside(answer.findings, FRESH)
     fails = trial.evaluate(trial.failing, trial.fresh)
-    in_range = np.all([trial.fresh[one.name].between(*one.limits) for one in data.inputs], axis=0)
+    in_range = np.all([trial.fresh[parameter.name].between(*parameter.limits) for parameter in data.inputs], axis=0)
     return {
         "cases": len(data),
         "coverage": 100 * np.mean(((low <= true) & (true <= high) & ~fails)[inside]),
@@ -213,7 +213,7 @@ def main() -> None:
     settings = SurrogateSettings(bootstrap=100, repeats=1, models=["gaussian-process"] if given.quick else None)
     formulas, rows = (TUNING if given.tuning else REPORTED).values(), {}
     for kind in (kind for kind in KINDS if kind.__name__ in given.kinds):
-        trials = [measure(kind, *one, settings) for one in itertools.product(formulas, range(given.seeds))]
+        trials = [measure(kind, *trial, settings) for trial in itertools.product(formulas, range(given.seeds))]
         rows[kind.__name__] = summary(pd.DataFrame(trials))
         print(pd.DataFrame(rows).T.tail(1).round(2).to_string(header=len(rows) == 1, col_space=18), flush=True)
 

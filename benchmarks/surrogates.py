@@ -62,8 +62,8 @@ def noise() -> None:
     random = np.random.default_rng(11)
     designs = [{name: draw(name, random) for name in SPACE} for _ in range(8)]
     nudged = [
-        one | {name: one[name] * (1 + 1e-4 * step) for name in ("cantilever_length", "distal_tilt")}
-        for one in designs
+        design | {name: design[name] * (1 + 1e-4 * step) for name in ("cantilever_length", "distal_tilt")}
+        for design in designs
         for step in range(5)
     ]
     file = write_campaign(
@@ -73,7 +73,7 @@ def noise() -> None:
         fields={"hdf5": False},
     )
     osseo.run(file, RUNS / "noise", until="simulate")
-    logs = np.log(osseo.results(RUNS / "noise")[[one.name for one in stored(RUNS / "noise")[0].targets]])
+    logs = np.log(osseo.results(RUNS / "noise")[[target.name for target in stored(RUNS / "noise")[0].targets]])
     deviation = 100 * np.sqrt(logs.groupby(logs.index // 5).var().mean())
     print(
         f"Remeshing noise, as the MAPE of a perfect surrogate:\n{(deviation * np.sqrt(2 / np.pi)).round(2).to_string()}"
@@ -128,7 +128,7 @@ def draws(data: Dataset, count: int, size: int) -> list[Dataset]:
 
 def intervals() -> None:
     data, _ = stored(jaw_campaign("thousand", 1000, 42))
-    tables = pd.concat(train(one, GAUSSIAN, POOL).tables["holdout"] for one in draws(data, 10, 80))
+    tables = pd.concat(train(sample, GAUSSIAN, POOL).tables["holdout"] for sample in draws(data, 10, 80))
     means = tables.groupby("output", sort=False)[["coverage_percent", "mape"]].mean()
     print(f"\n90% intervals on 300 fresh geometries, means of ten random draws of 80\n{means.round(2).to_string()}")
     verdict("Least coverage", means["coverage_percent"].min(), 87, " %")
@@ -187,9 +187,11 @@ def watch(stop: threading.Event, sizes: list[int]) -> None:
     while not stop.wait(0.5):
         with suppress(psutil.Error):
             family = (
-                one for one in psutil.Process().children(recursive=True) if "osseo" in " ".join(one.cmdline()[1:4])
+                child
+                for child in psutil.Process().children(recursive=True)
+                if "osseo" in " ".join(child.cmdline()[1:4])
             )
-            sizes.append(sum(one.memory_info().rss for one in family))
+            sizes.append(sum(child.memory_info().rss for child in family))
 
 
 if __name__ == "__main__":

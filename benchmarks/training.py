@@ -140,7 +140,7 @@ def accuracy(folder: Path) -> dict[str, float]:
 def main(words: list[str]) -> None:
     print(machine())
     sizes = [int(word) for word in words if word.isdigit()] or SIZES
-    for build in [one for one in (campaign, table) if one.__name__ in words] or (campaign, table):
+    for build in [source for source in (campaign, table) if source.__name__ in words] or (campaign, table):
         kind, rows = build.__name__, {}
         for cases in sizes:
             with tempfile.TemporaryDirectory() as name:

@@ -79,5 +79,5 @@ def test_a_peak_has_settled_only_if_it_converges():
 @given(order=st.floats(1, 6), size=st.floats(1e-3, 5), meshes=st.integers(2, 4))
 def test_the_band_of_a_settled_value_holds_its_limit(order, size, meshes):
     sizes = [1.5, 1, 0.65, 0.42][:meshes]
-    found = estimate(sizes, values := [100 - size * one**order for one in sizes], "tet10")
+    found = estimate(sizes, values := [100 - size * length**order for length in sizes], "tet10")
     assert found.within_percent >= 100 * (100 - values[-1]) / values[-1]

@@ -66,7 +66,7 @@ def pipeline(model: str):
 
 def folds(model: str, rows: pd.DataFrame, output: str) -> np.ndarray:
     splits = [
-        one
+        split
         for seed in range(5)
         for split in GroupKFold(5, shuffle=True, random_state=seed).split(rows, groups=rows["group_id"])
     ]

@@ -62,7 +62,7 @@ def describe(item: griffe.Object | griffe.Alias, level: int, prefix: str = "") -
     """Yield the paragraphs on a function, class or attribute, with a heading of this level."""
     yield f"{'#' * level} `{prefix}{item.name}`"
     if item.is_function or (item.is_class and item.name in osseo.modelling.__all__ and item.parameters):
-        yield f"```py\n{signature(item)}\n```"
+        yield f"```text\n{signature(item)}\n```"
     if item.docstring is None:
         raise SystemExit(f"{item.path} has no docstring")
     for section in item.docstring.parsed:

@@ -6,6 +6,10 @@ from filelock import FileLock
 from helpers import JAW, command
 from hypothesis import settings
 
+# Many tests call the solver or train in their own process, where no worker limits the libraries' threads. On a busy
+# machine those threads wait for each other, which makes such a test up to forty times slower.
+os.environ.update({f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")})
+
 settings.register_profile("quick", derandomize=True, max_examples=12, deadline=None, database=None)
 settings.load_profile("quick")
 
